@@ -21,12 +21,13 @@ fn damaged_files_give_results_or_errors() {
 #[test]
 fn damaged_custom_options_give_results_or_errors() {
     let seeds = seeds();
-    let options =
-        seeds.iter().flat_map(|seed| &seed.subgraphs[0].operators).map(|operator| &operator.custom_options);
-    for (number, options) in (0..).zip(options.filter(|options| !options.is_empty())) {
-        let bytes = fuzz::damaged(options, &Vec::from_iter(0..options.len()), number);
-        fuzz::flexbuffer(&seeds, &bytes);
-        fuzz::node_def(&seeds, &bytes);
+    let options = seeds.iter().flat_map(|seed| &seed.subgraphs[0].operators).filter_map(fuzz::options_seed);
+    for (number, options) in (0..).zip(options) {
+        for trial in 0..16 {
+            let bytes = fuzz::damaged(&options, &Vec::from_iter(0..options.len()), 16 * number + trial);
+            fuzz::flexbuffer(&seeds, &bytes);
+            fuzz::node_def(&seeds, &bytes);
+        }
     }
 }
 

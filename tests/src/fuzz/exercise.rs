@@ -1,9 +1,10 @@
 //! Runs any file as a careful app would: with a memory limit and a deadline.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::sync::{Mutex, Once};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
 
-use flintlite::{DataType, Interpreter, Limits, Model, Options, Result, Runner};
+use flintlite::{Canceller, DataType, Interpreter, Limits, Model, Options, Result, Runner};
 use flintlite_kernels::testing::Random;
 use flintlite_schema::{Strings, Tensor};
 
@@ -30,14 +31,7 @@ pub fn exercise(file: Vec<u8>, options: Options, budget: Budget) -> Result<Vec<T
     let (model, mut limits) = (Model::from_bytes(file)?, Limits::default());
     (limits.memory, limits.nodes) = (budget.memory, budget.nodes);
     let mut interpreter = Interpreter::with_options(&model, &options.limits(limits))?;
-    let (canceller, (running, finished)) = (interpreter.canceller(), mpsc::channel::<()>());
-    std::thread::scope(|scope| {
-        let _running = running;
-        scope.spawn(move || {
-            if finished.recv_timeout(budget.deadline) == Err(RecvTimeoutError::Timeout) {
-                canceller.cancel();
-            }
-        });
+    with_deadline(budget.deadline, interpreter.canceller(), || {
         for signature in model.file().signatures.iter().filter(|signature| signature.subgraph > 0).take(3) {
             drop(interpreter.signature(&signature.key).and_then(|runner| invoke(runner, &model)));
         }
@@ -45,6 +39,25 @@ pub fn exercise(file: Vec<u8>, options: Options, budget: Budget) -> Result<Vec<T
         drop(interpreter.invoke());
         results
     })
+}
+
+/// One thread watches all deadlines: under AddressSanitizer, starting one takes longer than most models.
+fn with_deadline<T>(time: Duration, canceller: Canceller, body: impl FnOnce() -> T) -> T {
+    static WATCHED: Mutex<Vec<(ThreadId, Instant, Canceller)>> = Mutex::new(Vec::new());
+    static START: Once = Once::new();
+    let watch = || {
+        loop {
+            thread::sleep(Duration::from_millis(10));
+            let mut watched = WATCHED.lock().unwrap();
+            watched.extract_if(.., |entry| entry.1 <= Instant::now()).for_each(|entry| entry.2.cancel());
+        }
+    };
+    START.call_once(|| drop(thread::spawn(watch)));
+    let caller = thread::current().id();
+    WATCHED.lock().unwrap().push((caller, Instant::now() + time, canceller));
+    let result = body();
+    WATCHED.lock().unwrap().retain(|entry| entry.0 != caller);
+    result
 }
 
 fn invoke(mut runner: Runner, model: &Model) -> Result<Vec<Tensor>> {

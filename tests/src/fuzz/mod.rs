@@ -7,9 +7,11 @@ mod exercise;
 mod graph;
 mod seeds;
 
+use std::sync::LazyLock;
+
 use flintlite::{ErrorKind, Options, unstable};
 use flintlite_schema::flexbuffer::Flex;
-use flintlite_schema::{Bytes, Model, OpCode};
+use flintlite_schema::{Bytes, Model, OpCode, Operator};
 
 pub use bytes::{damaged, structure};
 pub use choices::Choices;
@@ -23,9 +25,9 @@ pub fn loader(bytes: &[u8]) {
     drop(exercise(bytes.to_vec(), Options::new(), Budget::SMALL));
 }
 
-/// Reads a FlexBuffer in every way, and gives it to each custom op that is no Flex op.
+/// Reads a FlexBuffer in every way, and gives it to a custom op that is no Flex op. The first byte picks the op.
 pub fn flexbuffer(seeds: &[Model], bytes: &[u8]) {
-    let mut values = Vec::from_iter(Flex::root(bytes));
+    let mut values = Vec::from_iter(Flex::root(bytes.get(1..).unwrap_or_default()));
     for _ in 0..64 {
         let Some(value) = values.pop() else { break };
         assert!(value.text().is_none_or(|text| text.len() <= bytes.len()));
@@ -36,22 +38,36 @@ pub fn flexbuffer(seeds: &[Model], bytes: &[u8]) {
     as_options(seeds, bytes, false);
 }
 
-/// Gives the bytes to each Flex op as its options.
+/// Gives the bytes to a Flex op as its options. The first byte picks the op.
 pub fn node_def(seeds: &[Model], bytes: &[u8]) {
     as_options(seeds, bytes, true);
 }
 
+/// The custom ops that are no Flex ops, then those that are.
+static CUSTOM_OPS: LazyLock<[Vec<OpCode>; 2]> = LazyLock::new(|| {
+    [false, true].map(|flex| {
+        let ops = unstable::operators()
+            .into_iter()
+            .filter(|op| op.is_custom && op.name.starts_with("Flex") == flex);
+        ops.map(|op| op.name.into()).collect()
+    })
+});
+
+/// The input of [`flexbuffer`] or [`node_def`] that gives a custom op these options.
+pub fn options_seed(operator: &Operator) -> Option<Vec<u8>> {
+    let pick = CUSTOM_OPS.iter().find_map(|codes| codes.iter().position(|code| *code == operator.code))?;
+    Some([&[pick as u8], &operator.custom_options[..]].concat())
+}
+
 fn as_options(seeds: &[Model], bytes: &[u8], flex: bool) {
-    for op in unstable::operators().iter().filter(|op| op.is_custom && op.name.starts_with("Flex") == flex) {
-        let code = OpCode::from(op.name);
-        let found = seeds.iter().find_map(|seed| {
-            Some((seed, seed.subgraphs[0].operators.iter().position(|operator| operator.code == code)?))
-        });
-        let Some((seed, index)) = found else { continue };
-        let mut model = seed.clone();
-        model.subgraphs[0].operators[index].custom_options = Bytes::new(bytes.to_vec());
-        loader(&model.to_bytes());
-    }
+    let (codes, Some((&pick, bytes))) = (&CUSTOM_OPS[usize::from(flex)], bytes.split_first()) else { return };
+    let is_picked = |operator: &Operator| operator.code == codes[usize::from(pick) % codes.len()];
+    let found =
+        seeds.iter().find_map(|seed| Some((seed, seed.subgraphs[0].operators.iter().position(is_picked)?)));
+    let Some((seed, index)) = found else { return };
+    let mut model = seed.clone();
+    model.subgraphs[0].operators[index].custom_options = Bytes::new(bytes.to_vec());
+    loader(&model.to_bytes());
 }
 
 /// Builds a graph from the seeds, and runs it with and without rewrites. Gives whether it ran.

@@ -42,8 +42,8 @@ pub(crate) fn record(model: &Model, inputs: &[Tensor]) {
     static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| env::var_os(FOLDER_VARIABLE).map(Into::into));
     let Some(folder) = &*FOLDER else { return };
     save(&folder.join("models"), &seed(model, inputs).to_bytes());
-    for operator in model.subgraphs.iter().flat_map(|graph| &graph.operators) {
-        save(&folder.join("options"), &operator.custom_options);
+    for options in model.subgraphs.iter().flat_map(|graph| &graph.operators).filter_map(super::options_seed) {
+        save(&folder.join("options"), &options);
     }
 }
 
