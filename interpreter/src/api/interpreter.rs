@@ -101,7 +101,9 @@ fn check_resolved(context: &Context) -> Result<()> {
     if missing(0).next().is_none() {
         return Ok(());
     }
-    let names: BTreeSet<_> = (0..context.graphs.len()).flat_map(missing).collect();
+    // `collect` would link a sort as well.
+    let mut names = BTreeSet::new();
+    names.extend((0..context.graphs.len()).flat_map(missing));
     let line = |name: &str| format!("\n  {}: {}", name.escape_debug(), ops::advice(name));
     bail!(
         Unsupported,

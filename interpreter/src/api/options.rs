@@ -25,7 +25,8 @@ impl Options {
         Self::default()
     }
 
-    /// How many threads compute, the caller's included: 1 to 64. They use no CPU between invokes.
+    /// How many threads compute, the caller's included: 1 to 64. A quarter of a millisecond after an
+    /// invoke they sleep.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: threads.min(64), ..self }
     }

@@ -185,7 +185,9 @@ impl<'a> Access<'a> {
 
     pub fn read(&mut self, id: TensorId) -> Result<&'a [u8]> {
         let (turn, slot) = self.slot(id);
-        ensure!(slot.written != turn, "tensor {id} is read while it is being written");
+        if slot.written == turn {
+            return Err(misuse(id, "is read while it is being written"));
+        }
         slot.read = turn;
         // SAFETY: alive for `'a`, not lent for writing, and from now on it cannot be.
         Ok(unsafe { slice::from_raw_parts(slot.span.start.as_ptr(), slot.span.len) })
@@ -193,7 +195,9 @@ impl<'a> Access<'a> {
 
     pub fn write(&mut self, id: TensorId) -> Result<&'a mut [u8]> {
         let (turn, slot) = self.unlent(id)?;
-        ensure!(!matches!(slot.owner, Owner::Lender(_)), "tensor {id} has no bytes of its own");
+        if let Owner::Lender(_) = slot.owner {
+            return Err(misuse(id, "has no bytes of its own"));
+        }
         slot.written = turn;
         // SAFETY: alive for `'a`, writable, not lent before, and from now on it cannot be.
         Ok(unsafe { slice::from_raw_parts_mut(slot.span.start.as_ptr(), slot.span.len) })
@@ -239,13 +243,25 @@ impl<'a> Access<'a> {
 
     #[inline(always)]
     fn slot(&mut self, id: TensorId) -> (u64, &mut Slot) {
-        (self.storage.turn, &mut self.storage.slots[self.storage.layout.roots[id]])
+        (self.storage.turn, &mut self.storage.slots.as_mut_slice()[self.storage.layout.roots.as_slice()[id]])
     }
 
+    #[inline(always)]
     fn unlent(&mut self, id: TensorId) -> Result<(u64, &mut Slot)> {
         let (turn, slot) = self.slot(id);
-        ensure!(!matches!(slot.owner, Owner::Constant(_)), "tensor {id} is a constant");
-        ensure!(slot.read != turn && slot.written != turn, "tensor {id} is written while it is in use");
-        Ok((turn, slot))
+        match slot.owner {
+            Owner::Constant(_) => Err(misuse(id, "is a constant")),
+            _ if slot.read == turn || slot.written == turn => {
+                Err(misuse(id, "is written while it is in use"))
+            }
+            _ => Ok((turn, slot)),
+        }
     }
+}
+
+/// Kept apart, so that the calls that every step makes are short.
+#[cold]
+#[inline(never)]
+fn misuse(id: TensorId, fault: &str) -> crate::Error {
+    error!("tensor {id} {fault}")
 }

@@ -20,10 +20,13 @@ pub struct Eval<'a> {
     pub(crate) resized: &'a mut Vec<(TensorId, Shape)>,
 }
 
-/// Rounds each thread's share up to whole cache lines.
+/// Rounds a count of values up to whole cache lines, and saturates.
+pub(crate) fn whole_lines<T>(count: usize) -> usize {
+    count.checked_next_multiple_of((ALIGNMENT / size_of::<T>()).max(1)).unwrap_or(usize::MAX)
+}
+
 pub(super) fn for_all_threads<T>(count: usize, cpu: &Cpu) -> usize {
-    let share = count.checked_next_multiple_of((ALIGNMENT / size_of::<T>()).max(1));
-    share.unwrap_or(usize::MAX).saturating_mul(cpu.threads())
+    whole_lines::<T>(count).saturating_mul(cpu.threads())
 }
 
 #[cold]
@@ -149,9 +152,7 @@ impl<'a> Eval<'a> {
         }
         let input = self.input_bytes(index)?;
         let output = self.output_sized(0, input.len())?;
-        self.cpu().split(output, 1 << 12, 1 << 8, |first, part| {
-            part.copy_from_slice(&input[first << 12..][..part.len()]);
-        });
+        flintlite_kernels::copy::whole(self.cpu(), input, output);
         Ok(output)
     }
 
@@ -160,7 +161,7 @@ impl<'a> Eval<'a> {
         self.access.scratch(count * size_of::<T>()).map(view_mut)
     }
 
-    /// At least `count` values for each thread, for [`Cpu::run`] and [`Cpu::split_with`].
+    /// At least `count` values for each thread, for [`Cpu::split_with`].
     pub(crate) fn thread_scratch<T: Pod>(&mut self, count: usize) -> Result<&'a mut [T]> {
         self.scratch(for_all_threads::<T>(count, self.cpu()))
     }

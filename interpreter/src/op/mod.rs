@@ -27,6 +27,7 @@ mod prepare;
 mod values;
 
 pub use eval::Eval;
+pub(crate) use eval::whole_lines;
 pub use prepare::Prepare;
 pub(crate) use prepare::{Outcome, Requests};
 pub(crate) use values::{Ints, typed, typed_mut, view, view_mut};

@@ -14,6 +14,8 @@ pub(crate) struct Extras {
     pub padding: [[usize; 2]; 2],
     /// Input [`Extras::RESIDUAL`] is added after the layer's own activation, and the sum clamped so.
     pub residual: Option<Clamp>,
+    /// The result's rank, where the residual gives it leading axes of length 1.
+    pub rank: usize,
     /// Float layers only.
     pub curve: OwnedCurve,
 }

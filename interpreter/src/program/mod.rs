@@ -3,6 +3,7 @@
 mod step;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use flintlite_schema::Shape;
@@ -148,13 +149,19 @@ impl Program {
             bail!("the tensors are not allocated");
         };
         context.canceller.check()?;
-        for (time, step) in steps.iter_mut().enumerate() {
+        for time in 0..steps.len() {
+            let (step, later) = steps[time..].split_first_mut().expect("within the steps");
+            Step::expect(later);
             let started = context.options.profile.then(Instant::now);
             let result = step.run(time, &mut self.tensors, storage, &mut self.resized, site);
-            result
-                .and_then(|()| context.canceller.check())
-                .map_err(|error| site.locate(&step.node, error))?;
-            step.timing = started.map(|started| (started, started.elapsed()));
+            if result.is_err() || context.cpu.stop.load(Relaxed) {
+                result
+                    .and_then(|()| context.canceller.check())
+                    .map_err(|error| site.locate(&step.node, error))?;
+            }
+            if let Some(started) = started {
+                step.timing = Some((started, started.elapsed()));
+            }
         }
         storage.deliver();
         Ok(())

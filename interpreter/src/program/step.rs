@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use flintlite_kernels::simd;
 use flintlite_schema::{Bytes, Shape};
 
 use crate::context::Context;
@@ -109,7 +110,17 @@ impl Step {
         Usage { node: &self.node, reuse: requests.reuse, scratch: requests.scratch }
     }
 
+    /// Prefetches what the next steps will need. Weights that stream by push it out of the caches.
+    #[inline(always)]
+    pub fn expect(later: &[Self]) {
+        if let [Self { plan: Some(plan), .. }, second, ..] = later {
+            simd::expect(&*plan.kernel);
+            simd::expect(second);
+        }
+    }
+
     /// `time` is the step's place in the storage's layout.
+    #[inline(always)]
     pub fn run(
         &mut self,
         time: usize,
@@ -118,7 +129,7 @@ impl Step {
         resized: &mut Vec<(TensorId, Shape)>,
         site: Site,
     ) -> Result<()> {
-        if self.deferred && !self.plan_is_current(tensors, storage) {
+        if self.deferred {
             self.plan_now(tensors, storage, site)?;
         }
         let (node, context) = (&self.node, site.context);
@@ -168,7 +179,11 @@ impl Step {
         self.plan.is_some() && rest.is_some_and(<[u8]>::is_empty)
     }
 
+    #[inline(never)]
     fn plan_now(&mut self, tensors: &mut [TensorInfo], storage: &mut Storage, site: Site) -> Result<()> {
+        if self.plan_is_current(tensors, storage) {
+            return Ok(());
+        }
         self.seen.clear();
         let (result, outcome) = self.prepare(tensors, Some(storage), site);
         result?;

@@ -26,6 +26,8 @@ use crate::{Cpu, Isa};
 const TILE_ROWS: usize = 16;
 /// Threads share a single run in pieces of this many bytes.
 const PIECE: usize = 1 << 12;
+/// A shorter run is likely to be in the nearest caches.
+const LEAST_STREAM: usize = 64 << 10;
 
 /// One loop of a copy, with its steps in bytes.
 #[derive(Clone, Copy, Debug)]
@@ -206,12 +208,13 @@ fn step(start: usize, count: usize, stride: isize) -> usize {
     start.wrapping_add(count.wrapping_mul(stride as usize))
 }
 
-fn whole(cpu: &Cpu, from: &[u8], to: &mut [u8]) {
-    if to.len() <= PIECE {
+/// Copies a slice to one of the same length.
+pub fn whole(cpu: &Cpu, from: &[u8], to: &mut [u8]) {
+    if to.len() < LEAST_STREAM {
         return to.copy_from_slice(from);
     }
     cpu.split(to, PIECE, PIECE / 16, |first, part| {
-        part.copy_from_slice(&from[first * PIECE..][..part.len()])
+        runs::stream(cpu.isa, &from[first * PIECE..][..part.len()], part)
     });
 }
 

@@ -1,6 +1,8 @@
 //! Loops over short runs of bytes, which a call to `memcpy` for each would slow several times.
 
 use super::{Axis, Block, step};
+use crate::simd::{LINE, prefetch};
+use crate::{Isa, dispatch};
 
 /// Evaluates the body with `$copy` bound to the quickest way to copy `$run` bytes.
 macro_rules! by_length {
@@ -62,6 +64,21 @@ pub(super) fn copy(block: Block, from: &[u8], to: &mut [u8]) {
             }
         }
     });
+}
+
+/// Copies a long run. Out of the last-level cache, prefetching both sides is twice as fast as `memcpy`.
+pub(super) fn stream(isa: Isa, from: &[u8], to: &mut [u8]) {
+    const AHEAD: usize = 32;
+    if !cfg!(target_arch = "x86_64") {
+        return to.copy_from_slice(from);
+    }
+    let ((sources, last), (targets, rest)) = (from.as_chunks::<LINE>(), to.as_chunks_mut::<LINE>());
+    dispatch!(isa, |_s| for (to, from) in targets.iter_mut().zip(sources) {
+        prefetch((&raw const *from).wrapping_add(AHEAD));
+        prefetch((&raw const *to).wrapping_add(AHEAD));
+        *to = *from;
+    });
+    rest.copy_from_slice(last);
 }
 
 /// Fills a row from a start in the source, with a stride that the compiler knows and vectorises.

@@ -25,7 +25,12 @@ pub(super) fn each_vector<S: Simd, T: Pod, U: Pod>(
 }
 
 #[inline(always)]
-fn zip<S: Simd>(s: S, operands: [Operand; 3], out: &mut [u8], function: impl Fn([S::F32; 3]) -> S::F32) {
+fn zip<S: Simd, const WHOLE: bool>(
+    s: S,
+    operands: [Operand; 3],
+    out: &mut [u8],
+    function: impl Fn([S::F32; 3]) -> S::F32,
+) {
     /// Portable vectors take so much code that all functions share one loop.
     #[inline(never)]
     fn shared<S: Simd>(
@@ -34,13 +39,17 @@ fn zip<S: Simd>(s: S, operands: [Operand; 3], out: &mut [u8], function: impl Fn(
         out: &mut [u8],
         function: &dyn Fn([S::F32; 3]) -> S::F32,
     ) {
-        zip_inline(s, operands, out, function);
+        zip_inline::<S, false>(s, operands, out, function);
     }
-    if S::PORTABLE { shared(s, operands, out, &function) } else { zip_inline(s, operands, out, function) }
+    if S::PORTABLE {
+        shared(s, operands, out, &function)
+    } else {
+        zip_inline::<S, WHOLE>(s, operands, out, function)
+    }
 }
 
 #[inline(always)]
-fn zip_inline<S: Simd>(
+fn zip_inline<S: Simd, const WHOLE: bool>(
     s: S,
     [a, b, c]: [Operand; 3],
     out: &mut [u8],
@@ -62,21 +71,24 @@ fn zip_inline<S: Simd>(
         step!(..S::LANES);
         at += S::LANES;
     }
-    if at < len {
+    if !WHOLE && at < len {
         step!(..);
     }
 }
 
-/// Fills `out` with a function of one, two or three operands, which is inlined.
+/// Fills `out` with a function of one, two or three operands, which is inlined. One operand must be whole vectors.
 macro_rules! map {
     ($s:ident, $a:ident, $out:ident, |$x:ident| $body:expr) => {
-        map!($s, [$a; 3], $out, |$x, _, _| $body)
+        map!(@ true, $s, [$a; 3], $out, |$x, _, _| $body)
     };
     ($s:ident, $operands:ident, $out:ident, |$x:ident, $y:ident| $body:expr) => {
         map!($s, [$operands[0], $operands[1], $operands[1]], $out, |$x, $y, _| $body)
     };
     ($s:ident, $operands:expr, $out:ident, |$x:ident, $y:tt, $z:tt| $body:expr) => {
-        zip(
+        map!(@ false, $s, $operands, $out, |$x, $y, $z| $body)
+    };
+    (@ $whole:literal, $s:ident, $operands:expr, $out:ident, |$x:ident, $y:tt, $z:tt| $body:expr) => {
+        zip::<_, $whole>(
             $s,
             $operands,
             $out,
@@ -127,8 +139,22 @@ pub(super) fn unary_cost(function: Unary) -> Option<usize> {
     }
 }
 
+/// A last, partial vector is filled up in a buffer, which spares each function a second copy.
 pub(super) fn unary(isa: Isa, function: Unary, a: Operand, out: &mut [u8]) {
-    dispatch!(isa, |s| unary_on(s, function, a, out));
+    #[inline(never)]
+    fn whole(isa: Isa, function: Unary, a: Operand, out: &mut [u8]) {
+        dispatch!(isa, |s| unary_on(s, function, a, out));
+    }
+    let start = out.len() & !(4 * isa.lanes() - 1);
+    let (out, rest) = out.split_at_mut(start);
+    whole(isa, function, a, out);
+    if !rest.is_empty() {
+        let mut buffer = [0f32; MOST_LANES];
+        let vector = cast_slice_mut(&mut buffer[..isa.lanes()]);
+        vector[..rest.len()].copy_from_slice(a.map_or(&*rest, |a| &a[start..][..rest.len()]));
+        whole(isa, function, None, vector);
+        rest.copy_from_slice(&vector[..rest.len()]);
+    }
 }
 
 #[inline(always)]

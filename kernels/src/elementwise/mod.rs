@@ -11,7 +11,7 @@ mod format;
 mod function;
 mod kernel;
 mod packed;
-mod plain;
+pub(crate) mod plain;
 mod recipes;
 mod row;
 #[cfg(test)]

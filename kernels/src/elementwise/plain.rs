@@ -1,11 +1,11 @@
 //! Scalar loops for the rarer types and functions, which the compiler vectorises for the baseline.
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut, try_cast_slice, try_cast_slice_mut};
 
-use super::{Binary, Number, Unary};
+use super::{Binary, MOST_INPUTS, Number, Unary};
 
 /// Fills the output from operands of as many elements.
-pub(super) type Loop = fn(&[&[u8]], &mut [u8]);
+pub(super) type Loop = fn(&[&[u8]; MOST_INPUTS], &mut [u8]);
 
 /// The [`Loop`] of a closure with typed parameters.
 macro_rules! plain {
@@ -20,18 +20,29 @@ pub(super) use plain;
 
 #[inline(always)]
 pub(super) fn map<T: Pod, U: Pod>(from: &[u8], to: &mut [u8], function: impl Fn(T) -> U) {
-    cast_slice_mut(to).iter_mut().zip(cast_slice(from)).for_each(|(to, &x)| *to = function(x));
+    let (Ok(from), Ok(to)) = (try_cast_slice(from), try_cast_slice_mut(to)) else { misfit() };
+    to.iter_mut().zip(from).for_each(|(to, &x)| *to = function(x));
 }
 
 #[inline(always)]
-fn zip<T: Pod, U: Pod>(from: &[&[u8]], to: &mut [u8], function: impl Fn(T, T) -> U) {
-    let pairs = cast_slice(from[0]).iter().zip(cast_slice(from[1]));
-    cast_slice_mut(to).iter_mut().zip(pairs).for_each(|(to, (&x, &y))| *to = function(x, y));
+fn zip<T: Pod, U: Pod>(from: &[&[u8]; MOST_INPUTS], to: &mut [u8], function: impl Fn(T, T) -> U) {
+    let (Ok(a), Ok(b), Ok(to)) = (try_cast_slice(from[0]), try_cast_slice(from[1]), try_cast_slice_mut(to))
+    else {
+        misfit()
+    };
+    to.iter_mut().zip(a.iter().zip(b)).for_each(|(to, (&x, &y))| *to = function(x, y));
+}
+
+/// Hundreds of loops share this one way to fail, which keeps each of them small.
+#[cold]
+#[inline(never)]
+pub(crate) fn misfit() -> ! {
+    panic!("an operand is misaligned, or ends within an element")
 }
 
 /// The second operand where the first, a bool, is true, else the third.
 pub(super) fn select(width: usize) -> Option<Loop> {
-    fn of<T: Pod>(from: &[&[u8]], to: &mut [u8]) {
+    fn of<T: Pod>(from: &[&[u8]; MOST_INPUTS], to: &mut [u8]) {
         let choices = from[0].iter().zip(cast_slice::<_, T>(from[1]).iter().zip(cast_slice(from[2])));
         for (to, (&condition, (&then, &otherwise))) in cast_slice_mut(to).iter_mut().zip(choices) {
             *to = std::hint::select_unpredictable(condition != 0, then, otherwise);

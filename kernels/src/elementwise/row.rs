@@ -61,6 +61,10 @@ impl Row {
         self.widths.into_iter().take_while(|&width| width != 0)
     }
 
+    pub fn inputs(&self) -> usize {
+        self.input_widths().count()
+    }
+
     /// About how many vector operations `count` elements take.
     pub fn work(&self, count: usize) -> usize {
         (count / 8).saturating_mul(self.cost)

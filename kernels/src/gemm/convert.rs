@@ -3,7 +3,8 @@
 use super::Coding;
 use super::mac::Word;
 use crate::post::Requantize;
-use crate::simd::{MOST_LANES, Simd};
+use crate::reduce::lanes::{across, greatest};
+use crate::simd::Simd;
 use crate::{Isa, dispatch};
 
 pub(super) fn convert_bytes(isa: Isa, coding: Coding, word: Word, from: &[u8], to: &mut [u8]) {
@@ -24,7 +25,12 @@ pub(super) fn convert_bytes(isa: Isa, coding: Coding, word: Word, from: &[u8], t
 
 /// The scale and zero point that fit the values, and zero, to signed bytes.
 pub(super) fn range_of(isa: Isa, values: &[f32]) -> [f32; 2] {
-    let (low, high) = dispatch!(isa, |s| extremes(s, values));
+    dispatch!(isa, |s| range_with(s, values))
+}
+
+#[inline(always)]
+fn range_with<S: Simd>(s: S, values: &[f32]) -> [f32; 2] {
+    let (low, high) = extremes(s, values);
     let scale = high / 255.0 - low / 255.0;
     // Values too small to scale count as zeros. An infinite or NaN scale passes on to the results.
     if scale < f32::MIN_POSITIVE {
@@ -47,34 +53,38 @@ fn extremes<S: Simd>(s: S, values: &[f32]) -> (f32, f32) {
             (low[half], high[half]) = (s.min(low[half], value), s.max(high[half], value));
         }
     }
-    let mut lanes = [[0.0; MOST_LANES]; 2];
-    s.store(s.min(low[0], low[1]), &mut lanes[0]);
-    s.store(s.max(high[0], high[1]), &mut lanes[1]);
-    let (lows, highs) = (lanes[0][..S::LANES].iter(), lanes[1][..S::LANES].iter());
-    (lows.fold(0.0, |a, &b| if b < a { b } else { a }), highs.fold(0.0, |a, &b| if b > a { b } else { a }))
+    let least = across(s, s.min(low[0], low[1]), |a, b| if a < b { a } else { b });
+    (least.min(0.0), greatest(s, s.max(high[0], high[1])).max(0.0))
 }
 
-pub(super) fn quantize(isa: Isa, [scale, zero]: [f32; 2], word: Word, from: &[f32], to: &mut [u8]) {
-    let (factor, rule) =
-        (if scale > 0.0 { scale.recip() } else { 0.0 }, Requantize::new(zero as i32, -128, 127));
-    dispatch!(isa, |s| quantize_with(s, factor, rule, word, from, to));
+pub(super) fn quantize(isa: Isa, range: [f32; 2], word: Word, from: &[f32], to: &mut [u8]) {
+    dispatch!(isa, |s| quantize_with(s, range, word, from, to));
 }
 
 #[inline(always)]
-fn quantize_with<S: Simd>(s: S, factor: f32, rule: Requantize, word: Word, from: &[f32], to: &mut [u8]) {
+fn quantize_with<S: Simd>(s: S, [scale, zero]: [f32; 2], word: Word, from: &[f32], to: &mut [u8]) {
+    let (factor, rule) =
+        (if scale > 0.0 { scale.recip() } else { 0.0 }, Requantize::new(zero as i32, -128, 127));
     let (factor, whole) = (s.splat(factor), from.len() / S::LANES * S::LANES);
     if let Word::Quad { offset } = word {
         let rule = Requantize { zero_point: rule.zero_point + i32::from(offset), ..rule };
-        for (from, to) in from.chunks_exact(S::LANES).zip(to.chunks_exact_mut(S::LANES)) {
+        let (mut from, mut to) =
+            (from.chunks_exact(2 * S::LANES), to[..from.len()].chunks_exact_mut(2 * S::LANES));
+        for (from, to) in from.by_ref().zip(to.by_ref()) {
+            let steps = [s.load(from) * factor, s.load(&from[S::LANES..]) * factor];
+            s.store_rounded(rule, steps, to.split_at_mut(S::LANES).into());
+        }
+        for (from, to) in from.remainder().chunks(S::LANES).zip(to.into_remainder().chunks_mut(S::LANES)) {
             s.store_bytes(rule.apply(s, s.load(from) * factor), to);
         }
-        s.store_bytes(rule.apply(s, s.load(&from[whole..]) * factor), &mut to[whole..]);
     } else {
         let (rule, to) = (Requantize { zero_point: 0, ..rule }, bytemuck::cast_slice_mut::<_, i16>(to));
         for (from, to) in from.chunks_exact(S::LANES).zip(to.chunks_exact_mut(S::LANES)) {
             s.store_i16(rule.apply(s, s.load(from) * factor), to);
         }
-        s.store_i16(rule.apply(s, s.load(&from[whole..]) * factor), &mut to[whole..]);
+        if whole < from.len() {
+            s.store_i16(rule.apply(s, s.load(&from[whole..]) * factor), &mut to[whole..]);
+        }
     }
 }
 

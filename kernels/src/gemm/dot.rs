@@ -2,17 +2,21 @@
 
 #![allow(unsafe_code)]
 
+use std::ops::Range;
+use std::slice;
+
 use super::block::Runs;
-use super::finish::{Columns, finish};
+use super::finish::{Columns, expect_columns, finish};
 use super::mac::{Flush, Ints, Lanes, Mac, Word, unrolled};
-use super::pack::{Decode, Lines, Matrix, Quads, Singles, with_decode};
+use super::pack::{Decode, Matrix, Quads, Singles, with_decode};
 use super::tile::{Job, add};
 use super::{Coding, Format, nibbles};
 use crate::Isa;
 use crate::simd::{MOST_LANES, Simd};
 
-/// The least distance in bytes between a weight that is read and one that is prefetched.
-const LEAST_AHEAD: usize = 4096;
+/// Hardware prefetches a few long streams best. So this many columns are read side by side, from places
+/// far apart, and each stream goes on with the next column.
+const STREAMS: usize = 4;
 
 /// # Safety
 /// The target's part must be this job's alone.
@@ -29,80 +33,100 @@ pub(super) unsafe fn dot<M: Mac>(isa: Isa, job: &Job, matrix: &Matrix) {
 
 #[inline(always)]
 unsafe fn dot_with<M: Mac>(m: M, job: &Job, matrix: &Matrix) {
-    let (s, lanes, len) = (m.simd(), M::S::LANES, matrix.format.bytes_for(job.block.runs.values));
-    let distance = (4 * matrix.column_bytes).max(LEAST_AHEAD);
-    for first in job.columns.clone().step_by(lanes) {
-        let range = first..job.columns.end.min(first + lanes);
-        let (columns, lines) =
-            (Columns::<M, 1>::load(m, job, range.clone()), matrix.lanes::<M::S>(range.clone()));
-
+    let (s, lanes, Range { start, end }) = (m.simd(), M::S::LANES, job.columns.clone());
+    let mut sums = [s.splat_int(0); STREAMS * MOST_LANES];
+    let mut lines = [&[][..]; STREAMS * MOST_LANES];
+    // A turn takes a vector of columns for each stream. The vectors that are left take a turn each.
+    let turns = if M::FLUSH == Flush::Blocks { 0 } else { (end - start) / (STREAMS * lanes) };
+    for turn in 0..(end - start).div_ceil(lanes) - (STREAMS - 1) * turns {
+        let (first, vectors) = if turn < turns { (turn, STREAMS) } else { (turn + (STREAMS - 1) * turns, 1) };
+        let columns_of = |vector: usize| {
+            let first = start + (first + vector * turns) * lanes;
+            first..end.min(first + lanes)
+        };
+        let (sums, lines) = (&mut sums[..vectors * lanes], &mut lines[..vectors * lanes]);
+        for (vector, lines) in lines.chunks_exact_mut(lanes).enumerate() {
+            expect_columns(&job.target, columns_of(vector).start);
+            if M::FLUSH != Flush::Blocks {
+                matrix.find(columns_of(vector), lines);
+            }
+        }
         for (row, &offset) in job.block.offsets.iter().enumerate() {
             let window = &job.block.values[offset as usize..];
-            let mut sums = match M::FLUSH {
-                Flush::Blocks => nibbles::dot(m, window, matrix, range.clone()),
-                _ => with_decode!(M, matrix.format, |decode| lane_sums(
-                    m,
-                    decode,
-                    window,
-                    &job.block.runs,
-                    (&lines, len),
-                    distance
-                )),
-            };
-            s.transpose(&mut sums);
-            unrolled!(level < 4, {
-                let half = lanes >> (level + 1);
-                for lane in 0..half {
-                    sums[lane] = add::<M>(s, sums[lane], sums[lane + half]);
-                }
-            });
-            // SAFETY: by the caller's promise.
-            unsafe { finish(m, [[add::<M>(s, columns.start[0], sums[0])]], job, &columns, row) };
+            match M::FLUSH {
+                Flush::Blocks => nibbles::dot(m, window, matrix, columns_of(0), sums),
+                _ => with_decode!(M, matrix.format, |decode| {
+                    lane_sums(m, decode, window, matrix, &job.block.runs, lines, sums)
+                }),
+            }
+            for (vector, sums) in sums.chunks_exact(lanes).enumerate() {
+                let columns = Columns::<M, 1>::load(m, job, columns_of(vector));
+                // SAFETY: by the caller's promise.
+                unsafe { finish(m, [[add::<M>(s, columns.start[0], totals(m, sums))]], job, &columns, row) };
+            }
         }
     }
 }
 
-/// For each of a vector of columns, a vector whose lanes add up to its sum. A run has `len` bytes of weights.
+/// In each lane, the sum of one vector's lanes.
+#[inline(always)]
+fn totals<M: Mac>(m: M, vectors: &[Ints<M>]) -> Ints<M> {
+    let (s, lanes) = (m.simd(), M::S::LANES);
+    let mut sums = [s.splat_int(0); MOST_LANES];
+    sums[..lanes].copy_from_slice(vectors);
+    s.transpose(&mut sums);
+    unrolled!(level < 4, {
+        let half = lanes >> (level + 1);
+        for lane in 0..half {
+            sums[lane] = add::<M>(s, sums[lane], sums[lane + half]);
+        }
+    });
+    sums[0]
+}
+
+/// For each column's line of weights, a vector whose lanes add up to its sum.
 #[inline(always)]
 fn lane_sums<M: Mac, D: Decode>(
     m: M,
     decode: D,
     window: &[u8],
+    matrix: &Matrix,
     runs: &Runs,
-    (lines, len): (&Lines, usize),
-    distance: usize,
-) -> [Ints<M>; MOST_LANES] {
-    let (s, lanes) = (m.simd(), M::S::LANES);
-    let (mut sums, step) = ([s.splat_int(0); MOST_LANES], lanes * D::BYTES);
+    lines: &[&[u8]],
+    sums: &mut [Ints<M>],
+) {
+    let (s, lanes, len) = (m.simd(), M::S::LANES, matrix.format.bytes_for(runs.values));
+    let (step, each) = (lanes * D::BYTES, lines.len() / STREAMS);
+    let whole = len / step;
     for (run, start) in runs.starts().enumerate() {
-        let (row, whole) = (&window[start..][..4 * runs.words], len / step);
-        // Four columns at a time stream from memory fastest. Hardware does not foresee such short streams.
-        unrolled!(four < M::S::LANES / 4, {
-            let ahead = lines.get::<M::S>(4 * four, 0, 0).as_ptr().wrapping_add(distance + 4 * run * len);
-            for (index, activations) in row[..whole * 4 * lanes].chunks_exact(4 * lanes).enumerate() {
-                let (activations, at) = (s.load_words(activations), run * len + index * step);
-                for line in 0..step.div_ceil(16) {
-                    s.prefetch(ahead.wrapping_add(4 * index * step + 64 * line));
+        let (row, rest) = window[start..][..4 * runs.words].split_at(whole * 4 * lanes);
+        for slot in 0..each {
+            let (mut held, mut columns) = ([s.splat_int(0); STREAMS], [std::ptr::null(); STREAMS]);
+            unrolled!(stream < STREAMS, {
+                columns[stream] = lines[stream * each + slot][run * len..][..len].as_ptr();
+                if run > 0 {
+                    held[stream] = sums[stream * each + slot];
                 }
-                unrolled!(column < 4, {
-                    let lane = 4 * four + column;
-                    sums[lane] =
-                        m.mac(activations, decode.whole(s, lines.get::<M::S>(lane, at, step)), sums[lane]);
+            });
+            for (index, activations) in row.chunks_exact(4 * lanes).enumerate() {
+                let activations = s.load_words(activations);
+                unrolled!(stream < STREAMS, {
+                    // SAFETY: each column has `whole` steps in this run.
+                    let weights = unsafe { slice::from_raw_parts(columns[stream].add(index * step), step) };
+                    held[stream] = m.mac(activations, decode.whole(s, weights), held[stream]);
                 });
             }
-        });
-        if whole * step < len {
-            let rest = &row[whole * 4 * lanes..];
+            unrolled!(stream < STREAMS, { sums[stream * each + slot] = held[stream] });
+        }
+        if !rest.is_empty() {
             let activations = if M::WORD == Word::Float {
                 Singles.part(s, rest)
             } else {
                 Quads(Coding::SYMMETRIC).part(s, rest)
             };
-            let weights = lines.parts(s, decode, run * len + whole * step, len % step);
-            for lane in 0..lanes {
-                sums[lane] = m.mac(activations, weights[lane], sums[lane]);
+            for (sum, line) in sums.iter_mut().zip(lines) {
+                *sum = m.mac(activations, decode.part(s, &line[run * len..][whole * step..len]), *sum);
             }
         }
     }
-    sums
 }

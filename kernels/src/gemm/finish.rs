@@ -9,7 +9,7 @@ use super::tile::Job;
 use super::{Addend, Finish, Output};
 use crate::math;
 use crate::post::{Clamp, Curve, Requantize};
-use crate::simd::{MOST_LANES, Simd};
+use crate::simd::{MOST_LANES, Simd, prefetch};
 use crate::threads::Disjoint;
 
 /// Keeps a scaled sum finite.
@@ -38,6 +38,17 @@ pub(super) struct Columns<M: Mac, const V: usize> {
     /// For rows with ranges, which are scaled before the bias is added.
     bias: [Reals<M>; V],
     sums: [Reals<M>; V],
+}
+
+/// Prefetches what [`Columns::load`] will read from this column on. Streaming weights have evicted it.
+#[inline(always)]
+pub(super) fn expect_columns(Target { finish, sums, .. }: &Target, column: usize) {
+    for values in [finish.bias, bytemuck::cast_slice(finish.scales), sums] {
+        if let Some(value) = values.get(column) {
+            prefetch(value);
+            prefetch((&raw const *value).wrapping_add(MOST_LANES));
+        }
+    }
 }
 
 impl<M: Mac, const V: usize> Columns<M, V> {
@@ -136,9 +147,10 @@ macro_rules! store {
                 $store;
             }
         });
-        if $place.width == V * lanes {
+        if M::S::MASKED || $place.width == V * lanes {
+            let rest = if M::S::MASKED { $place.width - (V - 1) * lanes } else { lanes };
             unrolled!(r < R, {
-                let ($value, $to) = ($values[r][V - 1], $place.at(r, (V - 1) * lanes, lanes));
+                let ($value, $to) = ($values[r][V - 1], $place.at(r, (V - 1) * lanes, rest));
                 $store;
             });
         } else {

@@ -4,10 +4,19 @@
 
 use crate::Isa;
 use crate::post::Requantize;
-use crate::simd::{MOST_LANES, Simd};
+use crate::simd::{LINE, MOST_LANES, Simd, prefetch};
+
+/// A tile of so few rows waits on its weights.
+pub(super) const FEW_ROWS: usize = 4;
 
 pub(super) type Ints<M> = <<M as Mac>::S as Simd>::I32;
 pub(super) type Reals<M> = <<M as Mac>::S as Simd>::F32;
+
+/// What the inner loop prefetches, a step for each word.
+pub(super) struct Ahead {
+    pub at: *const u8,
+    pub step: usize,
+}
 
 /// Repeats the body for each index below a constant, so that the arrays it indexes stay in registers.
 macro_rules! unrolled {
@@ -127,10 +136,6 @@ pub(super) trait Lanes: Simd {
             self.store_bytes(rule.apply(self, steps[1]), &mut row[Self::LANES..][..Self::LANES]);
         }
     }
-
-    /// A hint that the line at `address`, which need not be valid, will soon be read.
-    #[inline(always)]
-    fn prefetch(self, _address: *const u8) {}
 }
 
 /// A multiply-accumulate on vectors of words. A value of it proves that the CPU has it.
@@ -138,6 +143,8 @@ pub(super) trait Mac: Copy {
     type S: Lanes;
     const WORD: Word;
     const FLUSH: Flush = Flush::Never;
+    /// Its sums have 16 bits until they are settled.
+    const NARROW: bool = false;
 
     fn of(isa: Isa) -> Option<Self>;
     fn simd(self) -> Self::S;
@@ -166,9 +173,14 @@ pub(super) trait Mac: Copy {
         rows: &[*const u8; R],
         (start, words): (usize, usize),
         panel: &mut *const i32,
+        ahead: &mut Ahead,
     ) {
         let (s, lanes) = (self.simd(), Self::S::LANES);
         for word in 0..words {
+            for line in 0..if R <= FEW_ROWS { (V * size_of::<Ints<Self>>()).div_ceil(LINE) } else { 1 } {
+                prefetch(ahead.at.wrapping_add(line * LINE));
+            }
+            ahead.at = ahead.at.wrapping_add(ahead.step);
             let mut weights = [s.splat_int(0); V];
             for (v, weights) in weights.iter_mut().enumerate() {
                 // SAFETY: within the panel, by the caller's promise.

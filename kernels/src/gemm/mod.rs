@@ -193,6 +193,8 @@ pub enum BlockScales<'a> {
 pub struct Weights<'a> {
     /// Aligned for their format.
     pub bytes: &'a [u8],
+    /// For floats that are a corner of a larger matrix: the weights from one stored line to the next.
+    pub pitch: Option<usize>,
     pub blocks: BlockScales<'a>,
     /// What [`Product::pack`] made of them.
     pub packed: &'a [u32],

@@ -9,10 +9,15 @@ use super::mac::{Ints, Lanes, Mac, unrolled};
 use super::pack::{Decode, Matrix, Quads, filled, store_rows};
 use super::tile::HALF_BLOCK;
 use super::{BlockScales, Coding};
-use crate::simd::{MOST_LANES, Simd};
+use crate::simd::{LINE, MOST_LANES, Simd, prefetch};
 
 pub(super) const BLOCK: usize = 32;
 const BLOCK_BYTES: usize = BLOCK / 2;
+
+/// The most that [`dot`] reads past a row.
+pub(super) const SLACK: usize = MOST_LANES * BLOCK_BYTES;
+/// The bytes between a weight that is read and one that is prefetched.
+const AHEAD: usize = 8 << 10;
 
 /// A panel's rows for each block: even weights, odd weights, then the scales.
 pub(super) const BLOCK_ROWS: usize = 2 * HALF_BLOCK + 1;
@@ -81,49 +86,51 @@ pub(super) fn pack<S: Lanes>(s: S, matrix: &Matrix, columns: Range<usize>, panel
     }
 }
 
-/// For each of a vector of columns, floats that add up to its product with a staged row.
+/// For each column, floats that add up to its product with a staged row, which [`SLACK`] bytes follow.
 #[inline(always)]
-pub(super) fn dot<M: Mac>(m: M, row: &[u8], matrix: &Matrix, columns: Range<usize>) -> [Ints<M>; MOST_LANES] {
+pub(super) fn dot<M: Mac>(m: M, row: &[u8], matrix: &Matrix, columns: Range<usize>, sums: &mut [Ints<M>]) {
     let (s, lanes, len) = (m.simd(), M::S::LANES, matrix.column_bytes);
-    // One vector of scales serves a stretch of four vectors of weights.
-    let (stretch, mut sums) = (lanes * BLOCK_BYTES, [s.splat_int(0); MOST_LANES]);
+    // One vector of scales serves a stretch of four vectors of weights. Past a column's end the scales are 0.
+    let stretch = lanes * BLOCK_BYTES;
     let halves = if let BlockScales::F16(all, BLOCK) = matrix.blocks { all } else { &[] };
-    for start in (0..len).step_by(stretch) {
-        let (evens, odds) = (&row[start..len], &row[len + start..2 * len]);
-        let mut activations = [[s.splat_int(0); 2]; HALF_BLOCK];
-        for (vector, pair) in activations.iter_mut().enumerate() {
-            *pair = [load(s, evens, vector), load(s, odds, vector)];
-        }
-        for (sum, column) in sums.iter_mut().zip(columns.clone()) {
-            let (first, mut products) = (column * len + start, [s.splat_int(0); HALF_BLOCK]);
-            for line in 0..stretch / 64 {
-                s.prefetch(matrix.bytes.as_ptr().wrapping_add(first + lanes * len + 64 * line));
+    let (evens, odds) = (&row[..len.next_multiple_of(stretch)], &row[len..]);
+    for (sum, column) in sums.iter_mut().zip(columns) {
+        let mut total = s.splat(0.0);
+        for (index, (evens, odds)) in evens.chunks_exact(stretch).zip(odds.chunks_exact(stretch)).enumerate()
+        {
+            let (first, mut products) = (column * len + index * stretch, [s.splat_int(0); HALF_BLOCK]);
+            for line in 0..stretch / LINE {
+                prefetch(matrix.bytes.as_ptr().wrapping_add(first + AHEAD + LINE * line));
             }
-            let scales = match (
-                halves.get(first / BLOCK_BYTES..first / BLOCK_BYTES + lanes),
-                evens.len() >= stretch,
-            ) {
-                (Some(halves), true) => s.load_f16(halves),
-                _ => scales(s, matrix, column, start / BLOCK_BYTES),
-            };
-            // Bytes past the column's end meet activations of zero.
             let spare;
             let weights = match matrix.bytes.get(first..first + stretch) {
                 Some(whole) => whole,
                 None => {
-                    spare = filled::<{ MOST_LANES * BLOCK_BYTES }>(&matrix.bytes[first..], 0);
+                    spare = filled::<SLACK>(&matrix.bytes[first..], 0);
                     &spare[..stretch]
                 }
             };
+            let scales = match halves.get(first / BLOCK_BYTES..first / BLOCK_BYTES + lanes) {
+                Some(halves) if (index + 1) * stretch <= len => s.load_f16(halves),
+                _ => scales(s, matrix, column, index * lanes),
+            };
             unrolled!(vector < HALF_BLOCK, {
-                let ([low, high], [even, odd]) =
-                    (s.split_nibbles(s.load_words(&weights[4 * lanes * vector..])), activations[vector]);
-                products[vector] = m.settle(m.mac(odd, high, m.mac(even, low, s.splat_int(0))));
+                let at = 4 * lanes * vector;
+                let [low, high] = as_bytes(m, s.load_words(&weights[at..]));
+                let even = m.mac(s.load_words(&evens[at..]), low, s.splat_int(0));
+                products[vector] = m.settle(m.mac(s.load_words(&odds[at..]), high, even));
             });
-            *sum = s.to_bits(s.mul_add(s.to_float(s.sum_fours(products)), scales, s.with_bits(*sum)));
+            total = s.mul_add(s.to_float(s.sum_fours(products)), scales, total);
         }
+        *sum = s.to_bits(if M::NARROW { total } else { total * s.splat(1.0 / 16.0) });
     }
-    sums
+}
+
+/// The low and the high nibbles as signed bytes. Where sums have room they stay times 16, which is quicker.
+#[inline(always)]
+fn as_bytes<M: Mac>(m: M, words: Ints<M>) -> [Ints<M>; 2] {
+    let (s, high) = (m.simd(), m.simd().splat_int(i32::from_ne_bytes([0xf0; 4])));
+    if M::NARROW { s.split_nibbles(words) } else { [s.shift_left(words, 4) & high, words & high] }
 }
 
 /// A column's weights, scaled and added up.

@@ -16,6 +16,8 @@ pub(super) struct Matrix<'a> {
     pub columns: usize,
     pub depth: usize,
     pub column_bytes: usize,
+    /// The bytes from one stored line to the next.
+    pub pitch: usize,
     pub blocks: BlockScales<'a>,
     pub runs: Runs,
 }
@@ -28,7 +30,19 @@ impl<'a> Matrix<'a> {
             Order::Interleaved(n) => column % (self.columns / n) * n + column / (self.columns / n),
             _ => column,
         };
-        &self.bytes[stored * self.column_bytes..][..self.column_bytes]
+        &self.bytes[stored * self.pitch..][..self.column_bytes]
+    }
+
+    /// Fills `lines` with these columns' weights, and then repeats the last.
+    #[inline(never)]
+    pub fn find(&self, columns: Range<usize>, lines: &mut [&'a [u8]]) {
+        if self.order == Order::ByColumn && columns.len() == lines.len() && self.pitch == self.column_bytes {
+            let stored = self.bytes[columns.start * self.pitch..].chunks_exact(self.pitch.max(1));
+            return lines.iter_mut().zip(stored).for_each(|(line, stored)| *line = stored);
+        }
+        for (line, column) in lines.iter_mut().zip(columns.start..) {
+            *line = self.column(column.min(columns.end - 1));
+        }
     }
 
     #[inline(never)]
@@ -43,8 +57,8 @@ impl<'a> Matrix<'a> {
     pub fn lanes<S: Simd>(&self, columns: Range<usize>) -> Lines<'a> {
         let (mut starts, len) = ([std::ptr::null(); MOST_LANES], self.column_bytes);
         if self.order == Order::ByColumn && columns.len() >= S::LANES {
-            let all = self.bytes[columns.start * len..][..S::LANES * len].as_ptr();
-            (0..S::LANES).for_each(|lane| starts[lane] = all.wrapping_add(lane * len));
+            let all = self.bytes[columns.start * self.pitch..][..(S::LANES - 1) * self.pitch + len].as_ptr();
+            (0..S::LANES).for_each(|lane| starts[lane] = all.wrapping_add(lane * self.pitch));
         } else {
             starts = self.starts(columns);
         }
@@ -240,7 +254,7 @@ pub(super) fn pack<M: Mac>(isa: Isa, matrix: &Matrix, columns: Range<usize>, pan
 
 #[inline(always)]
 fn copy_rows<S: Lanes>(s: S, matrix: &Matrix, columns: Range<usize>, panel: &mut [i32], pitch: usize) {
-    let rows = bytemuck::cast_slice(matrix.bytes).chunks_exact(matrix.columns);
+    let rows = bytemuck::cast_slice(matrix.bytes).chunks(matrix.pitch / 4);
     for (from, to) in rows.zip(panel.chunks_exact_mut(pitch)) {
         for (from, to) in from[columns.clone()].chunks(S::LANES).zip(to.chunks_exact_mut(S::LANES)) {
             s.store_i32(s.load_i32(from), to);

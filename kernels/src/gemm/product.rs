@@ -12,26 +12,28 @@ use crate::{Cpu, Isa};
 
 /// Weights past this size are never packed whole.
 const WHOLE_BYTES: usize = 1 << 20;
-/// Packed integers take up to twice the file's memory, so only this much of a layer's is kept. More is
-/// packed anew at each run, which costs a few percent of its time.
+/// Where packing anew at each run costs only a few percent, just this much of a layer's integers is kept.
 const SMALL_BYTES: usize = 48 << 10;
+/// With more rows that is so even for the quickest kernels.
+const MANY_ROWS: usize = 256;
 /// The rows that pass through a panel while it is in the first-level cache.
 const BLOCK_ROWS: usize = 192;
-/// Fewer rows do not repay reading all the weights.
-const LEAST_ROWS: usize = 48;
+/// Fewer rows do not repay a thread's reading all the weights, and packing them takes half as many again.
+const LEAST_ROWS: usize = 40;
+/// How fast weights come from the last-level cache or beyond.
+const BYTES_A_CYCLE: usize = 8;
 /// The input that stays in the second-level cache while all panels pass by.
 const RESIDENT_BYTES: usize = 320 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone)]
 pub(super) enum Method {
-    /// All panels are packed first. Threads take blocks.
-    Blocks,
-    /// All panels are packed first. Threads share a block, and take panels.
-    PackedPanels,
-    /// Threads share a block. Each packs a panel, uses it, and packs the next in its place.
+    /// All panels are packed first.
+    Packed,
+    /// Each thread packs a panel, uses it, and packs the next in its place.
     Panels,
-    /// Threads share a block, and take unpacked columns.
+    /// Columns are read as they are stored.
     Dots,
+    Winograd(Box<Winograd>),
 }
 
 /// A planned matrix product or convolution.
@@ -42,8 +44,6 @@ pub struct Product {
     pub(super) stage: Stage,
     pub(super) method: Method,
     pub(super) threads: usize,
-    /// Takes the place of all the above.
-    pub(super) winograd: Option<Box<Winograd>>,
 }
 
 impl Product {
@@ -61,41 +61,42 @@ impl Product {
         let (problem, kernel) = (&flattened(problem), kernel_for(isa, problem));
         let staged =
             |rows| Stage::new(problem, kernel.word, block_size(&problem.window, rows, kernel.height()));
-        let mut this =
-            Self { isa, kernel, stage: staged(BLOCK_ROWS), method: Method::Blocks, threads, winograd: None };
+        let mut this = Self { isa, kernel, stage: staged(BLOCK_ROWS), method: Method::Packed, threads };
         if !packed && let Some(winograd) = Winograd::new(isa, kernel, threads, problem) {
-            return Self { method: Method::Panels, winograd: Some(Box::new(winograd)), ..this };
+            return Self { method: Method::Winograd(Box::new(winograd)), ..this };
         }
         let (pixels, bytes) = (problem.window.pixels(), this.all_panels().saturating_mul(4));
         let kept = packed || problem.constant && bytes <= this.kept_bytes();
         let row_bytes = this.stage.footprint() / (this.stage.size[0] * this.stage.size[1]);
-        let resident = staged((RESIDENT_BYTES / row_bytes.max(1)).clamp(BLOCK_ROWS / 2, 8 * BLOCK_ROWS));
-        let one_block = problem.window.batch == 1 && resident.size[0] * resident.size[1] >= pixels;
-        if !packed && this.prefers_dots(kept) {
-            (this.method, this.stage) = (Method::Dots, resident);
+        let resident = (RESIDENT_BYTES / row_bytes.max(1)).clamp(BLOCK_ROWS / 2, 8 * BLOCK_ROWS);
+        let [tall, wide] = block_size(&problem.window, resident, kernel.height());
+        let one_block = problem.window.batch == 1 && tall * wide >= pixels;
+        let (mut rows, least_rows);
+        (this.method, rows, least_rows) = if !packed && this.prefers_dots(kept) {
+            (Method::Dots, resident, usize::MAX)
         } else if !kept && (one_block && bytes > SMALL_BYTES || bytes > WHOLE_BYTES) {
-            (this.method, this.stage) = (Method::Panels, resident);
-        } else if threads > 1 && this.work(pixels) > Cpu::LEAST_WORK {
-            // Threads divide the larger operand, and each reads all of the other.
-            if one_block && problem.columns > pixels && problem.columns >= threads * kernel.width() {
-                (this.method, this.stage) = (Method::PackedPanels, resident);
-            } else {
-                let tasks = Cpu::tasks_on(threads, this.work(pixels)).min(pixels / LEAST_ROWS);
-                let rows = pixels.div_ceil(tasks.next_multiple_of(threads).max(threads));
-                if rows < BLOCK_ROWS {
-                    this.stage =
-                        Stage::new(problem, kernel.word, block_size(&problem.window, rows.max(1), 1));
-                }
-            }
+            (Method::Panels, resident, LEAST_ROWS * 3 / 2)
+        } else if problem.columns < threads * kernel.width() {
+            (Method::Packed, BLOCK_ROWS, kernel.height())
+        } else {
+            (Method::Packed, BLOCK_ROWS, LEAST_ROWS)
+        };
+        // Threads divide the rows if they can, as the layers before and after do. Each then reads all weights.
+        if pixels / threads >= least_rows && Cpu::tasks_on(threads, this.work(pixels)) > 1 {
+            rows = pixels.div_ceil(pixels.div_ceil(rows).next_multiple_of(threads));
         }
-        this
+        Self { stage: if rows == BLOCK_ROWS { this.stage } else { staged(rows) }, ..this }
     }
 
     fn kept_bytes(&self) -> usize {
+        let rows = self.problem().window.pixels();
         match self.kernel.word {
             Word::Float => WHOLE_BYTES,
-            // A few rows cannot repay packing at each run.
-            _ if self.problem().window.pixels() <= 4 => WHOLE_BYTES / 4,
+            Word::Quad { .. } if self.kernel.flush == Flush::Never && (5..=MANY_ROWS).contains(&rows) => {
+                WHOLE_BYTES
+            }
+            // A few rows cannot repay packing at each run, and dot products need none.
+            _ if rows <= 4 => WHOLE_BYTES / 4,
             _ => SMALL_BYTES,
         }
     }
@@ -116,7 +117,9 @@ impl Product {
         let tiles = words * (rows.max(least) + if kept { 0.0 } else { packing });
         let possible =
             problem.order != Order::ByDepth && self.kernel.flush != Flush::Wide && self.isa.has_vectors();
-        possible && dots < tiles
+        // With the widest vectors even one row keeps up with memory, and packed weights stream best.
+        let streams = kept && self.kernel.lanes == MOST_LANES && self.kernel.flush == Flush::Never;
+        possible && !streams && dots < tiles
     }
 
     pub fn problem(&self) -> &Problem {
@@ -124,13 +127,16 @@ impl Product {
     }
 
     pub fn name(&self) -> &'static str {
-        let plain = if self.method == Method::Dots { "dot products" } else { self.kernel.name };
-        self.winograd.as_deref().map_or(plain, Winograd::name)
+        match &self.method {
+            Method::Packed | Method::Panels => self.kernel.name,
+            Method::Dots => "dot products",
+            Method::Winograd(winograd) => winograd.name(),
+        }
     }
 
     /// The words that [`Product::pack`] fills. It is 0 where the weights are read as they are.
     pub fn packed_len(&self) -> usize {
-        if matches!(self.method, Method::Blocks | Method::PackedPanels) { self.all_panels() } else { 0 }
+        if matches!(self.method, Method::Packed) { self.all_panels() } else { 0 }
     }
 
     /// Whether packed constants are worth their memory between runs.
@@ -151,21 +157,16 @@ impl Product {
 
     /// The words of scratch that a run takes.
     pub fn scratch_len(&self) -> usize {
-        if let Some(winograd) = &self.winograd {
-            return winograd.scratch_len();
+        match &self.method {
+            Method::Winograd(winograd) => winograd.scratch_len(),
+            _ => self.thread_scratch().saturating_mul(self.threads).saturating_add(self.image_ranges_len()),
         }
-        let (shared, each) = self.scratch_parts();
-        each.saturating_mul(self.threads).saturating_add(shared).saturating_add(self.image_ranges_len())
     }
 
-    pub(super) fn scratch_parts(&self) -> (usize, usize) {
-        match self.method {
-            Method::Blocks => (0, self.stage.scratch()),
-            Method::Panels => {
-                (self.stage.scratch(), self.panel_len(self.kernel.width().next_multiple_of(MOST_LANES)))
-            }
-            Method::PackedPanels | Method::Dots => (self.stage.scratch(), 0),
-        }
+    /// A staged block, then a panel if it is packed there.
+    pub(super) fn thread_scratch(&self) -> usize {
+        let columns = if matches!(self.method, Method::Panels) { self.kernel.width() } else { 0 };
+        self.stage.scratch().saturating_add(self.panel_len(columns.next_multiple_of(MOST_LANES)))
     }
 
     pub(super) fn image_ranges_len(&self) -> usize {
@@ -192,7 +193,8 @@ impl Product {
     /// About the cycles that `rows` rows take.
     pub(super) fn work(&self, rows: usize) -> usize {
         let each = self.all_panels() / 2 + self.problem().columns;
-        (each / self.kernel.lanes).saturating_mul(rows.max(3))
+        let reading = self.problem().format.bytes_for(self.problem().depth().min(1 << 24)) / BYTES_A_CYCLE;
+        (each / self.kernel.lanes).saturating_mul(rows).max(reading.saturating_mul(self.problem().columns))
     }
 }
 

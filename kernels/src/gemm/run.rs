@@ -6,14 +6,18 @@ use std::ops::Range;
 
 use super::block::Block;
 use super::convert::range_of;
-use super::finish::Target;
+use super::finish::{Target, expect_columns};
 use super::grid::Grid;
 use super::pack::Matrix;
 use super::product::{Method, Product};
 use super::tile::Job;
 use super::{Finish, Order, Problem, Weights, sums};
 use crate::Cpu;
-use crate::threads::Disjoint;
+use crate::simd::LINE;
+use crate::threads::{Disjoint, Indices, portion};
+
+/// Packed weights of this size stay in the nearest caches from one block to the next.
+const CACHED_BYTES: usize = 32 << 10;
 
 impl Product {
     /// The columns of each panel, which never spans two groups.
@@ -36,7 +40,9 @@ impl Product {
         let Problem { format, order, columns, .. } = *self.problem();
         let (depth, runs) = (self.problem().depth(), self.stage.runs);
         let (Weights { bytes, blocks, .. }, column_bytes) = (*weights, format.bytes_for(depth));
-        Matrix { bytes, format, order, columns, depth, column_bytes, blocks, runs }
+        let pitch =
+            format.bytes_for(weights.pitch.unwrap_or(if order == Order::ByDepth { columns } else { depth }));
+        Matrix { bytes, format, order, columns, depth, column_bytes, pitch, blocks, runs }
     }
 
     /// Makes [`Weights::packed`].
@@ -85,7 +91,7 @@ impl Product {
         let pixels = output.len() / (columns * kind.bytes());
         let bytes = &Disjoint::new(output);
         let target = Target { bytes, row: 0, stride: columns, output: kind, finish, sums: weights.sums };
-        if let Some(winograd) = &self.winograd {
+        if let Method::Winograd(winograd) = &self.method {
             return winograd.run(cpu, input, self.matrix(weights), target, scratch);
         }
         let grid = Grid::new(&window, first..first + pixels, self.stage.size);
@@ -95,40 +101,30 @@ impl Product {
             let len = input.len() / window.batch;
             *range = range_of(self.isa, bytemuck::cast_slice(&input[image * len..][..len]));
         }
-        let (source, (shared, each)) = ((input, &*ranges), self.scratch_parts());
-        let (shared, scratch) = scratch[..shared + each * self.threads].split_at_mut(shared);
+        let (source, scratch) = ((input, &*ranges), &mut scratch[..self.thread_scratch() * self.threads]);
 
+        // With too few blocks, each is cut into slices of panels. Threads keep out of each other's cache lines.
+        let tasks = if self.threads < cpu.threads() { 1 } else { cpu.tasks_for(self.work(pixels)) };
         let (blocks, panels) = (grid.len(), self.panel_count());
-        let locate = |index: usize| {
-            let (part, row) = grid.block(index);
-            (part, Target { row, ..target })
-        };
-        if self.method == Method::Blocks {
-            return share(cpu, self.threads, blocks, self.work(pixels), scratch, &|blocks, scratch| {
-                for (part, target) in blocks.map(locate).take_while(|_| !cpu.gives_up()) {
-                    let block = self.stage.block(self.isa, source, &part, scratch);
-                    // SAFETY: each block has its own rows.
-                    unsafe { self.multiply(&block, weights, 0..panels, target, &mut []) };
+        let unit = (LINE / (self.kernel.width() * kind.bytes())).clamp(1, panels.div_ceil(self.threads));
+        let units = panels.div_ceil(unit);
+        let slices = tasks.div_ceil(blocks).min(units);
+        share(cpu, tasks, blocks * slices, scratch, &|pieces, scratch| {
+            let (staged, scratch) = scratch.split_at_mut(self.stage.scratch());
+            let mut pieces = pieces.map(|piece| (piece / slices, piece % slices));
+            let mut next = pieces.next();
+            while let Some((index, _)) = next {
+                let (part, row) = grid.block(index);
+                let block = self.stage.block(self.isa, source, &part, staged);
+                while let Some((_, slice)) = next.filter(|piece| piece.0 == index) {
+                    let Range { start, end } = portion(units, slices, slice);
+                    let panels = start * unit..panels.min(end * unit);
+                    // SAFETY: each block has its own rows, and each slice its own columns.
+                    unsafe { self.multiply(&block, weights, panels, Target { row, ..target }, scratch) };
+                    next = pieces.next();
                 }
-            });
-        }
-        for (part, target) in (0..blocks).map(locate).take_while(|_| !cpu.gives_up()) {
-            let block = self.stage.block(self.isa, source, &part, shared);
-            // Threads keep out of each other's cache lines.
-            let unit = (64 / (self.kernel.width() * kind.bytes())).clamp(1, panels.div_ceil(self.threads));
-            share(
-                cpu,
-                self.threads,
-                panels.div_ceil(unit),
-                self.work(block.offsets.len()),
-                scratch,
-                &|units, scratch| {
-                    let panels = units.start * unit..panels.min(units.end * unit);
-                    // SAFETY: each panel has its own columns.
-                    unsafe { self.multiply(&block, weights, panels, target, scratch) };
-                },
-            );
-        }
+            }
+        });
     }
 
     /// # Safety
@@ -141,61 +137,77 @@ impl Product {
         target: Target,
         scratch: &mut [u32],
     ) {
-        let (matrix, columns_of) = (self.matrix(weights), self.panels());
-        let (each, rows) = (matrix.columns / self.problem().groups, block.offsets.len());
-        // Dot products need no panels, so one call takes them all.
-        let joined = self.method == Method::Dots && each == matrix.columns;
-        let last = columns_of(panels.end - 1).end;
-        for mut columns in panels.map(columns_of).take(if joined { 1 } else { usize::MAX }) {
-            columns.end = if joined { last } else { columns.end };
-            let group = if columns.start < each { 0 } else { columns.start / each };
+        let (matrix, rows, width) = (self.matrix(weights), block.offsets.len(), self.kernel.width());
+        let (each, panel_of) = (matrix.columns / self.problem().groups, self.panels());
+        let (mut first, end) = (panel_of(panels.start).start, panel_of(panels.end - 1).end);
+        while first < end {
+            let group = first / each;
+            let columns = first..end.min((group + 1) * each);
             let values = &block.values[group * self.stage.group_step()..];
             let corrections = block.corrections.get(group * rows..).unwrap_or(&[]);
-            let (block, len) = (Block { values, corrections, ..*block }, self.panel_len(columns.len()));
+            let block = Block { values, corrections, ..*block };
             assert!(block.is_whole());
-            let mut job =
-                Job { block, panel: &[], columns: columns.clone(), target, ahead: &[], partial: &[] };
-            match self.method {
-                Method::Blocks | Method::PackedPanels => {
-                    let before = group * self.panel_len(each) + self.panel_len(columns.start - group * each);
-                    job.panel = &weights.packed[before..][..len];
+            let mut job = Job { block, columns: columns.clone(), target, ahead: &[], partial: &[] };
+            let mut packed = match self.method {
+                Method::Packed => {
+                    &weights.packed[group * self.panel_len(each) + self.panel_len(first - group * each)..]
                 }
-                Method::Panels => {
-                    (self.kernel.pack)(self.isa, &matrix, columns.clone(), &mut scratch[..len]);
-                    (job.panel, job.ahead) = (&scratch[..len], following(&matrix, columns));
-                }
-                Method::Dots => {
-                    // SAFETY: by the caller's promise.
-                    unsafe { (self.kernel.dot)(self.isa, &job, &matrix) };
-                    continue;
-                }
+                _ => &[],
+            };
+            first = columns.end;
+            if let Method::Dots = self.method {
+                // SAFETY: by the caller's promise.
+                unsafe { (self.kernel.dot)(self.isa, &job, &matrix) };
+                continue;
             }
-            // SAFETY: the block is whole, the panel has its length, and the caller promises the rest.
-            unsafe { self.kernel.multiply(self.isa, &job) };
+            let whole_len = self.panel_len(width);
+            for start in columns.clone().step_by(width) {
+                job.columns = start..columns.end.min(start + width);
+                let len =
+                    if job.columns.len() == width { whole_len } else { self.panel_len(job.columns.len()) };
+                expect_columns(&target, job.columns.end);
+                let panel = if let Method::Packed = self.method {
+                    let panel = packed.split_off(..len).expect("every panel");
+                    job.ahead = if weights.packed.len() * 4 > CACHED_BYTES {
+                        bytemuck::cast_slice(&packed[..len.min(packed.len())])
+                    } else {
+                        &[]
+                    };
+                    panel
+                } else {
+                    (self.kernel.pack)(self.isa, &matrix, job.columns.clone(), &mut scratch[..len]);
+                    job.ahead = following(&matrix, job.columns.clone());
+                    &scratch[..len]
+                };
+                // SAFETY: the block is whole, the panel has its length, and the caller promises the rest.
+                unsafe { self.kernel.multiply(self.isa, &job, panel) };
+            }
         }
     }
 }
 
-/// Hands ranges of `0..count` to the threads, unless the plan is for fewer than there are.
+/// Hands `0..count` to the threads, in so many tasks at most, until the invoke is cancelled.
+/// A single task stays on this thread, and gets all the scratch.
 pub(super) fn share(
     cpu: &Cpu,
-    threads: usize,
+    tasks: usize,
     count: usize,
-    work: usize,
     scratch: &mut [u32],
-    task: &(dyn Fn(Range<usize>, &mut [u32]) + Sync),
+    each: &(dyn Fn(Indices, &mut [u32]) + Sync),
 ) {
-    if threads < cpu.threads() {
-        return task(0..count, scratch);
-    }
-    let tasks = cpu.tasks_for(work).min(count);
-    let (each, longer) = (count / tasks, count % tasks);
-    let start = |index: usize| index * each + index.min(longer);
-    cpu.run(tasks, scratch, |index, scratch| task(start(index)..start(index + 1), scratch));
+    let tasks = tasks.min(count);
+    let work_through = |indices: Indices, scratch: &mut [u32]| {
+        each(
+            &mut indices.flat_map(|index| portion(count, tasks, index)).filter(|_| !cpu.gives_up()),
+            scratch,
+        );
+    };
+    if tasks == 1 { work_through(&mut (0..1), scratch) } else { cpu.run(tasks, scratch, &work_through) }
 }
 
 /// The stored weights of as many columns after these.
 pub(super) fn following<'a>(matrix: &Matrix<'a>, columns: Range<usize>) -> &'a [u8] {
-    let len = if matrix.order == Order::ByColumn { matrix.column_bytes } else { 0 };
-    &matrix.bytes[columns.end * len..(columns.end + columns.len()).min(matrix.columns) * len]
+    let pitch = if matrix.order == Order::ByColumn { matrix.pitch } else { 0 };
+    let end = (columns.end + columns.len()).min(matrix.columns);
+    matrix.bytes.get(columns.end * pitch..end * pitch).unwrap_or_default()
 }

@@ -1,10 +1,12 @@
 //! Brings a block's input into the form that tiles read: padded, and converted to words.
 
+use bytemuck::{cast_slice, cast_slice_mut};
+
 use super::block::{Block, Runs};
 use super::convert::{convert_bytes, quantize, quantize_apart, range_of};
 use super::grid::Rectangle;
 use super::mac::Word;
-use super::{Format, Input, Problem};
+use super::{Format, Input, Problem, nibbles};
 use crate::simd::MOST_LANES;
 use crate::window::{Axis, Window};
 use crate::{Isa, dispatch};
@@ -78,7 +80,9 @@ impl Stage {
     /// The words of scratch that a block takes: for each row an offset, a range and corrections, then values.
     pub fn scratch(&self) -> usize {
         let bytes = if self.in_place { 0 } else { self.footprint() };
-        let values = if bytes < 1 << 30 { (bytes / 4 + 2).next_multiple_of(MOST_LANES) } else { usize::MAX };
+        let slack = if self.problem.format == Format::Nibbles { nibbles::SLACK } else { 0 };
+        let values =
+            if bytes < 1 << 30 { ((bytes + slack) / 4 + 2).next_multiple_of(MOST_LANES) } else { usize::MAX };
         values.saturating_add(self.rows().saturating_mul(3 + self.corrected_groups()))
     }
 
@@ -113,8 +117,7 @@ impl Stage {
         let (corrections, staged) = scratch.split_at_mut(self.corrected_groups() * self.rows());
         let (offsets, corrections) =
             (&mut offsets[..rows], &mut corrections[..self.corrected_groups() * rows]);
-        let ranges =
-            &mut bytemuck::cast_slice_mut(ranges)[..if self.problem.is_dynamic() { rows } else { 0 }];
+        let ranges = &mut cast_slice_mut(ranges)[..if self.problem.is_dynamic() { rows } else { 0 }];
         for (line, offsets) in offsets.chunks_exact_mut(part.x.len()).enumerate() {
             let (first, step) = ((line * y.stride * self.line) as u32, (x.stride * self.pixel) as u32);
             offsets
@@ -126,7 +129,7 @@ impl Stage {
         let values = if self.in_place {
             &image[part.y.start * y.stride * self.line + part.x.start * x.stride * self.pixel..]
         } else {
-            let staged = bytemuck::cast_slice_mut(staged);
+            let staged = cast_slice_mut(staged);
             self.fill(isa, image, image_ranges.get(part.image), part, staged, ranges);
             &*staged
         };
@@ -138,7 +141,7 @@ impl Stage {
         for (group, corrections) in corrections.chunks_exact_mut(rows).enumerate() {
             self.correct(isa, &Block { values: &values[group * self.group_step()..], ..block }, corrections);
         }
-        Block { corrections: bytemuck::cast_slice(corrections), ..block }
+        Block { corrections: cast_slice(corrections), ..block }
     }
 
     fn fill(
@@ -179,27 +182,26 @@ impl Stage {
             match (self.problem.input, image_range) {
                 _ if from.is_empty() => {}
                 (Input::Bytes(coding), _) => convert_bytes(isa, coding, self.word, from, to),
-                (Input::Floats, Some(&range)) => {
-                    quantize(isa, range, self.word, bytemuck::cast_slice(from), to)
-                }
+                (Input::Floats, Some(&range)) => quantize(isa, range, self.word, cast_slice(from), to),
                 (Input::Floats, None) if self.problem.is_dynamic() => {
                     let ranges = &mut ranges[line / y.stride * part.x.len()..];
                     let pixels = from.chunks_exact(from_pixel).zip(to.chunks_exact_mut(self.pixel));
-                    for (at, (from, to)) in (start..).zip(pixels).filter(|(at, _)| at % x.stride == 0) {
-                        ranges[at / x.stride] =
-                            stored(self.quantize_pixel(isa, bytemuck::cast_slice(from), to));
+                    let pixels = (start..).zip(pixels).filter(|(at, _)| x.stride == 1 || at % x.stride == 0);
+                    let quantize =
+                        if self.problem.format == Format::Nibbles { quantize_apart } else { quantize };
+                    // Each range is found a pixel early, so that the wait for it overlaps other work.
+                    let mut pixels = pixels
+                        .map(|(at, (from, to))| (at, range_of(isa, cast_slice(from)), from, to))
+                        .peekable();
+                    while let Some((at, range, from, to)) = pixels.next() {
+                        pixels.peek();
+                        quantize(isa, range, self.word, cast_slice(from), to);
+                        ranges[at / x.stride] = stored(range);
                     }
                 }
                 _ => to.copy_from_slice(from),
             }
         }
-    }
-
-    fn quantize_pixel(&self, isa: Isa, from: &[f32], to: &mut [u8]) -> [f32; 2] {
-        let range = range_of(isa, from);
-        let quantize = if self.problem.format == Format::Nibbles { quantize_apart } else { quantize };
-        quantize(isa, range, self.word, from, to);
-        range
     }
 
     /// Gives each row the weights' zero point times the sum of its values, negated.

@@ -14,8 +14,8 @@ use crate::Isa;
 #[cfg(target_arch = "x86_64")]
 use crate::Level;
 
-/// Computes some of a job's rows: a whole number of tiles.
-pub(super) type TileFn = unsafe fn(Isa, &Job, Range<usize>);
+/// Computes some of a job's rows with a panel: a whole number of tiles.
+pub(super) type TileFn = unsafe fn(Isa, &Job, &[u32], Range<usize>);
 
 /// Everything that one kind of arithmetic needs on one instruction set.
 pub(super) struct Kernel {
@@ -45,17 +45,21 @@ impl Kernel {
     ///
     /// # Safety
     /// As for [`tile`](super::tile::tile).
-    pub unsafe fn multiply(&self, isa: Isa, job: &Job) {
+    pub unsafe fn multiply(&self, isa: Isa, job: &Job, panel: &[u32]) {
         let (vectors, rows, mut done) = (job.columns.len().div_ceil(self.lanes), job.block.offsets.len(), 0);
-        for &(height, tiles) in self.tiles {
+        for (index, &(height, tiles)) in self.tiles.iter().enumerate() {
+            if rows - done < height {
+                continue;
+            }
             let (mut count, rest) = ((rows - done) / height, (rows - done) % height);
-            // A very short tile waits on its own sums, so two middling ones are faster.
-            if (1..=height / 3).contains(&rest) && self.tiles[1].0 * 2 > height {
-                count = count.saturating_sub(1);
+            // A tile of one row waits on its own sums, so a few middling ones are faster.
+            if rest > 0 {
+                let shorter = coverable(&self.tiles[index + 1..]) >> rest;
+                count -= usize::from(shorter & 1 == 0 && shorter >> height & 1 == 1);
             }
             if count > 0 {
                 // SAFETY: by the caller's promise.
-                unsafe { tiles[vectors - 1](isa, job, done..done + count * height) };
+                unsafe { tiles[vectors - 1](isa, job, panel, done..done + count * height) };
                 done += count * height;
             }
         }
@@ -74,9 +78,15 @@ impl Kernel {
             let partial = &sums[first * columns.len().next_multiple_of(self.lanes)..];
             let (columns, target) = (columns.clone(), Target { row: target.row + first, ..target });
             // SAFETY: a block without runs reads nothing, and the caller promises the rest.
-            unsafe { self.multiply(isa, &Job { block, panel: &[], columns, target, ahead: &[], partial }) };
+            unsafe { self.multiply(isa, &Job { block, columns, target, ahead: &[], partial }, &[]) };
         }
     }
+}
+
+/// The small numbers of rows that tiles of several rows can cover, as a set of bits.
+fn coverable(tiles: &[(usize, &[TileFn])]) -> u64 {
+    let repeated = |set: u64, height| [1, 2, 4].iter().fold(set, |set, times| set | set << (times * height));
+    tiles.iter().map(|tiles| tiles.0).filter(|&height| height > 1).fold(1, repeated)
 }
 
 /// A [`Kernel`] from its name, its [`Mac`](super::mac::Mac), and its tiles' heights and vectors.

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::block::Block;
 use super::finish::{Columns, Target, finish};
-use super::mac::{Flush, Ints, Lanes, Mac, Word, unrolled};
+use super::mac::{Ahead, FEW_ROWS, Flush, Ints, Mac, Word, unrolled};
 use crate::Isa;
 use crate::simd::Simd;
 
@@ -14,12 +14,12 @@ use crate::simd::Simd;
 pub(super) const WIDE_WORDS: usize = 128;
 /// The words of a block of nibbles, in each of a row's two halves.
 pub(super) const HALF_BLOCK: usize = 4;
-const LINE: usize = 64;
+/// How far ahead a job prefetches that reads its panel only once.
+const STREAM_AHEAD: usize = 3 << 10;
 
 /// A block of rows times some columns.
 pub(super) struct Job<'a> {
     pub block: Block<'a>,
-    pub panel: &'a [u32],
     pub columns: Range<usize>,
     pub target: Target<'a>,
     /// Weights that will be needed next, to fetch into the cache meanwhile.
@@ -30,17 +30,19 @@ pub(super) struct Job<'a> {
 
 /// # Safety
 /// The block must be whole, the panel packed for it with `V` vectors, and the target's part this job's alone.
-pub(super) unsafe fn tile<M: Mac, const R: usize, const V: usize>(isa: Isa, job: &Job, rows: Range<usize>) {
+pub(super) unsafe fn tile<M: Mac, const R: usize, const V: usize>(
+    isa: Isa,
+    job: &Job,
+    panel: &[u32],
+    rows: Range<usize>,
+) {
     let m = M::of(isa).expect("the table gives a CPU its own kernels");
     m.enter(
         #[inline(always)]
         || {
             let columns = Columns::<M, V>::load(m, job, job.columns.clone());
-            let mut row = rows.start;
+            let (mut row, mut ahead) = (rows.start, ahead_of(job, panel, V * M::S::LANES, rows.start, R));
             while row < rows.end {
-                if !job.ahead.is_empty() {
-                    fetch_share(m.simd(), job, row..row + R);
-                }
                 let (offsets, mut starts) = (&job.block.offsets[row..row + R], [std::ptr::null(); R]);
                 unrolled!(r < R, { starts[r] = job.block.values.as_ptr().wrapping_add(offsets[r] as usize) });
                 // SAFETY: by the caller's promise.
@@ -49,7 +51,7 @@ pub(super) unsafe fn tile<M: Mac, const R: usize, const V: usize>(isa: Isa, job:
                     let sums = if made {
                         load(m, job, row, columns.start)
                     } else {
-                        sum(m, job, &starts, columns.start)
+                        sum(m, job, panel, &starts, columns.start, &mut ahead)
                     };
                     finish(m, sums, job, &columns, row);
                 }
@@ -59,13 +61,18 @@ pub(super) unsafe fn tile<M: Mac, const R: usize, const V: usize>(isa: Isa, job:
     );
 }
 
-/// Prefetches these rows' share of the next weights.
-#[inline(never)]
-fn fetch_share<S: Lanes>(s: S, job: &Job, rows: Range<usize>) {
-    let lines_a_row = job.ahead.len().div_ceil(LINE * job.block.offsets.len());
-    for line in rows.start * lines_a_row..rows.end * lines_a_row {
-        s.prefetch(job.ahead.as_ptr().wrapping_add(line * LINE));
+/// Spreads the fetching of the next weights evenly over a job's tiles of `height` rows, from `row` on.
+#[inline(always)]
+fn ahead_of(job: &Job, panel: &[u32], pitch: usize, row: usize, height: usize) -> Ahead {
+    let (rows, words) = (job.block.offsets.len(), panel.len() / pitch);
+    if rows <= FEW_ROWS {
+        return Ahead { at: panel.as_ptr().cast::<u8>().wrapping_add(STREAM_AHEAD), step: 4 * pitch };
     }
+    if job.ahead.is_empty() || words == 0 || !cfg!(target_arch = "x86_64") {
+        return Ahead { at: panel.as_ptr().cast(), step: 0 };
+    }
+    let step = (job.ahead.len() * height).div_ceil(rows * words);
+    Ahead { at: job.ahead.as_ptr().wrapping_add(row * words * step / height), step }
 }
 
 #[inline(always)]
@@ -97,10 +104,12 @@ pub(super) fn add<M: Mac>(s: M::S, a: Ints<M>, b: Ints<M>) -> Ints<M> {
 unsafe fn sum<M: Mac, const R: usize, const V: usize>(
     m: M,
     job: &Job,
+    panel: &[u32],
     rows: &[*const u8; R],
     start: [Ints<M>; V],
+    ahead: &mut Ahead,
 ) -> [[Ints<M>; V]; R] {
-    let (s, runs, mut panel) = (m.simd(), &job.block.runs, job.panel.as_ptr().cast::<i32>());
+    let (s, runs, mut panel) = (m.simd(), &job.block.runs, panel.as_ptr().cast::<i32>());
     let (mut totals, zeros) = ([start; R], [[s.splat_int(0); V]; R]);
     // SAFETY: each run of each row is in the block, and the panel has a row of vectors for each word.
     unsafe {
@@ -110,7 +119,7 @@ unsafe fn sum<M: Mac, const R: usize, const V: usize>(
                 let (mut y, mut x) = (0, 0);
                 loop {
                     let start = y * runs.steps[0] + x * runs.steps[1];
-                    m.accumulate(&mut totals, rows, (start, runs.words), &mut panel);
+                    m.accumulate(&mut totals, rows, (start, runs.words), &mut panel, ahead);
                     (y, x) = if x + 1 < runs.counts[1] { (y, x + 1) } else { (y + 1, 0) };
                     if y >= runs.counts[0] {
                         break;
@@ -121,7 +130,7 @@ unsafe fn sum<M: Mac, const R: usize, const V: usize>(
                 for start in runs.starts() {
                     for word in (0..runs.words).step_by(WIDE_WORDS) {
                         let (mut sums, words) = (zeros, WIDE_WORDS.min(runs.words - word));
-                        m.accumulate(&mut sums, rows, (start + 4 * word, words), &mut panel);
+                        m.accumulate(&mut sums, rows, (start + 4 * word, words), &mut panel, ahead);
                         flush(m, &mut totals, &sums, [s.splat(1.0); V]);
                     }
                 }
@@ -130,7 +139,7 @@ unsafe fn sum<M: Mac, const R: usize, const V: usize>(
                 for block in 0..runs.words / (2 * HALF_BLOCK) {
                     let (mut sums, start, mut scales) = (zeros, 4 * HALF_BLOCK * block, [s.splat(0.0); V]);
                     for half in [start, start + 2 * runs.words] {
-                        m.accumulate(&mut sums, rows, (half, HALF_BLOCK), &mut panel);
+                        m.accumulate(&mut sums, rows, (half, HALF_BLOCK), &mut panel, ahead);
                     }
                     for scales in &mut scales {
                         *scales = s.load(std::slice::from_raw_parts(panel.cast(), M::S::LANES));

@@ -15,9 +15,7 @@ use crate::{Isa, Level};
 static FLOATS_AVX2: Kernel = kernel!("f32 6x16 avx2", Floats<Avx2>, [6 4 3 1], [1 2]);
 static WIDE_AVX2: Kernel = kernel!("wide 5x16 avx2", Pairs<Avx2, true>, [5 1], [1 2]);
 static NIBBLES_AVX2: Kernel = kernel!("i4 4x16 avx2", NibblesAvx2, [4 1], [1 2]);
-// Dot products wait on memory, so AVX-512 borrows those of AVX2.
-static FLOATS_AVX512: Kernel =
-    kernel!("f32 8x32 avx512", Floats<Avx512>, [8 5 3 1], [1 2], dots by Floats<Avx2>);
+static FLOATS_AVX512: Kernel = kernel!("f32 8x32 avx512", Floats<Avx512>, [8 4 3 2 1], [1 2]);
 
 pub(super) static AVX2: Kernels = Kernels {
     floats: &FLOATS_AVX2,
@@ -42,9 +40,9 @@ pub(super) static AVX512: Kernels = Kernels {
 
 pub(super) static AVX512_VNNI: Kernels = Kernels {
     floats: &FLOATS_AVX512,
-    bytes: &kernel!("i8 8x32 avx512vnni", QuadsAvx512Vnni, [8 3 1], [1 2]),
+    bytes: &kernel!("i8 8x32 avx512vnni", QuadsAvx512Vnni, [8 4 3 1], [1 2]),
     wide: &WIDE_AVX2,
-    nibbles: &kernel!("i4 6x32 avx512vnni", NibblesAvx512Vnni, [6 1], [1 2]),
+    nibbles: &kernel!("i4 6x32 avx512vnni", NibblesAvx512Vnni, [6 4 1], [1 2]),
 };
 
 /// A nibble's value, by table lookup.
@@ -61,6 +59,7 @@ macro_rules! quads {
             type S = $simd;
             const WORD: Word = Word::Quad { offset: 128 };
             const FLUSH: Flush = Flush::$flush;
+            const NARROW: bool = $settle == 16;
 
             #[inline(always)]
             fn of(isa: Isa) -> Option<Self> {
@@ -89,7 +88,7 @@ macro_rules! quads {
             #[inline(always)]
             fn settle(self, sums: Ints<Self>) -> Ints<Self> {
                 let s = self.0;
-                if $settle == 16 { s.dot_pairs(sums, s.splat_int(0x1_0001), s.splat_int(0)) } else { sums }
+                if Self::NARROW { s.dot_pairs(sums, s.splat_int(0x1_0001), s.splat_int(0)) } else { sums }
             }
         }
     };
@@ -202,12 +201,6 @@ impl Lanes for Avx2 {
             bottom[..16].copy_from_slice(&rows[1]);
         }
     }
-
-    #[inline(always)]
-    fn prefetch(self, address: *const u8) {
-        // SAFETY: a prefetch never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
-    }
 }
 
 impl Lanes for Avx512 {
@@ -260,10 +253,7 @@ impl Lanes for Avx512 {
             let ab = _mm512_add_epi32(_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b));
             let cd = _mm512_add_epi32(_mm512_unpacklo_epi32(c, d), _mm512_unpackhi_epi32(c, d));
             let sums = _mm512_add_epi32(_mm512_unpacklo_epi64(ab, cd), _mm512_unpackhi_epi64(ab, cd));
-            vectors[0].0 = _mm512_permutexvar_epi32(
-                self.load_i32(&[0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15]).0,
-                sums,
-            );
+            vectors[0].0 = _mm512_permutexvar_epi32(cast(Avx512::BY_QUARTER), sums);
         }
         vectors[0]
     }
@@ -287,9 +277,23 @@ impl Lanes for Avx512 {
         halves
     }
 
+    /// As for AVX2.
     #[inline(always)]
-    fn prefetch(self, address: *const u8) {
-        // SAFETY: a prefetch never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
+    fn store_byte_rows(self, steps: [[Self::F32; 2]; 2], rule: Requantize, [top, bottom]: [&mut [u8]; 2]) {
+        let (low, high) = (rule.clamp.low as i32, self.splat(rule.clamp.high));
+        // SAFETY: as above.
+        unsafe {
+            let mut shorts = [_mm512_setzero_si512(); 2];
+            for (shorts, [left, right]) in shorts.iter_mut().zip(steps) {
+                let (left, right) = (self.min(left, high), self.min(right, high));
+                let packed = _mm512_packs_epi32(self.round_to_int(left).0, self.round_to_int(right).0);
+                *shorts = _mm512_subs_epi16(packed, _mm512_set1_epi16(low as i16));
+            }
+            let bytes = _mm512_packus_epi16(shorts[0], shorts[1]);
+            let bytes = _mm512_add_epi8(bytes, _mm512_set1_epi8((low + rule.zero_point) as i8));
+            let rows: [[u8; 32]; 2] = cast(_mm512_permutexvar_epi32(cast(Avx512::BY_QUARTER), bytes));
+            top[..32].copy_from_slice(&rows[0]);
+            bottom[..32].copy_from_slice(&rows[1]);
+        }
     }
 }

@@ -9,7 +9,7 @@ mod tests;
 
 pub use local::LocalResponse;
 pub use norms::Norm;
-pub use softmax::{softmax_row, softmax_rows};
+pub use softmax::{softmax_rows, unmasked_len};
 
 use crate::reduce::{Coding, Number};
 use crate::{Cpu, Isa};

@@ -55,6 +55,8 @@ fn float_rows_match_apart_and_in_place() {
         for (op, rows) in ops.map(|op| (op, Rows { len, input: coding, output: coding })) {
             let want: Vec<_> = input.chunks(len).flat_map(|row| plain_twin(op, row)).collect();
             for cpu in &cpus {
+                // Workers always flush denormals.
+                let _session = cpu.session();
                 let (mut apart, mut in_place) = (vec![0f32; input.len()], input.clone());
                 rows.run(cpu, op, Some(cast_slice(&input)), cast_slice_mut(&mut apart), &mut []);
                 rows.run(cpu, op, None, cast_slice_mut(&mut in_place), &mut []);

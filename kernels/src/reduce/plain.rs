@@ -1,6 +1,8 @@
 //! Reductions of the rarer types: one copy each, which the compiler vectorises for the baseline CPU.
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, try_cast_slice, try_cast_slice_mut};
+
+use crate::elementwise::plain::misfit;
 
 /// See [`Reducer::apply`](super::Reducer::apply).
 #[inline(always)]
@@ -12,7 +14,10 @@ pub fn fold<T: Pod, A: Pod + From<T>>(
     identity: A,
     combine: impl Fn(A, A) -> A,
 ) {
-    let (input, results): (&[T], &mut [A]) = (cast_slice(input), cast_slice_mut(results));
+    let (Ok(input), Ok(results)) = (try_cast_slice::<_, T>(input), try_cast_slice_mut::<_, A>(results))
+    else {
+        misfit()
+    };
     if stride == 1 {
         for (result, row) in results.iter_mut().zip(input.chunks(len)) {
             *result = combine(*result, row.iter().fold(identity, |sum, &x| combine(sum, x.into())));

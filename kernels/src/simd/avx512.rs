@@ -2,9 +2,11 @@
 
 use std::arch::x86_64::*;
 
+use bytemuck::cast;
 use half::f16;
 
 use super::{Simd, intrinsics, vector, with_features};
+use crate::post::Requantize;
 use crate::{Isa, Level};
 
 #[derive(Clone, Copy)]
@@ -15,6 +17,9 @@ vector!(I32(__m512i): Add add _mm512_add_epi32, Sub sub _mm512_sub_epi32, Mul mu
     BitAnd bitand _mm512_and_si512, BitOr bitor _mm512_or_si512, BitXor bitxor _mm512_xor_si512);
 
 impl Avx512 {
+    /// Gathers the first word of each 128-bit quarter, then the second, and so on. It is its own inverse.
+    pub(crate) const BY_QUARTER: [i32; 16] = [0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15];
+
     #[inline(always)]
     pub fn new(isa: Isa) -> Option<Self> {
         (isa.level() >= Level::Avx512).then_some(Self(()))
@@ -29,6 +34,7 @@ fn mask<T>(slice: &[T]) -> u16 {
 
 impl Simd for Avx512 {
     const LANES: usize = 16;
+    const MASKED: bool = true;
     type F32 = F32;
     type I32 = I32;
     type Mask = u16;
@@ -60,6 +66,18 @@ impl Simd for Avx512 {
         }
         fn store_i16(value: I32, to: &mut [i16]) {
             _mm256_mask_storeu_epi16(to.as_mut_ptr(), mask(to), _mm512_cvtepi32_epi16(value.0))
+        }
+        fn store_rounded(rule: Requantize, steps: [F32; 2], to: [&mut [u8]; 2]) {
+            // Far too low a value converts to `i32::MIN`, so only the upper bound needs floats.
+            let (low, high) = (rule.clamp.low as i32, _mm512_set1_ps(rule.clamp.high));
+            let first = _mm512_cvtps_epi32(_mm512_min_ps(steps[0].0, high));
+            let second = _mm512_cvtps_epi32(_mm512_min_ps(steps[1].0, high));
+            let words = _mm512_subs_epi16(_mm512_packs_epi32(first, second), _mm512_set1_epi16(low as i16));
+            let bytes = _mm512_permutexvar_epi32(cast(Avx512::BY_QUARTER), _mm512_packus_epi16(words, words));
+            let bytes = _mm256_add_epi8(_mm512_castsi512_si256(bytes), _mm256_set1_epi8((low + rule.zero_point) as i8));
+            let halves: [__m128i; 2] = cast(bytes);
+            _mm_mask_storeu_epi8(to[0].as_mut_ptr().cast(), mask(to[0]), halves[0]);
+            _mm_mask_storeu_epi8(to[1].as_mut_ptr().cast(), mask(to[1]), halves[1]);
         }
 
         fn mul_add(a: F32, b: F32, c: F32) -> F32 { F32(_mm512_fmadd_ps(a.0, b.0, c.0)) }

@@ -81,6 +81,8 @@ pub trait Simd: Copy + Send + Sync + 'static {
     const LANES: usize;
     /// Its vectors are arrays, so each operation takes several times the code.
     const PORTABLE: bool = false;
+    /// It loads and stores part of a vector as quickly as a whole one.
+    const MASKED: bool = false;
     type F32: Copy
         + Add<Output = Self::F32>
         + Sub<Output = Self::F32>
@@ -226,6 +228,28 @@ macro_rules! intrinsics {
 pub(crate) use intrinsics;
 #[cfg(target_arch = "x86_64")]
 use vector;
+
+/// The bytes of a cache line.
+pub(crate) const LINE: usize = 64;
+
+/// A hint that the line at `address`, which need not be valid, will soon be used. Only x86 takes it:
+/// there its distances were timed.
+#[inline(always)]
+#[allow(unused_variables)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+}
+
+/// A hint that a small value will soon be used.
+#[inline]
+pub fn expect<T: ?Sized>(value: &T) {
+    let (start, len) = ((&raw const *value).cast::<u8>(), size_of_val(value).min(16 * LINE));
+    (0..len.div_ceil(LINE)).for_each(|line| prefetch(start.wrapping_add(line * LINE)));
+}
 
 /// Hides how an offset moves. The compiler would otherwise step a pointer for each place that uses it.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]

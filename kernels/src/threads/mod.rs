@@ -6,6 +6,7 @@ mod denormals;
 mod pool;
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -13,16 +14,21 @@ use crate::Isa;
 use denormals::FlushDenormals;
 use pool::Pool;
 
-/// The least work of one task.
-const LEAST_TASK: usize = 12_000;
-/// Several tasks a thread, taken from a shared counter, keep a slow core from holding up a layer.
+/// The least work that repays moving data between cores, in vector operations (about a cycle each).
+const LEAST_WORK: usize = 9_000;
+/// A thread's share is cut into tasks only of at least this much.
+const LEAST_TASK: usize = 10_000;
+/// Several tasks a thread, which the others take when they have no more, keep a slow core from holding up a layer.
 const TASKS_PER_THREAD: usize = 4;
 /// The most work between two chances to stop: some tens of milliseconds.
 const MOST_WORK: usize = 1 << 27;
 
+/// The tasks that one thread takes, each when it asks for the next.
+pub(crate) type Indices<'a> = &'a mut dyn Iterator<Item = usize>;
+
 pub struct Cpu {
     pub isa: Isa,
-    /// While it is set, long regions skip their remaining tasks; see [`Cpu::run`].
+    /// While it is set, long regions skip their remaining tasks and leave their results unfinished.
     pub stop: Arc<AtomicBool>,
     stopped: AtomicBool,
     pool: Pool,
@@ -33,14 +39,11 @@ pub struct Session<'a>(&'a Pool, #[expect(dead_code, reason = "a guard")] FlushD
 
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        self.0.rest();
+        self.0.set_invoking(false);
     }
 }
 
 impl Cpu {
-    /// The least work that repays moving data between cores, in vector operations (about a cycle each).
-    pub(crate) const LEAST_WORK: usize = 30_000;
-
     /// Threads start at the first region that needs them.
     pub fn new(isa: Isa, threads: usize) -> Self {
         Self { isa, stop: Arc::default(), stopped: false.into(), pool: Pool::new(threads.max(1)) }
@@ -51,7 +54,7 @@ impl Cpu {
     }
 
     pub fn session(&self) -> Session<'_> {
-        self.pool.stay_awake();
+        self.pool.set_invoking(true);
         Session(&self.pool, FlushDenormals::new())
     }
 
@@ -63,36 +66,34 @@ impl Cpu {
     pub(crate) fn tasks_on(threads: usize, work: usize) -> usize {
         match threads {
             threads if work / MOST_WORK > threads * TASKS_PER_THREAD => (work / MOST_WORK).min(1 << 20),
-            _ if threads == 1 || work < Self::LEAST_WORK => 1,
-            _ => (work / LEAST_TASK).min(threads * TASKS_PER_THREAD),
+            _ if threads == 1 || work < LEAST_WORK => 1,
+            _ => (work / LEAST_TASK / threads).clamp(1, TASKS_PER_THREAD) * threads,
         }
     }
 
     /// Whether a region has skipped tasks since the last call.
+    #[inline(always)]
     pub fn take_stopped(&self) -> bool {
         self.stopped.load(Relaxed) && self.stopped.swap(false, Relaxed)
     }
 
-    /// Calls `task(index, scratch)` for each index, with the running thread's share of `scratch`.
+    /// Hands the indices below `tasks` to the threads. A call of `each` gets some of them, and the running
+    /// thread's share of `scratch`.
     ///
     /// With more tasks than keep the threads busy it heeds [`Cpu::stop`], and leaves its results
     /// unfinished. So no such region may compute indices, or anything that outlives the step.
-    pub fn run<S: Send>(&self, tasks: usize, scratch: &mut [S], task: impl Fn(usize, &mut [S]) + Sync) {
+    pub(crate) fn run(&self, tasks: usize, scratch: &mut [u32], each: &(dyn Fn(Indices, &mut [u32]) + Sync)) {
         let share = scratch.len() / self.threads();
         let scratch = Disjoint::new(scratch);
-        // SAFETY: a thread runs one task at a time, and each thread has its own number.
-        self.region(tasks, &|index, thread| task(index, unsafe { scratch.part(thread * share, share) }));
+        // SAFETY: a thread makes one call at a time, and each thread has its own number.
+        self.region(tasks, &|indices, thread| each(indices, unsafe { scratch.part(thread * share, share) }));
     }
 
-    fn region(&self, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
+    fn region(&self, tasks: usize, each: &(dyn Fn(Indices, usize) + Sync)) {
         if tasks <= self.threads() * TASKS_PER_THREAD {
-            return self.pool.run(tasks, task);
+            return self.pool.run(tasks, each);
         }
-        self.pool.run(tasks, &|index, thread| {
-            if !self.gives_up() {
-                task(index, thread);
-            }
-        });
+        self.pool.run(tasks, &|indices, thread| each(&mut indices.filter(|_| !self.gives_up()), thread));
     }
 
     /// Whether to skip the rest of a step's work, which then fails.
@@ -125,18 +126,39 @@ impl Cpu {
         scratch: &mut [S],
         task: impl Fn(usize, &mut [T], &mut [S]) + Sync,
     ) {
-        if out.is_empty() {
-            return;
-        }
-        let (len, units) = (out.len(), out.len().div_ceil(unit));
-        let step = units.div_ceil(self.tasks_for(units.saturating_mul(work)));
-        let out = Disjoint::new(out);
-        self.run(units.div_ceil(step), scratch, |index, scratch| {
-            let start = index * step * unit;
-            // SAFETY: each index comes once, and the parts of different indices do not meet.
-            task(index * step, unsafe { out.part(start, (step * unit).min(len - start)) }, scratch);
+        let (len, share) = (out.len(), scratch.len() / self.threads());
+        let (out, scratch) = (Disjoint::new(out), Disjoint::new(scratch));
+        self.cut(len, unit, work, &|first, part, thread| {
+            // SAFETY: the parts do not meet, a thread has one at a time, and each thread has its own number.
+            unsafe { task(first, out.part(part.start, part.len()), scratch.part(thread * share, share)) };
         });
     }
+
+    /// Calls `task(first unit, elements, thread)` for each part of `0..len`.
+    #[inline(never)]
+    fn cut(&self, len: usize, unit: usize, work: usize, task: &(dyn Fn(usize, Range<usize>, usize) + Sync)) {
+        if len == 0 {
+            return;
+        }
+        let units = len.div_ceil(unit);
+        let tasks = self.tasks_for(units.saturating_mul(work)).min(units);
+        if tasks == 1 {
+            return task(0, 0..len, 0);
+        }
+        self.region(tasks, &|indices, thread| {
+            for Range { start, end } in indices.map(|index| portion(units, tasks, index)) {
+                task(start, start * unit..len.min(end.saturating_mul(unit)), thread);
+            }
+        });
+    }
+}
+
+/// One of `parts` nearly equal ranges that cover `0..count`.
+pub(crate) fn portion(count: usize, parts: usize, index: usize) -> Range<usize> {
+    let start = |index: usize| {
+        count / parts * index + ((count % parts) as u64 * index as u64 / parts as u64) as usize
+    };
+    start(index)..start(index + 1)
 }
 
 /// A slice that several threads write, each its own elements.
@@ -204,7 +226,7 @@ mod tests {
     #[test]
     fn a_panic_reaches_the_caller_and_the_pool_lives_on() {
         let cpu = cpus().pop().unwrap();
-        let failing = || cpu.run(64, &mut [(); 0], |index, _| assert!(index % 7 != 3));
+        let failing = || cpu.split(&mut [0; 64], 1, 5000, |first, _| assert!(first % 2 != 0));
         assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(failing)).is_err());
         let mut out = [0; 64];
         cpu.split(&mut out, 1, 5000, |_, part| part.fill(1));

@@ -1,109 +1,127 @@
-//! A pool for regions of 5 to 50 µs: workers spin during an invoke and sleep between invokes.
+//! A pool for regions of 2 to 50 µs: workers spin during an invoke and sleep between invokes.
+//!
+//! What a region costs is cache lines that move between cores. So each thread has one line of its own,
+//! its [`Seat`], which holds all that it needs to start, to take its share of the tasks, and to finish.
 
+use std::cell::UnsafeCell;
+use std::iter;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
-use super::FlushDenormals;
+use super::{FlushDenormals, Indices};
+use crate::simd::{LINE, prefetch};
 
 /// Polls before a waiting thread offers its core to others: a few hundred microseconds.
 const SPINS: usize = 10_000;
-/// Polls before a worker sleeps during an invoke. Waking it takes longer than most layers.
-const PATIENCE: usize = 2 * SPINS;
+/// How long an idle worker stays up during an invoke. Waking it takes longer than most layers.
+const PATIENCE: Duration = Duration::from_millis(3);
+/// And after one, so that invokes which follow each other at once do not each pay for that.
+const LINGER: Duration = Duration::from_micros(250);
+/// The lines of the caller's stack in which a task's captures are likely to lie.
+const CAPTURE_LINES: usize = 12;
 
 fn pause(spins: usize) {
     if spins < SPINS { std::hint::spin_loop() } else { thread::yield_now() }
 }
 
-type Task<'a> = &'a (dyn Fn(usize, usize) + Sync);
+/// Works through the tasks that it is given, on the thread with this number.
+type Task<'a> = &'a (dyn Fn(Indices, usize) + Sync);
 
-/// One parallel region. It lives on the caller's stack, in cache lines of its own.
+/// One thread's share of the current region.
+#[derive(Default)]
 #[repr(align(128))]
-struct Region<'a> {
-    task: Task<'a>,
-    tasks: usize,
-    /// Tasks taken so far, from either end.
-    taken: AtomicUsize,
-    /// Tasks that workers took from the back.
-    taken_from_back: AtomicUsize,
-    panicked: AtomicBool,
+struct Seat {
+    /// The tasks that nobody has taken: their start in the low half, and their end in the high one.
+    untaken: AtomicU64,
+    unfinished: AtomicUsize,
+    task: UnsafeCell<Option<Task<'static>>>,
+    asleep: AtomicBool,
 }
 
-#[derive(Default)]
+// SAFETY: `task` is written only while no task is unfinished, and read only by who has taken one.
+unsafe impl Sync for Seat {}
+
 struct Shared {
-    region: AtomicPtr<Region<'static>>,
-    /// Counts regions, so that a worker joins each once.
-    epoch: AtomicUsize,
-    /// Workers that may be looking at `region`.
-    visitors: AtomicUsize,
-    awake: AtomicBool,
+    seats: Box<[Seat]>,
+    invoking: AtomicBool,
+    panicked: AtomicBool,
     closed: AtomicBool,
 }
 
 pub struct Pool {
     threads: usize,
-    /// A region is running. Workers poll `shared`, so this is kept out of it.
+    /// A region is running.
     busy: AtomicBool,
-    shared: Arc<Shared>,
-    workers: OnceLock<Vec<JoinHandle<()>>>,
+    started: OnceLock<(Arc<Shared>, Vec<JoinHandle<()>>)>,
 }
 
 impl Pool {
     pub fn new(threads: usize) -> Self {
-        Self { threads, busy: false.into(), shared: Arc::default(), workers: OnceLock::new() }
+        Self { threads, busy: false.into(), started: OnceLock::new() }
     }
 
     pub fn threads(&self) -> usize {
         self.threads
     }
 
-    pub fn stay_awake(&self) {
-        self.shared.awake.store(true, Relaxed);
+    /// Workers that an earlier invoke needed are woken at once, to be up by the first region.
+    pub fn set_invoking(&self, invoking: bool) {
+        if let Some((shared, workers)) = self.started.get() {
+            shared.invoking.store(invoking, Relaxed);
+            if invoking {
+                shared.wake(workers);
+            }
+        }
     }
 
-    pub fn rest(&self) {
-        self.shared.awake.store(false, Relaxed);
-    }
-
-    /// Calls `task(index, thread)` for each index. A region inside another runs on its own thread.
+    /// Hands out the indices below `tasks`. A region inside another runs on its own thread.
     pub fn run(&self, tasks: usize, task: Task) {
-        let shared = &*self.shared;
-        if tasks < 2 || self.threads == 1 || self.busy.swap(true, Acquire) {
-            return (0..tasks).for_each(|index| task(index, 0));
+        let shareable = (2..=u32::MAX as usize).contains(&tasks) && self.threads > 1;
+        if !shareable || self.busy.load(Relaxed) || self.busy.swap(true, Acquire) {
+            return task(&mut (0..tasks), 0);
         }
-        let region =
-            Region { task, tasks, taken: 0.into(), taken_from_back: 0.into(), panicked: false.into() };
-        shared.region.store((&raw const region).cast_mut().cast(), SeqCst);
-        shared.epoch.fetch_add(1, SeqCst);
-        self.workers.get_or_init(|| self.spawn()).iter().for_each(|worker| worker.thread().unpark());
-        region.work(0);
-        // A worker that has not arrived yet finds no region, so a sleeping core delays nothing.
-        shared.region.store(std::ptr::null_mut(), SeqCst);
-        let mut spins = 0;
-        while shared.visitors.load(SeqCst) > 0 {
-            spins += 1;
-            pause(spins);
+        let (shared, workers) = self.started.get_or_init(|| self.start());
+        let start = |thread: usize| (tasks as u64 * thread as u64).div_ceil(self.threads as u64);
+        for (thread, seat) in shared.seats.iter().enumerate().rev() {
+            // SAFETY: every earlier task has finished, and these will have before `task` goes out of scope.
+            unsafe { *seat.task.get() = Some(std::mem::transmute::<Task, Task<'static>>(task)) };
+            seat.unfinished.store((start(thread + 1) - start(thread)) as usize, Relaxed);
+            seat.untaken.store(start(thread + 1) << 32 | start(thread), Release);
         }
+        shared.wake(workers);
+        // This takes whatever is left, so a sleeping or slow core delays nothing.
+        shared.work(0);
+        for seat in &shared.seats {
+            (0..).take_while(|_| seat.unfinished.load(Acquire) > 0).for_each(pause);
+        }
+        let panicked = shared.panicked.load(Relaxed) && shared.panicked.swap(false, Relaxed);
         self.busy.store(false, Release);
-        assert!(!region.panicked.into_inner(), "a kernel task panicked");
+        assert!(!panicked, "a kernel task panicked");
     }
 
     /// Where the system refuses a thread, the others do its share.
-    fn spawn(&self) -> Vec<JoinHandle<()>> {
+    fn start(&self) -> (Arc<Shared>, Vec<JoinHandle<()>>) {
+        let seats = (0..self.threads).map(|_| Seat::default()).collect();
+        let shared =
+            Arc::new(Shared { seats, invoking: true.into(), panicked: false.into(), closed: false.into() });
         let spawn = |thread| {
-            let shared = Arc::clone(&self.shared);
+            let shared = Arc::clone(&shared);
             thread::Builder::new().name("flintlite".into()).spawn(move || shared.serve(thread)).ok()
         };
-        (1..self.threads).map_while(spawn).collect()
+        let workers = (1..self.threads).map_while(spawn).collect();
+        (shared, workers)
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.shared.closed.store(true, SeqCst);
-        for worker in self.workers.take().into_iter().flatten() {
+        let Some((shared, workers)) = self.started.take() else { return };
+        shared.closed.store(true, Release);
+        for worker in workers {
             worker.thread().unpark();
             let _ = worker.join();
         }
@@ -111,45 +129,87 @@ impl Drop for Pool {
 }
 
 impl Shared {
+    /// It may miss a worker that is just falling asleep, which the next region then wakes.
+    fn wake(&self, workers: &[JoinHandle<()>]) {
+        for (seat, worker) in self.seats[1..].iter().zip(workers) {
+            if seat.asleep.load(Relaxed) && seat.asleep.swap(false, Relaxed) {
+                worker.thread().unpark();
+            }
+        }
+    }
+
     fn serve(&self, thread: usize) {
-        let _flush = FlushDenormals::new();
-        let (mut seen, mut spins) = (0, 0);
-        while !self.closed.load(Relaxed) {
-            let epoch = self.epoch.load(Acquire);
-            if epoch != seen {
-                (seen, spins) = (epoch, 0);
-                self.visitors.fetch_add(1, SeqCst);
-                // SAFETY: `run` clears the pointer, then waits for every visitor, before the region ends.
-                if let Some(region) = unsafe { self.region.load(SeqCst).as_ref() } {
-                    region.work(thread);
-                }
-                self.visitors.fetch_sub(1, Release);
-            } else if spins < PATIENCE && self.awake.load(Relaxed) {
-                spins += 1;
-                pause(spins);
+        let (_flush, seat) = (FlushDenormals::new(), &self.seats[thread]);
+        while !self.closed.load(Acquire) {
+            if self.wait(seat) {
+                self.work(thread);
             } else {
+                seat.asleep.store(true, Relaxed);
                 thread::park();
             }
         }
     }
-}
 
-impl Region<'_> {
-    /// The caller works from the front and workers from the back, so that from one layer to the
-    /// next a core tends to get the rows that are in its own cache.
+    /// Whether the seat got tasks before it was time to sleep.
+    fn wait(&self, seat: &Seat) -> bool {
+        let mut since: Option<(bool, Instant)> = None;
+        for spins in 1.. {
+            if !is_empty(seat.untaken.load(Relaxed)) {
+                return true;
+            }
+            pause(spins);
+            if spins % 64 == 0 {
+                let (invoking, now) = (self.invoking.load(Relaxed), Instant::now());
+                let (_, start) =
+                    *since.insert(since.filter(|it| it.0 == invoking).unwrap_or((invoking, now)));
+                if now - start > if invoking { PATIENCE } else { LINGER } || self.closed.load(Relaxed) {
+                    break;
+                }
+            }
+        }
+        false
+    }
+
+    /// A thread has the same share from one layer to the next, so it finds its rows in its own cache.
+    /// Two neighbours work towards each other, and the quicker goes on into the other's share.
     fn work(&self, thread: usize) {
-        let work = || {
-            let mut front = 0..;
-            while self.taken.fetch_add(1, Relaxed) < self.tasks {
-                let index = match thread {
-                    0 => front.next().unwrap_or_default(),
-                    _ => self.tasks - 1 - self.taken_from_back.fetch_add(1, Relaxed),
+        let mut owners = (thread..self.seats.len()).chain(0..thread).peekable();
+        let mut take = || {
+            loop {
+                let owner = *owners.peek()?;
+                match self.seats[owner].take((owner % 2 == 1) == (owner == thread)) {
+                    Some(index) => return Some((&self.seats[owner], index)),
+                    None => owners.next(),
                 };
-                (self.task)(index, thread);
             }
         };
-        if catch_unwind(AssertUnwindSafe(work)).is_err() {
-            self.panicked.store(true, Relaxed);
+        // The first task counts as unfinished until all this thread's are, which keeps the region running.
+        while let Some((seat, first)) = take() {
+            // SAFETY: a task of the region is unfinished.
+            let task = unsafe { *seat.task.get() }.expect("set with the tasks");
+            // Otherwise each capture would miss in turn.
+            (0..CAPTURE_LINES)
+                .for_each(|line| prefetch((&raw const *task).cast::<u8>().wrapping_add(line * LINE)));
+            let later = iter::from_fn(&mut take).map(|(seat, index)| {
+                seat.unfinished.fetch_sub(1, Relaxed);
+                index
+            });
+            if catch_unwind(AssertUnwindSafe(|| task(&mut iter::once(first).chain(later), thread))).is_err() {
+                self.panicked.store(true, Relaxed);
+            }
+            seat.unfinished.fetch_sub(1, Release);
         }
+    }
+}
+
+fn is_empty(tasks: u64) -> bool {
+    tasks as u32 == (tasks >> 32) as u32
+}
+
+impl Seat {
+    fn take(&self, from_back: bool) -> Option<usize> {
+        let less = |tasks| (!is_empty(tasks)).then(|| if from_back { tasks - (1 << 32) } else { tasks + 1 });
+        let tasks = self.untaken.fetch_update(AcqRel, Relaxed, less).ok()?;
+        Some(if from_back { (tasks >> 32) as usize - 1 } else { tasks as u32 as usize })
     }
 }

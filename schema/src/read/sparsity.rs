@@ -20,10 +20,10 @@ pub(super) fn read(raw: raw::Sparsity, shape: &Shape) -> Result<(Sparsity, usize
     let traversal_order = indices("sparse axis", raw.traversal_order(), depth)?;
     let levels = raw.levels().iter().flatten().map(level).collect::<Result<Vec<_>>>()?;
     ensure!(levels.len() == depth, Malformed, "it has {} sparse levels, not {depth}", levels.len());
-    let mut sorted = traversal_order.clone();
-    sorted.sort_unstable();
+    let mut seen = vec![false; depth];
+    traversal_order.iter().for_each(|&axis| seen[axis] = true);
     ensure!(
-        sorted.into_iter().eq(0..depth),
+        traversal_order.len() == depth && !seen.contains(&false),
         Malformed,
         "traversal order {traversal_order:?} is no permutation"
     );

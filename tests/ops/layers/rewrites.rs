@@ -171,3 +171,36 @@ fn pooled_features_become_a_bias() {
         net.check("layer-pooled", &[y], &["CONCATENATION", "CONV_2D", "CONV_2D"]);
     }
 }
+
+#[test]
+fn a_residual_may_have_more_axes() {
+    for (shape, plan) in [([1, 6, 5], &["FULLY_CONNECTED"][..]), ([2, 6, 5], &["FULLY_CONNECTED", "ADD"])] {
+        let mut net = Net::default();
+        let (inputs, residual) = ([net.input(&[6, 7]), net.constant(&[5, 7])], net.input(&shape));
+        let product = net.op(Builtin::FullyConnected, &inputs, options::FullyConnected::default());
+        let y = add(&mut net, product, residual);
+        net.check("layer-epilogue", &[y], plan);
+    }
+}
+
+#[test]
+fn attention_skips_only_keys_that_count_for_nothing() {
+    const KEYS: usize = 70;
+    // The keys that each row shows. A row that shows none weighs all alike.
+    let rows: [&[usize]; 5] = [&[1], &[17, 3, 16], &[5, 33, 0], &[KEYS, 2], &[20; 30]];
+    for (shown, adjoint) in rows.into_iter().flat_map(|shown| [(shown, false), (shown, true)]) {
+        let (mut net, options) =
+            (Net::default(), |adj_y| options::BatchMatMul { adj_y, ..Default::default() });
+        let row =
+            |&shown: &usize| (0..KEYS).map(move |key| if key < shown { -0.1 * key as f32 } else { -1e30 });
+        let mask = net.graph.add(f32s(&[shown.len(), KEYS], &shown.iter().flat_map(row).collect::<Vec<_>>()));
+        let keys = net.input(if adjoint { &[2, KEYS, 40] } else { &[2, 40, KEYS] });
+        let queries = net.input(&[2, shown.len(), 40]);
+        let product = net.op(Builtin::BatchMatmul, &[queries, keys], options(adjoint));
+        let scores = add(&mut net, product, mask);
+        let weights = net.op(Builtin::Softmax, &[scores], options::Softmax { beta: 1.0 });
+        let values = net.input(if adjoint { &[2, 24, KEYS] } else { &[2, KEYS, 24] });
+        let y = net.op(Builtin::BatchMatmul, &[weights, values], options(adjoint));
+        net.check("attention", &[y], &["ATTENTION"]);
+    }
+}

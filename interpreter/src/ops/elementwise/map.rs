@@ -98,7 +98,7 @@ impl Map {
 
     fn with_rule(node: &mut Prepare, row: Row, rule: Rule) -> Result<Self> {
         let mut shapes = SmallVec::<[&[usize]; MOST_INPUTS]>::new();
-        for index in 0..row.input_widths().count() {
+        for index in 0..row.inputs() {
             shapes.push(&node.input(index)?.shape);
         }
         // SELECT's vector of conditions picks along the first axis, not the last.
@@ -125,7 +125,7 @@ impl Map {
         if self.rule != Rule::Any {
             self.rule.check(io.ints(1)?)?;
         }
-        let (mut operands, count) = ([None; MOST_INPUTS], self.row.input_widths().count());
+        let (mut operands, count) = ([None; MOST_INPUTS], self.row.inputs());
         for (index, operand) in operands[..count].iter_mut().enumerate() {
             if !io.overwrites(index) {
                 *operand = Some(io.input_bytes(index)?);

@@ -1,16 +1,22 @@
 //! Attention: `softmax(queries * keys + mask) * values`, a few rows of scores at a time.
 
-use flintlite_kernels::gemm::{Addend, Finish, Order, Problem, Product};
-use flintlite_kernels::normalize::softmax_rows;
+use flintlite_kernels::Isa;
+use flintlite_kernels::gemm::{Addend, Finish, Order, Problem, Product, Weights};
+use flintlite_kernels::normalize::{softmax_rows, unmasked_len};
 use flintlite_kernels::post::Clamp;
+use flintlite_kernels::simd::MOST_LANES;
+use flintlite_kernels::window::Window;
 
 use super::batch_matmul::{Batches, fresh, fresh_len};
+use crate::op::whole_lines;
 use crate::ops::prelude::*;
 
 pub(crate) static ATTENTION: Op = Op::fused("ATTENTION", boxed::<Attention>);
 
 /// The scores of a block stay in the first-level cache.
 const SCORE_BYTES: usize = 20 << 10;
+/// A lower factor on the scores could let masked keys count.
+const LEAST_BETA: f32 = 1e-6;
 
 /// The node's detail. Its inputs are the queries, keys, values and an optional mask.
 pub(crate) struct Form {
@@ -22,8 +28,12 @@ pub(crate) struct Form {
 }
 
 struct Attention {
-    /// For scores, then for results.
+    /// For scores, then for results, over all the keys.
+    whole: [Problem; 2],
+    /// The same, over the keys that the last mask showed.
     products: [Product; 2],
+    /// The words of a thread's scratch: scores, and each product's own.
+    parts: [usize; 3],
     /// From a matrix of results to those of the scores and values, and on to queries and keys, and the mask.
     batches: [Batches; 3],
     /// Of a matrix, and of a block.
@@ -34,11 +44,27 @@ struct Attention {
 }
 
 impl Attention {
-    fn parts(&self) -> [usize; 3] {
-        let scores = self.block.saturating_mul(self.products[0].problem().columns);
-        let scores = scores.checked_next_multiple_of(16).unwrap_or(usize::MAX);
-        [scores, fresh_len(&self.products[0]), fresh_len(&self.products[1])]
+    /// Plans the products for the first `count` keys. A cache is mostly empty, and padding comes last.
+    fn narrow(&mut self, isa: Isa, count: usize) {
+        let [scoring, mixing] = self.whole;
+        let window = Window { channels: count, ..mixing.window };
+        for (at, problem) in
+            [Problem { columns: count, ..scoring }, Problem { window, ..mixing }].iter().enumerate()
+        {
+            // One block may not repay packing.
+            let once = (self.rows == self.block).then(|| Product::new(isa, 1, problem));
+            self.products[at] = once
+                .filter(|product| fresh_len(product) <= self.parts[1 + at])
+                .unwrap_or_else(|| Product::with_packed_weights(isa, 1, problem));
+        }
     }
+}
+
+/// One of a batch of matrices that `whole` takes as its weights.
+fn matrix<'a>(whole: &Problem, all: &'a [u8], index: usize) -> Weights<'a> {
+    let len = 4 * whole.depth() * whole.columns;
+    let pitch = if whole.order == Order::ByDepth { whole.columns } else { whole.depth() };
+    Weights { bytes: &all[index * len..][..len], pitch: Some(pitch), ..Weights::default() }
 }
 
 impl Kernel for Attention {
@@ -61,54 +87,62 @@ impl Kernel for Attention {
         node.set_output(0, DataType::F32, output)?;
 
         let block = (SCORE_BYTES / 4 / count / 24 * 24).clamp(24, 96).min(rows).max(1);
-        let plan = |depth, columns, adjoint| {
+        let problem = |depth, columns, adjoint| {
             let order = if adjoint { Order::ByColumn } else { Order::ByDepth };
-            let problem = Problem { order, ..Problem::new(block, depth, columns) };
-            Product::with_packed_weights(node.cpu().isa, 1, &problem)
+            Problem { order, ..Problem::new(block, depth, columns) }
         };
-        let products = [plan(depth, count, form.adjoint[0]), plan(count, last(output, 0), form.adjoint[1])];
+        let whole =
+            [problem(depth, count, form.adjoint[0]), problem(count, last(output, 0), form.adjoint[1])];
+        let products =
+            whole.each_ref().map(|problem| Product::with_packed_weights(node.cpu().isa, 1, problem));
+        let parts = [
+            whole_lines::<u32>(block.saturating_mul(count)),
+            fresh_len(&products[0]),
+            fresh_len(&products[1]),
+        ];
+        node.reserve_per_thread::<u32>(parts.into_iter().fold(0, usize::saturating_add));
         let each = (depth as u64 + last(output, 0) as u64) * count as u64;
         node.describe(products[0].name(), each.saturating_mul(output.span(..output.rank() - 1) as u64));
         let (beta, mask_rows) = (form.beta, last(mask, 1));
-        let this = Self { products, batches: [second, first, masks], rows, block, mask_rows, beta };
-        node.reserve_per_thread::<u32>(this.parts().into_iter().fold(0, usize::saturating_add));
+        let mut this =
+            Self { whole, products, parts, batches: [second, first, masks], rows, block, mask_rows, beta };
+        this.narrow(node.cpu().isa, count);
         Ok(this)
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let Self { products: [scoring, mixing], batches, rows, block, mask_rows, .. } = &*self;
+        let (mask, cpu, all) = (io.optional_input::<f32>(3)?, io.cpu(), self.whole[0].columns);
+        let shown =
+            mask.filter(|_| self.beta >= LEAST_BETA).map_or(all, |mask| unmasked_len(cpu.isa, mask, all));
+        let count = shown.next_multiple_of(MOST_LANES).min(all);
+        if count != self.products[0].problem().columns {
+            self.narrow(cpu.isa, count);
+        }
+        let Self { whole, products: [scoring, mixing], parts, batches, rows, block, mask_rows, .. } = &*self;
         let (queries, keys, values) = (io.input_bytes(0)?, io.input_bytes(1)?, io.input_bytes(2)?);
-        let (mask, cpu, parts) = (io.optional_input::<f32>(3)?, io.cpu(), self.parts());
-        let (depth, count, width) =
-            (scoring.problem().depth(), mixing.problem().depth(), mixing.problem().columns);
+        let (depth, width) = (whole[0].depth(), whole[1].columns);
         let work = count.saturating_mul(depth + width + 16) / 16;
         let scratch = io.thread_scratch::<u32>(parts.iter().sum())?;
         cpu.split_with(io.output_bytes(0)?, 4 * width, work, scratch, |mut row, mut part, scratch| {
             while !part.is_empty() {
-                let (matrix, top) = (row / rows, row % rows);
+                let (index, top) = (row / rows, row % rows);
                 let (results, rest) = part.split_at_mut(part.len().min((rows - top) * 4 * width));
                 (row, part) = (row + rows - top, rest);
-                let [[_, value], [query, key], [_, masking]] =
-                    batches.each_ref().map(|it| it.sources(matrix));
+                let [[_, value], [query, key], [_, masking]] = batches.each_ref().map(|it| it.sources(index));
                 let (scores, scratch) = scratch.split_at_mut(parts[0]);
                 let (first, second) = scratch.split_at_mut(parts[1]);
-                let (keys, first) =
-                    fresh(scoring, &keys[key * 4 * count * depth..][..4 * count * depth], first);
-                let (values, second) =
-                    fresh(mixing, &values[value * 4 * count * width..][..4 * count * width], second);
+                let (keys, first) = fresh(scoring, matrix(&whole[0], keys, key), first);
+                let (values, second) = fresh(mixing, matrix(&whole[1], values, value), second);
                 for (top, results) in (top..).step_by(*block).zip(results.chunks_mut(block * 4 * width)) {
                     let scores = bytemuck::cast_slice_mut(&mut scores[..results.len() / (4 * width) * count]);
-                    let finish = match mask.map(|all| &all[masking * mask_rows * count..]) {
+                    let finish = match mask.map(|mask| &mask[masking * mask_rows * all..]) {
                         None => Finish::default(),
                         Some(mask) if *mask_rows == 1 => {
                             Finish { bias: bytemuck::cast_slice(&mask[..count]), ..Finish::default() }
                         }
                         Some(mask) => {
-                            let addend = Addend {
-                                values: Some(&mask[top * count..]),
-                                width: count,
-                                clamp: Clamp::NONE,
-                            };
+                            let addend =
+                                Addend { values: Some(&mask[top * all..]), width: all, clamp: Clamp::NONE };
                             Finish { addend: Some(addend), ..Finish::default() }
                         }
                     };

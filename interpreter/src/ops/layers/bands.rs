@@ -12,6 +12,7 @@ use flintlite_kernels::window::{Axis, Window};
 
 use super::conv::{addend, check_extras, convolution_layer};
 use super::linear::{Bound, Linear, Parameters};
+use crate::op::whole_lines;
 use crate::ops::depthwise::{Depthwise, Tensors};
 use crate::ops::extras::Extras;
 use crate::ops::prelude::*;
@@ -101,8 +102,7 @@ impl Kernel for Bands {
         let products = || expand.iter().chain(&project).map(|stage| &stage.0.product);
         let kernels = products().map(Product::scratch_len).fold(depthwise.plan.scratch(&window), usize::max);
         let [expanded, filtered] = buffers(rows).map(|bytes| bytes.div_ceil(4));
-        let parts = [expanded + 2, filtered, kernels]
-            .map(|len| len.checked_next_multiple_of(16).unwrap_or(usize::MAX));
+        let parts = [expanded + 2, filtered, kernels].map(whole_lines::<u32>);
         node.reserve::<f32>(depthwise.room());
         node.reserve_per_thread::<u32>(parts.into_iter().fold(0, usize::saturating_add));
 

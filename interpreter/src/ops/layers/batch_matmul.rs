@@ -1,47 +1,32 @@
 //! BATCH_MATMUL: a product for each pair of matrices, with the leading axes broadcast.
 
 use flintlite_kernels::copy::{Strided, View};
+use flintlite_kernels::elementwise::Broadcast;
 use flintlite_kernels::gemm::{self, Finish, Order, Problem, Product, Weights};
 use flintlite_kernels::post::{Clamp, Requantize};
 
 use super::linear::{Kept, Layer, Parameters, ends};
-use crate::op::{view, view_mut};
+use crate::op::{view, view_mut, whole_lines};
+use crate::ops::elementwise::broadcast_shape;
 use crate::ops::prelude::*;
 
 /// Which matrix of each operand goes into each matrix of the result.
 pub(super) struct Batches {
     pub shape: Shape,
-    /// For each axis, the operands' steps in matrices: 0 where one is broadcast.
-    steps: Vec<[usize; 2]>,
+    broadcast: Broadcast,
 }
 
 impl Batches {
     /// From the operands' whole shapes.
     pub fn new(shapes: [&[usize]; 2]) -> Option<Self> {
         let leading = shapes.map(|shape| &shape[..shape.len() - 2]);
-        let (mut shape, mut steps, mut spans) = (Shape::default(), Vec::new(), [1usize; 2]);
-        for back in 0..leading[0].len().max(leading[1].len()) {
-            let lengths = leading.map(|axes| axes.iter().nth_back(back).copied().unwrap_or(1));
-            shape.insert(
-                0,
-                match lengths {
-                    [1, length] | [length, 1] => length,
-                    [left, right] => Some(left).filter(|_| left == right)?,
-                },
-            );
-            steps.insert(0, [0, 1].map(|side| if lengths[side] == 1 { 0 } else { spans[side] }));
-            spans = [0, 1].map(|side| spans[side].saturating_mul(lengths[side]));
-        }
-        Some(Self { shape, steps })
+        let shape = broadcast_shape(&leading).ok()?;
+        Some(Self { broadcast: Broadcast::new(&shape, &leading), shape })
     }
 
-    pub fn sources(&self, mut index: usize) -> [usize; 2] {
-        let mut sources = [0; 2];
-        for (&length, steps) in self.shape.iter().zip(&self.steps).rev() {
-            sources = [0, 1].map(|side| sources[side] + index % length * steps[side]);
-            index /= length;
-        }
-        sources
+    pub fn sources(&self, index: usize) -> [usize; 2] {
+        let [left, right, ..] = self.broadcast.sources(index);
+        [left, right]
     }
 }
 
@@ -81,20 +66,17 @@ pub(crate) fn swap(tensor: &TensorInfo) -> Strided {
 /// The scratch of a product whose weights are new at each run.
 pub(super) fn fresh_len(product: &Product) -> usize {
     let parts = [product.packed_len(), product.sums_len(), product.scratch_len()];
-    parts
-        .iter()
-        .fold(0, |sum, len| sum.saturating_add(len.checked_next_multiple_of(16).unwrap_or(usize::MAX)))
+    parts.into_iter().map(whole_lines::<u32>).fold(0, usize::saturating_add)
 }
 
 /// Packs weights at the start of [`fresh_len`] words, and gives the rest.
 pub(super) fn fresh<'a>(
     product: &Product,
-    bytes: &'a [u8],
+    weights: Weights<'a>,
     scratch: &'a mut [u32],
 ) -> (Weights<'a>, &'a mut [u32]) {
-    let weights = Weights { bytes, ..Weights::default() };
-    let (packed, scratch) = scratch.split_at_mut(product.packed_len().next_multiple_of(16));
-    let (sums, scratch) = scratch.split_at_mut(product.sums_len().next_multiple_of(16));
+    let (packed, scratch) = scratch.split_at_mut(whole_lines::<u32>(product.packed_len()));
+    let (sums, scratch) = scratch.split_at_mut(whole_lines::<u32>(product.sums_len()));
     product.pack(&weights, packed);
     product.sum_columns(&weights, &mut sums[..product.sums_len()]);
     (Weights { packed, sums, ..weights }, scratch)
@@ -114,7 +96,7 @@ impl Kernel for BatchMatMul {
         node.set_output_shape(0, &batches.shape.iter().copied().chain([rows, columns]).collect::<Shape>())?;
         if right.shape.span(..right.shape.rank() - 2) == 1 {
             rows = rows.saturating_mul(batches.shape.elements());
-            batches = Batches { shape: Shape::default(), steps: Vec::new() };
+            batches = Batches { shape: Shape::default(), broadcast: Broadcast::new(&[], &[]) };
         }
         if right.dtype.bits() < 8 || right.blocks.is_some() {
             return Err(node.unsupported_types());
@@ -165,7 +147,8 @@ impl Kernel for BatchMatMul {
                 let run = |first: usize, part: &mut [u8], scratch: &mut [u32]| {
                     for (index, to) in (first..).zip(part.chunks_exact_mut(sizes[2])) {
                         let [left, bytes] = matrices(index);
-                        let (weights, scratch) = fresh(product, bytes, scratch);
+                        let (weights, scratch) =
+                            fresh(product, Weights { bytes, ..Weights::default() }, scratch);
                         product.run(cpu, left, &weights, &finish, to, scratch);
                     }
                 };

@@ -106,9 +106,10 @@ pub(super) fn addend<'a>(io: &mut Eval<'a>, index: usize, clamp: Clamp) -> Resul
 
 impl Kernel for Dense {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (layer, shape) =
+        let (layer, mut shape) =
             if node.code() == Some(Builtin::Conv2d) { convolution(node)? } else { fully_connected(node)? };
         let extras = Extras::of(node);
+        (shape.rank()..extras.rank).for_each(|_| shape.insert(0, 1));
         check_extras(&extras, &layer.problem, node.optional_input(Extras::RESIDUAL), &shape)?;
         node.set_output_shape(0, &shape)?;
         if extras.residual.is_some() {

@@ -105,8 +105,13 @@ impl Layer {
         if let Some(conversion) = self.conversion {
             let key = (conversion, info.dtype, info.blocks.as_ref().map(|blocks| Arc::as_ptr(blocks).addr()));
             let convert = |to: &mut [u8]| conversion.apply(info, bytes, to);
-            bytes =
-                made(io, info, self.problem.constant.then_some((key, kept)), conversion.len(info), convert)?;
+            bytes = made(
+                io,
+                info,
+                self.problem.constant.then_some((|| key, kept)),
+                conversion.len(info),
+                convert,
+            )?;
         }
         let blocks = match info.blocks.as_deref() {
             Some(blocks) if self.problem.format == Format::Nibbles => match blocks.scales.values() {
@@ -160,10 +165,10 @@ pub(super) fn check_bias(
 pub(super) type Kept = Option<Arc<Buffer>>;
 
 /// `len` values that `fill` derives from weights: once if there is a place to keep them, else in scratch.
-fn made<'a, 'e: 'a, T: bytemuck::Pod>(
+fn made<'a, 'e: 'a, T: bytemuck::Pod, K: PartialEq + Send + 'static>(
     io: &mut Eval<'e>,
     weights: &TensorInfo,
-    keep: Option<(impl PartialEq + Send + 'static, &'a mut Kept)>,
+    keep: Option<(impl FnOnce() -> K, &'a mut Kept)>,
     len: usize,
     fill: impl FnOnce(&mut [T]),
 ) -> Result<&'a [T]> {
@@ -171,7 +176,7 @@ fn made<'a, 'e: 'a, T: bytemuck::Pod>(
         _ if len == 0 => Ok(&[]),
         Some(((_, Some(kept)), _)) => Ok(view((**kept).as_ref())),
         Some(((key, place), constant)) => {
-            let buffer = constant.derived((key, len), || {
+            let buffer = constant.derived((key(), len), || {
                 let mut buffer = Buffer::of::<T>(len, &io.context.memory)?;
                 fill(buffer.values_mut());
                 Ok(buffer)
@@ -209,9 +214,9 @@ impl Linear {
         let key = |part| {
             (part, product.packing(), info.dtype, info.blocks.as_ref().map(|it| Arc::as_ptr(it).addr()))
         };
-        let keep = (constant && product.keeps_packed()).then_some((key(0), packed));
+        let keep = (constant && product.keeps_packed()).then_some((|| key(0), packed));
         weights.packed = made(io, info, keep, product.packed_len(), |to| product.pack(&weights, to))?;
-        let keep = constant.then_some((key(1), sums));
+        let keep = constant.then_some((|| key(1), sums));
         weights.sums = made(io, info, keep, product.sums_len(), |to| product.sum_columns(&weights, to))?;
         Ok(Bound { product, weights, finish, cpu: io.cpu() })
     }

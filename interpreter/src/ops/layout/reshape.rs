@@ -1,6 +1,7 @@
 //! Ops that change or report a shape, and move nothing.
 
 use super::{Moves, View};
+use crate::ops::elementwise::broadcast_shape;
 use crate::ops::prelude::*;
 
 /// An op whose output is its first input with another shape, of as many elements.
@@ -77,7 +78,7 @@ impl Kernel for Lengths {
         }
         let lengths = if node.code() == Some(Builtin::BroadcastArgs) {
             let [a, b] = [0, 1].map(|index| Shape::from_signed(&node.ints(index)?.to_list()?));
-            broadcast(&a?, &b?)?
+            broadcast_shape(&[&a?, &b?])?
         } else {
             node.reads_only_shapes();
             input.clone()
@@ -93,13 +94,4 @@ impl Kernel for Lengths {
         }
         Ok(())
     }
-}
-
-fn broadcast(a: &Shape, b: &Shape) -> Result<Shape> {
-    let (mut long, short) = if a.rank() < b.rank() { (b.clone(), a) } else { (a.clone(), b) };
-    for (len, &other) in long.iter_mut().rev().zip(short.iter().rev()) {
-        ensure!(*len == other || *len == 1 || other == 1, "shapes {a} and {b} do not broadcast");
-        *len = if other == 1 { *len } else { other };
-    }
-    Ok(long)
 }

@@ -7,9 +7,6 @@ use crate::graph::{Node, TensorId};
 use crate::ops::layers::attention::{ATTENTION, Form};
 use crate::rewrite::Editor;
 
-/// With fewer queries, packing the keys and values costs more than it saves.
-const LEAST_ROWS: usize = 12;
-
 /// The node that computes a tensor for one reader, seen through reshapes that keep its matrices.
 fn source<'a>(editor: &'a Editor, mut id: TensorId) -> Option<&'a Node> {
     let matrix = |id: TensorId| editor.tensors[id].shape.last_chunk::<2>();
@@ -56,7 +53,7 @@ pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     };
     let elements = |id: TensorId| editor.tensors[id].elements();
     let (masked, adjoint) = (editor.tensors[scores].shape.clone(), [adjoint(product)?, values_adjoint]);
-    if elements(product.outputs[0]) != elements(scores) || *masked.iter().nth_back(1)? < LEAST_ROWS {
+    if elements(product.outputs[0]) != elements(scores) || masked.rank() < 2 {
         return None;
     }
     let mut inputs = vec![product.input(0)?, product.input(1)?, node.input(1)?];

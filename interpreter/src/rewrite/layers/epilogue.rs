@@ -131,8 +131,9 @@ fn biased(editor: &Editor, value: TensorId, bias: TensorId, activation: Activati
 fn with_residual(editor: &Editor, value: TensorId, other: TensorId, activation: Activation) -> Option<Layer> {
     let mut layer = Layer::before(editor, value).filter(|layer| !layer.node.is(Builtin::DepthwiseConv2d))?;
     let (result, residual) = (&editor.tensors[value], &editor.tensors[other]);
+    let leading = residual.shape.strip_suffix(&result.shape[..])?;
     if result.dtype != DataType::F32
-        || result.shape != residual.shape
+        || leading.iter().any(|&len| len != 1)
         || layer.extras.residual.is_some()
         || layer.has_curve()
     {
@@ -142,6 +143,6 @@ fn with_residual(editor: &Editor, value: TensorId, other: TensorId, activation: 
     let narrow = padded(editor, other)
         .filter(|(_, amounts)| amounts.as_flattened().iter().rev().skip(1).all(|&n| n == 0));
     layer.set_input(Extras::RESIDUAL, narrow.map_or(other, |(input, _)| input));
-    layer.extras.residual = Some(clamp_for(activation));
+    (layer.extras.residual, layer.extras.rank) = (Some(clamp_for(activation)), residual.shape.rank());
     Some(layer)
 }

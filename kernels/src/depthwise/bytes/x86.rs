@@ -1,12 +1,17 @@
-//! Two rows at a time, as 16-bit pairs.
+//! Two rows at a time, as 16-bit pairs, or four with VNNI.
 
-use super::{Kernel, Products};
-use crate::Isa;
-use crate::simd::{Avx2, Avx512, Simd};
+use std::arch::x86_64::*;
+
+use bytemuck::{cast, pod_read_unaligned};
+
+use super::{Kernel, Products, Word};
+use crate::simd::{Avx2, Avx512, Simd, with_features};
 use crate::window::Axis;
+use crate::{Isa, Level};
 
 pub(super) fn kernel_for(isa: Isa, signed: bool, x: Axis) -> Option<Kernel> {
     match (isa.lanes(), signed) {
+        (16, true) if isa.level() == Level::Avx512Vnni => Kernel::with::<Quads>(x),
         (16, true) => Kernel::with::<Pairs<Avx512, true>>(x),
         (16, false) => Kernel::with::<Pairs<Avx512, false>>(x),
         (8, true) => Kernel::with::<Pairs<Avx2, true>>(x),
@@ -78,5 +83,72 @@ impl<S: Detected, const SIGNED: bool> Products for Pairs<S, SIGNED> {
     #[inline(always)]
     fn dot(self, inputs: S::I32, weights: S::I32, sum: S::I32) -> S::I32 {
         self.0.dot_pairs(inputs, weights, sum)
+    }
+}
+
+/// For signed bytes. The instruction wants its inputs unsigned, and the bias makes up for their offset.
+#[derive(Clone, Copy)]
+struct Quads(Avx512);
+
+impl Quads {
+    /// Interleaves four rows, with zeros for the missing ones.
+    #[inline(always)]
+    fn interleaved(self, rows: &[&[u8]]) -> Word<Self> {
+        let (row, mut word) = (|index: usize| pod_read_unaligned(&rows[index][..16]), self.0.splat_int(0));
+        if let [only] = *rows {
+            return self.0.load_u8(only);
+        }
+        // SAFETY: `self` proves the instructions.
+        unsafe {
+            let mut quarters = _mm512_zextsi128_si512(row(0));
+            unroll!(index < 3 => if index + 1 < rows.len() {
+                quarters = _mm512_mask_broadcast_i32x4(quarters, 0xf0 << (4 * index), row(index + 1));
+            });
+            let order = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+            let words = _mm512_permutexvar_epi32(cast(Avx512::BY_QUARTER), quarters);
+            word.0 = _mm512_shuffle_epi8(words, _mm512_broadcast_i32x4(order));
+        }
+        word
+    }
+}
+
+impl Products for Quads {
+    type S = Avx512;
+    const ROWS: usize = 4;
+
+    #[inline(always)]
+    fn enter(isa: Isa, body: impl FnOnce(Self)) {
+        let s = Avx512::new(isa).filter(|_| isa.level() == Level::Avx512Vnni);
+        let this = Self(s.expect("the level that chose the kernel"));
+        // SAFETY: `this` proves these features.
+        unsafe {
+            with_features!(
+                "avx512f,avx512bw,avx512dq,avx512vl,bmi2,avx512vnni",
+                #[inline(always)]
+                || body(this)
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn simd(self) -> Avx512 {
+        self.0
+    }
+
+    #[inline(always)]
+    fn inputs(self, rows: &[&[u8]]) -> Word<Self> {
+        self.interleaved(rows) ^ self.0.splat_int(i32::from_ne_bytes([0x80; 4]))
+    }
+
+    #[inline(always)]
+    fn weights(self, rows: &[&[u8]], _zero_point: u8) -> Word<Self> {
+        self.interleaved(rows)
+    }
+
+    #[inline(always)]
+    fn dot(self, inputs: Word<Self>, weights: Word<Self>, mut sum: Word<Self>) -> Word<Self> {
+        // SAFETY: `self` proves the instruction.
+        sum.0 = unsafe { _mm512_dpbusd_epi32(sum.0, inputs.0, weights.0) };
+        sum
     }
 }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use bytemuck::cast;
 
 use crate::Isa;
-use crate::gemm::mac::{Flush, Mac, Word, unrolled};
+use crate::gemm::mac::{Ahead, Flush, Mac, Word, unrolled};
 use crate::gemm::table::{Kernel, kernel};
 use crate::gemm::tile::{Job, tile};
 use crate::simd::neon::I32;
@@ -27,17 +27,16 @@ pub(super) static KERNEL: Kernel = Kernel {
 
 /// # Safety
 /// As for [`tile`].
-unsafe fn checked<const R: usize, const V: usize>(isa: Isa, job: &Job, rows: Range<usize>) {
+unsafe fn checked<const R: usize, const V: usize>(isa: Isa, job: &Job, panel: &[u32], rows: Range<usize>) {
     // Looking through the panel pays only if several rows use it.
-    let least =
-        || bytemuck::cast_slice::<_, i8>(job.panel).iter().fold(0, |least, &weight| weight.min(least));
+    let least = || bytemuck::cast_slice::<_, i8>(panel).iter().fold(0, |least, &weight| weight.min(least));
     let tile = if R > 1 && least() > i8::MIN {
         tile::<Bytes<true, false>, R, V>
     } else {
         tile::<Bytes<false, false>, 1, V>
     };
     // SAFETY: by the caller's promise.
-    unsafe { tile(isa, job, rows) }
+    unsafe { tile(isa, job, panel, rows) }
 }
 
 pub(super) type Nibbles = Bytes<true, true>;
@@ -78,6 +77,7 @@ impl<const PAIRED: bool, const NIBBLES: bool> Mac for Bytes<PAIRED, NIBBLES> {
         rows: &[*const u8; R],
         (start, words): (usize, usize),
         panel: &mut *const i32,
+        _: &mut Ahead,
     ) {
         let mut rows = rows.map(|row| row.wrapping_add(start));
         for _ in 0..words {

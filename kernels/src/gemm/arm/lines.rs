@@ -21,7 +21,7 @@ type Words = Laned<Floats<Neon>>;
 /// The target's part must be this job's alone.
 pub(super) unsafe fn dot(isa: Isa, job: &Job, matrix: &Matrix) {
     let (depth, plain) = (matrix.depth, matrix.format == Format::F32 && matrix.order == Order::ByColumn);
-    let quick = plain && job.block.runs.count() == 1 && depth > 0;
+    let quick = plain && job.block.runs.count() == 1 && depth > 0 && matrix.pitch == 4 * depth;
     let rest = job.columns.end - if quick { job.columns.len() % Neon::LANES } else { job.columns.len() };
     if rest < job.columns.end {
         // SAFETY: by the caller's promise.

@@ -10,7 +10,7 @@ use bytemuck::cast;
 
 use super::by_lane::{Dots, Laned};
 use crate::gemm::dot;
-use crate::gemm::mac::{Mac, Word, unrolled};
+use crate::gemm::mac::{Ahead, Mac, Word, unrolled};
 use crate::gemm::pack::{self, Matrix};
 use crate::gemm::table::{Kernel, kernel};
 use crate::simd::neon::I32;
@@ -70,6 +70,7 @@ impl Mac for Matrices {
         rows: &[*const u8; R],
         (mut at, words): (usize, usize),
         panel: &mut *const i32,
+        ahead: &mut Ahead,
     ) {
         // For each pair of rows: the first two of each four columns, and the last two. An odd row pairs with itself.
         let (mut blocks, partner) =
@@ -108,7 +109,7 @@ impl Mac for Matrices {
             });
         });
         // SAFETY: by the caller's promise.
-        unsafe { self.0.accumulate(sums, rows, (at, words % 2), panel) }
+        unsafe { self.0.accumulate(sums, rows, (at, words % 2), panel, ahead) }
     }
 }
 

@@ -23,7 +23,7 @@ use crate::simd::{MOST_LANES, Neon, Simd, intrinsics};
 use crate::{Isa, Level};
 
 static FLOATS: Kernel =
-    Kernel { dot: lines::dot, ..kernel!("f32 5x16 neon", Laned<Floats<Neon>>, [5 4 3 1], [1 2]) };
+    Kernel { dot: lines::dot, ..kernel!("f32 5x16 neon", Laned<Floats<Neon>>, [5 4 1], [1 2]) };
 static WIDE: Kernel = kernel!("wide 3x16 neon", Laned<Pairs<Neon, true>>, [3 1], [1 2]);
 static NIBBLES: Kernel = kernel!("i4 2x16 neon", bytes::Nibbles, [2 1], [1 2]);
 static NIBBLES_DOT: Kernel = kernel!("i4 3x16 dotprod", Laned<Dots<true>>, [3 1], [1 2]);
@@ -32,7 +32,7 @@ static NEON: Kernels = Kernels { floats: &FLOATS, bytes: &bytes::KERNEL, wide: &
 static NEON_SHORTS: Kernels =
     Kernels { bytes: &kernel!("i16 5x16 neon", Laned<Pairs<Neon, false>>, [5 3 1], [1 2]), ..NEON };
 static DOT: Kernels = Kernels {
-    bytes: &kernel!("i8 5x16 dotprod", Laned<Dots<false>>, [5 4 3 1], [1 2]),
+    bytes: &kernel!("i8 5x16 dotprod", Laned<Dots<false>>, [5 4 1], [1 2]),
     nibbles: &NIBBLES_DOT,
     ..NEON
 };

@@ -25,7 +25,7 @@ use super::table::Kernel;
 use super::tile::Job;
 use super::{Coding, Finish, Format, Order, Output, Problem};
 use crate::simd::{MOST_LANES, dispatch_vectors};
-use crate::threads::Disjoint;
+use crate::threads::{Disjoint, Indices};
 use crate::window::{Axis, Window};
 use crate::{Cpu, Isa};
 
@@ -33,6 +33,8 @@ use crate::{Cpu, Isa};
 const BLOCK_BYTES: usize = 480 << 10;
 /// The transformed weights of a stretch.
 const STRETCH_BYTES: usize = 150 << 10;
+/// On ARM nearly all integer layers multiply bytes, which the transforms would outgrow.
+const INTEGERS: bool = cfg!(target_arch = "x86_64");
 
 #[derive(Clone)]
 pub(super) struct Winograd {
@@ -73,6 +75,7 @@ macro_rules! specialised {
         match ($plan.kernel.word, $plan.side) {
             (Word::Float, 2) => with!(Reals, Reals, 4),
             (Word::Float, _) => with!(Reals, Reals, 6),
+            _ if !INTEGERS => unreachable!("no such plan is made"),
             (_, 2) => with!(Shorts, Longs, 4),
             _ => with!(Shorts, Longs, 6),
         }
@@ -88,7 +91,9 @@ impl Winograd {
         };
         let (words, values) = (channels / kernel.word.values(), kernel.word.values());
         let plain = problem.groups == 1 && problem.order == Order::ByColumn && !problem.is_dynamic();
-        let narrow = values <= 2 && kernel.flush == Flush::Never && words * values == channels;
+        let narrow = (values == 1 || values == 2 && INTEGERS)
+            && kernel.flush == Flush::Never
+            && words * values == channels;
         let sizes = (kernel.lanes..1 << 12).contains(&words) && x.output * words < 1 << 18;
         if !(fits(y) && fits(x) && plain && narrow && sizes && isa.has_vectors()) {
             return None;
@@ -191,23 +196,24 @@ impl Winograd {
             ..matrix
         };
         let (down, scratch) = (y.output.div_ceil(tall), &mut scratch[..self.scratch_len()]);
-        let blocks = |indices: Range<usize>, scratch: &mut [u32]| {
-            for index in indices.take_while(|_| !cpu.gives_up()) {
+        let blocks = |indices: Indices, scratch: &mut [u32]| {
+            for index in indices {
                 let top = index % down * tall;
                 let part =
                     Rectangle { image: index / down, y: top..y.output.min(top + tall), x: 0..x.output };
                 self.block(cpu, input, &part, &matrix, target, scratch);
             }
         };
-        if self.apart {
-            share(cpu, self.threads, batch * down, self.work().saturating_mul(batch), scratch, &blocks);
-        } else {
-            blocks(0..batch * down, scratch);
-        }
+        share(cpu, if self.apart { self.tasks(cpu, batch) } else { 1 }, batch * down, scratch, &blocks);
     }
 
-    fn work(&self) -> usize {
-        (self.cycles() as usize).saturating_mul(self.stage.problem.columns.div_ceil(self.kernel.lanes))
+    fn tasks(&self, cpu: &Cpu, images: usize) -> usize {
+        let vectors = self.stage.problem.columns.div_ceil(self.kernel.lanes).saturating_mul(images);
+        if self.threads < cpu.threads() {
+            1
+        } else {
+            cpu.tasks_for((self.cycles() as usize).saturating_mul(vectors))
+        }
     }
 
     fn block(
@@ -223,10 +229,14 @@ impl Winograd {
             self.block_parts().map(|len| scratch.split_off_mut(..len).expect("scratch"));
         let tiles = part.y.len() * part.x.len() / (self.side * self.side);
         let pixels = self.stage.block(self.isa, (input, &[]), part, staged).values;
-        self.transform_input(cast_slice(pixels), tiles, cast_slice_mut(transformed));
+        let (width, tasks) = (self.kernel.width(), if self.apart { 1 } else { self.tasks(cpu, 1) });
+        let (to, lines) = (Disjoint::new(cast_slice_mut(transformed)), part.y.len() / self.side);
+        share(cpu, tasks.min(self.threads), lines, &mut [], &|lines, _| {
+            // SAFETY: each line of tiles comes once.
+            lines.for_each(|line| unsafe { self.transform_input(cast_slice(pixels), line, &to) });
+        });
         offsets.iter_mut().zip(0..).for_each(|(offset, tile)| *offset = tile * 4 * self.words as u32);
 
-        let (width, threads) = (self.kernel.width(), if self.apart { 1 } else { self.threads });
         let runs = Runs { counts: [1, 1], steps: [0; 2], values: 0, words: 0 };
         let block = Block {
             values: cast_slice(transformed),
@@ -236,7 +246,7 @@ impl Winograd {
             corrections: &[],
             zero: 0,
         };
-        share(cpu, threads, matrix.columns.div_ceil(width), self.work(), scratch, &|panels, scratch| {
+        share(cpu, tasks, matrix.columns.div_ceil(width), scratch, &|panels, scratch| {
             for columns in panels.map(|panel| panel * width..matrix.columns.min((panel + 1) * width)) {
                 let sums = self.panel(&block, matrix, columns.clone(), scratch);
                 for (line, sums) in (part.y.start..self.size[0].min(part.y.end))
@@ -250,17 +260,22 @@ impl Winograd {
         });
     }
 
-    fn transform_input(&self, pixels: &[i32], tiles: usize, transformed: &mut [i32]) {
+    /// # Safety
+    /// No other thread may use this line of tiles in `transformed`.
+    unsafe fn transform_input(&self, pixels: &[i32], down: usize, transformed: &Disjoint<i32>) {
         let (across, line, apart) =
             (self.stage.size[1] / self.side, self.stage.line() / 4, padded(self.tiles() * self.words));
         let (words, lanes) = (self.words, self.kernel.lanes);
         specialised!(self, |s, Narrow, Wide, N| {
-            for tile in 0..tiles {
-                let corner = (tile / across * line + tile % across * words) * self.side;
+            for tile in 0..across {
+                let (corner, place) =
+                    ((down * line + tile * words) * self.side, (down * across + tile) * words);
                 // The last vector overlaps its neighbour, if need be.
                 for word in (0..words).step_by(lanes).map(|word| word.min(words - lanes)) {
-                    let to = &mut transformed[tile * words + word..];
-                    transforms::input::<_, Narrow, N>(s, &pixels[corner + word..], [line, words], to, apart);
+                    let (from, to) =
+                        ((&pixels[corner + word..], [line, words]), (transformed, place + word, apart));
+                    // SAFETY: by the caller's promise.
+                    unsafe { transforms::input::<_, Narrow, N>(s, from, to) };
                 }
             }
         });
@@ -305,7 +320,8 @@ impl Winograd {
                 unsafe {
                     self.kernel.multiply(
                         self.isa,
-                        &Job { block, panel, columns: 0..pitch, target, ahead, partial: &[] },
+                        &Job { block, columns: 0..pitch, target, ahead, partial: &[] },
+                        panel,
                     )
                 };
             }

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use crate::gemm::mac::{Lanes, unrolled};
 use crate::simd::Simd;
+use crate::threads::Disjoint;
 
 /// Arithmetic on the lanes of a vector of words.
 pub(super) trait Ring: Copy {
@@ -157,19 +158,20 @@ impl<T: AsRef<[i32]>> Lattice<T> {
     }
 }
 
-/// Transforms one vector of a tile of pixels, `steps` apart, to its `N * N` positions, `apart`.
+/// Transforms one vector of a tile of pixels, `steps` apart, to its `N * N` positions, `apart` from `first` on.
+///
+/// # Safety
+/// No other thread may use those places.
 #[inline(always)]
 #[allow(unsafe_code)]
-pub(super) fn input<S: Lanes, A: Ring, const N: usize>(
+pub(super) unsafe fn input<S: Lanes, A: Ring, const N: usize>(
     s: S,
-    from: &[i32],
-    steps: [usize; 2],
-    to: &mut [i32],
-    apart: usize,
+    (from, steps): (&[i32], [usize; 2]),
+    (to, first, apart): (&Disjoint<i32>, usize, usize),
 ) {
-    let (from, mut to) = (Lattice::new::<S>(from, steps, N), Lattice::new::<S>(to, [N * apart, apart], N));
+    let (from, to) = (Lattice::new::<S>(from, steps, N), to.pointer(first, (N * N - 1) * apart + S::LANES));
     let mut lines = [[s.splat_int(0); 6]; 6];
-    // SAFETY: every index is below `N`.
+    // SAFETY: every index is below `N`, and the caller promises the rest.
     unsafe {
         unrolled!(y < N, {
             unrolled!(x < N, { lines[y][x] = from.load(s, y, x) });
@@ -180,7 +182,9 @@ pub(super) fn input<S: Lanes, A: Ring, const N: usize>(
                 s,
                 [lines[0][x], lines[1][x], lines[2][x], lines[3][x], lines[4][x], lines[5][x]],
             );
-            unrolled!(y < N, { to.store(s, y, x, column[y]) });
+            unrolled!(y < N, {
+                s.store_i32(column[y], std::slice::from_raw_parts_mut(to.add((y * N + x) * apart), S::LANES));
+            });
         });
     }
 }
