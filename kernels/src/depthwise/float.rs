@@ -11,7 +11,7 @@ use std::slice;
 use super::{Phase, vectors};
 use crate::post::{Clamp, Curve};
 use crate::reduce::lanes::update;
-use crate::simd::{Simd, is_portable, opaque_pointer};
+use crate::simd::{Simd, is_portable, opaque_pointer, unrolled};
 use crate::window::{Axis, Window};
 use crate::{Isa, dispatch};
 
@@ -221,7 +221,7 @@ impl<S: Simd, const PIXELS: usize> Sums<S, PIXELS> {
             // SAFETY: the caller's promise.
             *tap = s.load(unsafe { slice::from_raw_parts(weights.add(index * weights_pitch), self.lanes) });
         }
-        unroll!(column < (PIXELS - 1) * STRIDE + TAPS => {
+        unrolled!(many column < (PIXELS - 1) * STRIDE + TAPS, {
             if inside(column) {
                 // SAFETY: the caller's promise.
                 let value = s.load(unsafe { slice::from_raw_parts(input, self.lanes) });

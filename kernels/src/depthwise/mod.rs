@@ -4,19 +4,6 @@
 //! [`widened`] to floats a few rows at a time. Nothing is packed ahead of time: a filter is so small that
 //! [`Plan::layer`] converts it into scratch for each run.
 
-/// Repeats the body for each index below a constant bound, so that arrays stay in registers.
-macro_rules! unroll {
-    ($index:ident < $bound:expr => $body:expr) => {
-        unroll!($index, $bound, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18)
-    };
-    ($index:ident, $bound:expr, $body:expr, $($value:literal)*) => {
-        $(if const { $value < $bound } {
-            let $index: usize = $value;
-            $body;
-        })*
-    };
-}
-
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod bytes;
 mod filter;

@@ -7,12 +7,12 @@ use std::slice;
 
 use super::block::Runs;
 use super::finish::{Columns, expect_columns, finish};
-use super::mac::{Flush, Ints, Lanes, Mac, Word, unrolled};
+use super::mac::{Flush, Ints, Lanes, Mac, Word};
 use super::pack::{Decode, Matrix, Quads, Singles, with_decode};
 use super::tile::{Job, add};
 use super::{Coding, Format, nibbles};
 use crate::Isa;
-use crate::simd::{MOST_LANES, Simd};
+use crate::simd::{MOST_LANES, Simd, unrolled};
 
 /// Hardware prefetches a few long streams best. So this many columns are read side by side, from places
 /// far apart, and each stream goes on with the next column.

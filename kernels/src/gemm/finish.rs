@@ -4,12 +4,12 @@
 
 use std::ops::Range;
 
-use super::mac::{Flush, Ints, Lanes, Mac, Reals, Word, unrolled};
+use super::mac::{Flush, Ints, Lanes, Mac, Reals, Word};
 use super::tile::Job;
 use super::{Addend, Finish, Output};
 use crate::math;
 use crate::post::{Clamp, Curve, Requantize};
-use crate::simd::{MOST_LANES, Simd, prefetch};
+use crate::simd::{MOST_LANES, Simd, prefetch, unrolled};
 use crate::threads::Disjoint;
 
 /// Keeps a scaled sum finite.

@@ -4,7 +4,7 @@
 
 use crate::Isa;
 use crate::post::Requantize;
-use crate::simd::{LINE, MOST_LANES, Simd, prefetch};
+use crate::simd::{LINE, MOST_LANES, Simd, prefetch, unrolled};
 
 /// A tile of so few rows waits on its weights.
 pub(super) const FEW_ROWS: usize = 4;
@@ -17,19 +17,6 @@ pub(super) struct Ahead {
     pub at: *const u8,
     pub step: usize,
 }
-
-/// Repeats the body for each index below a constant, so that the arrays it indexes stay in registers.
-macro_rules! unrolled {
-    ($index:ident < $count:expr, $body:block) => { unrolled!(@ $index, $count, $body, 0 1 2 3 4 5 6 7) };
-    (@ $index:ident, $count:expr, $body:block, $($value:literal)*) => {
-        $(if const { $value < $count } {
-            // The index is 0 where it is never reached, or it would count as out of bounds.
-            let $index: usize = const { if $value < $count { $value } else { 0 } };
-            $body
-        })*
-    };
-}
-pub(super) use unrolled;
 
 /// What a word of activations or weights holds.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,11 +5,11 @@
 
 use std::ops::Range;
 
-use super::mac::{Ints, Lanes, Mac, unrolled};
+use super::mac::{Ints, Lanes, Mac};
 use super::pack::{Decode, Matrix, Quads, filled, store_rows};
 use super::tile::HALF_BLOCK;
 use super::{BlockScales, Coding};
-use crate::simd::{LINE, MOST_LANES, Simd, prefetch};
+use crate::simd::{LINE, MOST_LANES, Simd, prefetch, unrolled};
 
 pub(super) const BLOCK: usize = 32;
 const BLOCK_BYTES: usize = BLOCK / 2;

@@ -192,7 +192,8 @@ impl Product {
 
     /// About the cycles that `rows` rows take.
     pub(super) fn work(&self, rows: usize) -> usize {
-        let each = self.all_panels() / 2 + self.problem().columns;
+        let finishing = if self.kernel.word == Word::Float { 2 } else { 5 };
+        let each = self.all_panels() / 2 + finishing * self.problem().columns.max(2 * self.kernel.lanes);
         let reading = self.problem().format.bytes_for(self.problem().depth().min(1 << 24)) / BYTES_A_CYCLE;
         (each / self.kernel.lanes).saturating_mul(rows).max(reading.saturating_mul(self.problem().columns))
     }

@@ -135,6 +135,10 @@ pub(super) fn kernel_for(isa: Isa, problem: &Problem) -> &'static Kernel {
         _ => &super::portable::PORTABLE,
     };
     match problem.format {
+        #[cfg(target_arch = "x86_64")]
+        Format::F32 | Format::F16 if isa.lanes() == 16 && problem.window.pixels() == 1 => {
+            &super::x86::ROW_AVX512
+        }
         Format::F32 | Format::F16 => kernels.floats,
         Format::Nibbles => kernels.nibbles,
         Format::Bytes(_) if problem.is_wide() => kernels.wide,

@@ -189,6 +189,11 @@ fn matrices_of_every_flavour() {
                 );
             }
         }
+        // One row takes wider panels, and dot products take several vectors of columns at once.
+        for (columns, constant) in (30..200).step_by(13).zip([true, false].into_iter().cycle()) {
+            let row = Problem::new(1, random.between(60, 200), columns);
+            check(&cpus, Problem { input, format, output, constant, ..row }, &mut random);
+        }
         // Large enough to be packed a panel at a time.
         check(&cpus, Problem { input, format, output, ..Problem::new(23, 531, 101) }, &mut random);
     }

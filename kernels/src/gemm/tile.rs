@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use super::block::Block;
 use super::finish::{Columns, Target, finish};
-use super::mac::{Ahead, FEW_ROWS, Flush, Ints, Mac, Word, unrolled};
+use super::mac::{Ahead, FEW_ROWS, Flush, Ints, Mac, Word};
 use crate::Isa;
-use crate::simd::Simd;
+use crate::simd::{Simd, unrolled};
 
 /// The most words whose products of 16 by 9 bits stay within 32.
 pub(super) const WIDE_WORDS: usize = 128;

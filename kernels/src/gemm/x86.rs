@@ -16,6 +16,8 @@ static FLOATS_AVX2: Kernel = kernel!("f32 6x16 avx2", Floats<Avx2>, [6 4 3 1], [
 static WIDE_AVX2: Kernel = kernel!("wide 5x16 avx2", Pairs<Avx2, true>, [5 1], [1 2]);
 static NIBBLES_AVX2: Kernel = kernel!("i4 4x16 avx2", NibblesAvx2, [4 1], [1 2]);
 static FLOATS_AVX512: Kernel = kernel!("f32 8x32 avx512", Floats<Avx512>, [8 4 3 2 1], [1 2]);
+/// A single row needs more sums in flight to keep up with memory.
+pub(super) static ROW_AVX512: Kernel = kernel!("f32 1x64 avx512", Floats<Avx512>, [1], [1 2 3 4]);
 
 pub(super) static AVX2: Kernels = Kernels {
     floats: &FLOATS_AVX2,

@@ -55,6 +55,22 @@ macro_rules! dispatch {
     (@enter $s:ident, $body:expr) => { $crate::simd::Simd::enter($s, #[inline(always)] || $body) };
 }
 
+/// Repeats the body for each index below a constant, so that the arrays it indexes stay in registers.
+macro_rules! unrolled {
+    ($index:ident < $count:expr, $body:block) => { unrolled!(@ $index, $count, $body, 0 1 2 3 4 5 6 7) };
+    (many $index:ident < $count:expr, $body:block) => {
+        unrolled!(@ $index, $count, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18)
+    };
+    (@ $index:ident, $count:expr, $body:block, $($value:literal)*) => {{
+        $(if const { $value < $count } {
+            // The index is 0 where it is never reached, or it would count as out of bounds.
+            let $index: usize = const { if $value < $count { $value } else { 0 } };
+            $body
+        })*
+    }};
+}
+pub(crate) use unrolled;
+
 /// [`dispatch!`] for a fast path that is not worth a portable copy. The CPU must [have vectors].
 ///
 /// [have vectors]: crate::Isa::has_vectors

@@ -204,3 +204,14 @@ fn attention_skips_only_keys_that_count_for_nothing() {
         net.check("attention", &[y], &["ATTENTION"]);
     }
 }
+
+#[test]
+fn a_bias_after_a_residual_folds() {
+    let mut net = Net::default();
+    let (inputs, residual) = ([net.input(&[1, 7]), net.constant(&[90, 7])], net.input(&[1, 90]));
+    let product = net.op(Builtin::FullyConnected, &inputs, options::FullyConnected::default());
+    let inputs = [add(&mut net, product, residual), net.constant(&[90])];
+    let y =
+        net.op(Builtin::Add, &inputs, options::Add { activation: Activation::Relu, ..Default::default() });
+    net.check("layer-epilogue", &[y], &["FULLY_CONNECTED"]);
+}

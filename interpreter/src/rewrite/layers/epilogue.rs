@@ -118,7 +118,14 @@ fn swish(editor: &Editor, value: TensorId, gate: TensorId) -> Option<Layer> {
 }
 
 fn biased(editor: &Editor, value: TensorId, bias: TensorId, activation: Activation) -> Option<Layer> {
-    let mut layer = Layer::before(editor, value)?.activated(activation)?;
+    let mut layer = Layer::before(editor, value)?;
+    // Sums may be added in any order, so the bias also goes before a residual that is not clamped.
+    if layer.extras.residual.take_if(|clamp| *clamp == Clamp::NONE).is_some() {
+        layer = layer.activated(Activation::None)?;
+        layer.extras.residual = Some(clamp_for(activation));
+    } else {
+        layer = layer.activated(activation)?;
+    }
     let fits = Some(&along_channels(editor, bias)?.len()) == editor.tensors[value].shape.last();
     let zeros =
         |id: TensorId| editor.tensors[id].values::<f32>().is_some_and(|all| all.iter().all(|&x| x == 0.0));

@@ -6,7 +6,7 @@ use std::arch::asm;
 use super::{Kernel, Products};
 use crate::Isa;
 use crate::simd::neon::{Dot, I32, read};
-use crate::simd::{Neon, intrinsics};
+use crate::simd::{Neon, intrinsics, unrolled};
 use crate::window::Axis;
 
 pub(super) fn kernel_for(isa: Isa, signed: bool, x: Axis) -> Option<Kernel> {
@@ -66,8 +66,10 @@ impl<const SIGNED: bool> Products for Shorts<SIGNED> {
 #[inline(always)]
 fn quads(rows: &[&[u8]], filler: int8x8_t) -> I32 {
     let mut bytes = [filler; 4];
-    unroll!(row < 4 => if let (Some(bytes), Some(row)) = (bytes.get_mut(row), rows.get(row)) {
-        *bytes = read(row);
+    unrolled!(row < 4, {
+        if let (Some(bytes), Some(row)) = (bytes.get_mut(row), rows.get(row)) {
+            *bytes = read(row);
+        }
     });
     // SAFETY: every arm64 CPU has NEON.
     unsafe {

@@ -23,7 +23,7 @@ use super::{Filter, Layer, Phase, Rescale, for_each_span, vectors};
 use crate::Isa;
 use crate::post::Requantize;
 use crate::reduce::Number;
-use crate::simd::{Simd, opaque};
+use crate::simd::{Simd, opaque, unrolled};
 use crate::window::{Axis, Window};
 
 const MOST_TAPS: usize = 5;
@@ -210,9 +210,9 @@ fn row<P: Products, const TAPS: usize, const STRIDE: usize>(
                         bytes
                     };
 
-                    unroll!(column < TAPS - STRIDE => walk.take(column));
+                    unrolled!(column < TAPS - STRIDE, { walk.take(column) });
                     for _ in 0..phase.count / 2 {
-                        unroll!(column < 2 * STRIDE => walk.take(TAPS - STRIDE + column));
+                        unrolled!(column < 2 * STRIDE, { walk.take(TAPS - STRIDE + column) });
                         let [first, second, a, b, c, d] = walk.sums;
                         s.store_rounded(
                             rule,
@@ -222,7 +222,7 @@ fn row<P: Products, const TAPS: usize, const STRIDE: usize>(
                         walk.sums = [a, b, c, d, bias, bias];
                     }
                     if phase.count % 2 == 1 {
-                        unroll!(column < STRIDE => walk.take(TAPS - STRIDE + column));
+                        unrolled!(column < STRIDE, { walk.take(TAPS - STRIDE + column) });
                         s.store_bytes(rule.apply(s, s.to_float(walk.sums[0]) * scale), next());
                     }
                 }
@@ -260,15 +260,19 @@ impl<P: Products, const TAPS: usize, const STRIDE: usize> Walk<'_, P, TAPS, STRI
                 // SAFETY: `at` is below `end`.
                 *bytes = unsafe { slice::from_raw_parts(row.add(self.at), lanes) };
             }
-            unroll!(word < words::<P>(TAPS) => inputs[word] = p.inputs(rows_of::<P, _>(&rows, word)));
+            unrolled!(word < words::<P>(TAPS), { inputs[word] = p.inputs(rows_of::<P, _>(&rows, word)) });
         } else {
             // Hiding it keeps the copies of the padding out of the other branch.
             std::hint::cold_path();
             inputs = [std::hint::black_box(self.padding); TAPS];
         }
         self.at = opaque(self.at.wrapping_add(self.pitch));
-        unroll!(tap < TAPS => if let Some(start) = column.checked_sub(tap) && start % STRIDE == 0 {
-            self.add(start / STRIDE, tap, &inputs);
+        unrolled!(tap < TAPS, {
+            if let Some(start) = column.checked_sub(tap)
+                && start % STRIDE == 0
+            {
+                self.add(start / STRIDE, tap, &inputs);
+            }
         });
     }
 

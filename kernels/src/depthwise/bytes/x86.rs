@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 use bytemuck::{cast, pod_read_unaligned};
 
 use super::{Kernel, Products, Word};
-use crate::simd::{Avx2, Avx512, Simd, with_features};
+use crate::simd::{Avx2, Avx512, Simd, unrolled, with_features};
 use crate::window::Axis;
 use crate::{Isa, Level};
 
@@ -101,8 +101,10 @@ impl Quads {
         // SAFETY: `self` proves the instructions.
         unsafe {
             let mut quarters = _mm512_zextsi128_si512(row(0));
-            unroll!(index < 3 => if index + 1 < rows.len() {
-                quarters = _mm512_mask_broadcast_i32x4(quarters, 0xf0 << (4 * index), row(index + 1));
+            unrolled!(index < 3, {
+                if index + 1 < rows.len() {
+                    quarters = _mm512_mask_broadcast_i32x4(quarters, 0xf0 << (4 * index), row(index + 1));
+                }
             });
             let order = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
             let words = _mm512_permutexvar_epi32(cast(Avx512::BY_QUARTER), quarters);

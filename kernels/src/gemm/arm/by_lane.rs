@@ -5,9 +5,9 @@ use std::arch::aarch64::*;
 use bytemuck::cast;
 
 use crate::Isa;
-use crate::gemm::mac::{Ahead, Floats, Flush, Mac, Pairs, Word, unrolled};
+use crate::gemm::mac::{Ahead, Floats, Flush, Mac, Pairs, Word};
 use crate::simd::neon::{Dot, I32};
-use crate::simd::{Neon, Simd, opaque};
+use crate::simd::{Neon, Simd, opaque, unrolled};
 
 pub(super) trait ByLane: Mac<S = Neon> {
     /// # Safety

@@ -10,11 +10,11 @@ use std::ops::Range;
 use bytemuck::cast;
 
 use crate::Isa;
-use crate::gemm::mac::{Ahead, Flush, Mac, Word, unrolled};
+use crate::gemm::mac::{Ahead, Flush, Mac, Word};
 use crate::gemm::table::{Kernel, kernel};
 use crate::gemm::tile::{Job, tile};
 use crate::simd::neon::I32;
-use crate::simd::{Neon, Simd, opaque_pointer};
+use crate::simd::{Neon, Simd, opaque_pointer, unrolled};
 
 pub(super) static KERNEL: Kernel = Kernel {
     tiles: &[

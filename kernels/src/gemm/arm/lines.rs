@@ -8,12 +8,12 @@ use bytemuck::cast_slice;
 use super::by_lane::Laned;
 use crate::Isa;
 use crate::gemm::finish::{Columns, finish};
-use crate::gemm::mac::{Floats, Mac, unrolled};
+use crate::gemm::mac::{Floats, Mac};
 use crate::gemm::pack::Matrix;
 use crate::gemm::tile::Job;
 use crate::gemm::{Format, Order, dot};
 use crate::simd::neon::F32;
-use crate::simd::{Neon, Simd};
+use crate::simd::{Neon, Simd, unrolled};
 
 type Words = Laned<Floats<Neon>>;
 

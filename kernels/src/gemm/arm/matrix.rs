@@ -10,11 +10,11 @@ use bytemuck::cast;
 
 use super::by_lane::{Dots, Laned};
 use crate::gemm::dot;
-use crate::gemm::mac::{Ahead, Mac, Word, unrolled};
+use crate::gemm::mac::{Ahead, Mac, Word};
 use crate::gemm::pack::{self, Matrix};
 use crate::gemm::table::{Kernel, kernel};
 use crate::simd::neon::I32;
-use crate::simd::{Neon, Simd, opaque, with_features};
+use crate::simd::{Neon, Simd, opaque, unrolled, with_features};
 use crate::{Isa, Level};
 
 type Words = Laned<Dots<false>>;

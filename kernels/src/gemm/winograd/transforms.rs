@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use crate::gemm::mac::{Lanes, unrolled};
-use crate::simd::Simd;
+use crate::gemm::mac::Lanes;
+use crate::simd::{Simd, unrolled};
 use crate::threads::Disjoint;
 
 /// Arithmetic on the lanes of a vector of words.
