@@ -12,6 +12,7 @@ pub(crate) mod indexing;
 pub(crate) mod layers;
 pub(crate) mod layout;
 pub(crate) mod normalization;
+mod operands;
 pub(crate) mod pooling;
 pub(crate) mod recurrent;
 pub(crate) mod reduction;
@@ -34,6 +35,7 @@ pub(crate) mod prelude {
     pub(crate) use flintlite_schema::{Builtin, Shape, options};
 
     pub(crate) use super::activation::{clamp_for, requantize_for};
+    pub(crate) use super::operands::{check_integers, image_size_in, shape_in, single_element};
     pub(crate) use super::{MANY, Op, boxed};
     pub(crate) use crate::op::{Eval, Ints, Kernel, Prepare, TensorInfo};
     pub(crate) use crate::{DataType, Result};

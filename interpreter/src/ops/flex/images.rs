@@ -22,10 +22,7 @@ impl Images {
         let number = number_of(input.dtype).ok_or_else(|| node.unsupported_types())?;
         let shape = input.shape.dims("the image")?;
         ensure!(shape[1] > 0 && shape[2] > 0, "images of shape {} are empty", input.shape);
-        let size = node.ints(size)?.to_list()?;
-        let &[height @ (1..), width @ (1..)] = &Shape::from_signed(&size)?[..] else {
-            bail!("the size {size:?} must be two positive lengths");
-        };
+        let [height, width] = image_size_in(node, size)?;
         node.set_output(0, DataType::F32, &[count, height, width, shape[3]])?;
         node.reserve::<f32>(if number == Number::F32 { 0 } else { input.elements() });
         node.reserve_per_thread::<Taps>(width);

@@ -4,6 +4,7 @@ use super::list::{Item, List, ListMut, Pattern};
 use super::node_def::NodeDef;
 use crate::memory::Buffer;
 use crate::ops::prelude::*;
+use crate::ops::reduction::store_integer;
 
 /// What an input or an output holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -291,7 +292,7 @@ fn give_integers(
     io.resize_output(output, shape)?;
     let width = io.output_info(output)?.dtype.bytes_for(1);
     for (to, value) in io.output_bytes(output)?.chunks_exact_mut(width).zip(values) {
-        to.copy_from_slice(&value.to_le_bytes()[..width]);
+        store_integer(value, to);
     }
     Ok(())
 }

@@ -18,7 +18,7 @@ struct Coordinates {
 
 impl Coordinates {
     fn new(indices: &TensorInfo, tensor: &Shape) -> Result<Self> {
-        Ints::new(indices.dtype, &[])?;
+        check_integers(indices)?;
         let indices = &indices.shape;
         let Some((&depth, outer)) = indices.split_last().filter(|last| *last.0 <= tensor.rank()) else {
             bail!("indices of shape {indices} are no coordinates in shape {tensor}");
@@ -71,7 +71,7 @@ impl Kernel for ScatterNd {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let updates = node.input(1)?;
         let sum = reducer_for(Fold::Sum, updates.dtype).ok_or_else(|| node.unsupported_types())?;
-        let shape = Shape::from_signed(&node.ints(2)?.to_list()?)?;
+        let shape = shape_in(node, 2)?;
         let coordinates = Coordinates::new(node.input(0)?, &shape)?;
         let (given, wanted) = (&updates.shape, &coordinates.slices);
         ensure!(given == wanted, "the updates have shape {given}, but must have {wanted}");

@@ -18,7 +18,7 @@ impl Kernel for Embedding {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let (ids, table, output) = (node.input(0)?, node.input(1)?, node.output(0)?.dtype);
         let [count] = ids.shape.dims("the list of ids")?;
-        Ints::new(ids.dtype, &[])?;
+        check_integers(ids)?;
         ensure!(table.shape.rank() >= 2, "the table has shape {}, but needs two axes", table.shape);
         let mut shape = table.shape.clone();
         let choices = std::mem::replace(&mut shape[0], count);
@@ -75,7 +75,7 @@ fn block_of(table: &TensorInfo, len: usize) -> Result<usize> {
             len.is_multiple_of(blocks.size) && blocks.scales.elements() == table.elements() / blocks.size;
         ensure!(floats && whole, "a table of shape {shape} needs a float scale for each of its blocks");
         if let Some(zero_points) = &blocks.zero_points {
-            Ints::new(zero_points.dtype, &[])?;
+            check_integers(zero_points)?;
         }
         return Ok(blocks.size);
     }

@@ -11,15 +11,8 @@ fn filled(node: &mut Prepare, dtype: DataType, shape: &Shape, value: Source) -> 
     Ok(moves)
 }
 
-/// The type of an input that must be one element.
-fn single(node: &Prepare, index: usize) -> Result<DataType> {
-    let TensorInfo { dtype, shape, .. } = node.input(index)?;
-    ensure!(shape.elements() == 1, "input {index} has shape {shape}, but must be one element");
-    Ok(*dtype)
-}
-
 pub(super) fn fill(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (dtype, shape) = (single(node, 1)?, Shape::from_signed(&node.ints(0)?.to_list()?)?);
+    let (dtype, shape) = (single_element(node, 1)?, shape_in(node, 0)?);
     Ok(Box::new(filled(node, dtype, &shape, Source::Input(1))?.finish(node)?))
 }
 
@@ -71,9 +64,9 @@ pub(super) struct OneHot {
 
 impl Kernel for OneHot {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (indices, dtype) = (node.input(0)?, single(node, 2)?);
-        Ints::new(indices.dtype, &[])?;
-        if single(node, 3)? != dtype || dtype.bits() == 0 {
+        let (indices, dtype) = (node.input(0)?, single_element(node, 2)?);
+        check_integers(indices)?;
+        if single_element(node, 3)? != dtype || dtype.bits() == 0 {
             return Err(node.unsupported_types());
         }
         let depth = Shape::from_signed(&[node.ints(1)?.scalar()?])?[0];

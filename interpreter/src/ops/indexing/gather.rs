@@ -12,7 +12,7 @@ impl Kernel for Gather {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let options: options::Gather = node.options()?;
         let (table, positions) = (&node.input(0)?.shape, &node.input(1)?.shape);
-        Ints::new(node.input(1)?.dtype, &[])?;
+        check_integers(node.input(1)?)?;
         let axis = table.axis(options.axis)?;
         let batch = if options.batch_dims < 0 {
             positions.axis(options.batch_dims)?

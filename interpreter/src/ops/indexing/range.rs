@@ -14,8 +14,8 @@ impl Kernel for Range {
             return Err(node.unsupported_types());
         }
         for index in 0..3 {
-            let shape = &node.input_of(index, dtype)?.shape;
-            ensure!(shape.elements() == 1, "input {index} has shape {shape}, but must be one element");
+            node.input_of(index, dtype)?;
+            single_element(node, index)?;
         }
         let (range, count) = if dtype == DataType::F32 {
             let value = |index| node.value(index).map(bytemuck::pod_read_unaligned::<f32>);

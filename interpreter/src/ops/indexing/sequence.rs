@@ -16,7 +16,7 @@ impl Kernel for ReverseSequence {
         let (shape, lengths) = (&node.input(0)?.shape, node.input(1)?);
         let (time, batch) = (shape.axis(seq_dim)?, shape.axis(batch_dim)?);
         ensure!(time != batch, "axis {time} cannot hold both the sequences and the batch");
-        Ints::new(lengths.dtype, &[])?;
+        check_integers(lengths)?;
         let ([given], batches) = (lengths.shape.dims("the list of lengths")?, shape[batch]);
         ensure!(given == batches, "it has {given} lengths for a batch of {batches}");
 

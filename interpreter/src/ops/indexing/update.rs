@@ -21,7 +21,7 @@ impl UpdateSlice {
         if dtype.bits() == 0 {
             return Err(node.unsupported_types());
         }
-        Ints::new(starts.dtype, &[])?;
+        check_integers(starts)?;
         let fits =
             update.rank() == shape.rank() && update.iter().zip(shape.iter()).all(|(part, all)| part <= all);
         ensure!(fits, "an update of shape {update} does not fit in shape {shape}");

@@ -5,7 +5,7 @@ use super::{Moves, Source, View};
 use crate::ops::prelude::*;
 
 pub(super) fn prepare(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (input, block) = (node.input(0)?, Shape::from_signed(&node.ints(1)?.to_list()?)?);
+    let (input, block) = (node.input(0)?, shape_in(node, 1)?);
     let fits = block.rank() < input.shape.rank() && block.rank() <= MOST_CUT_AXES && block.elements() > 0;
     ensure!(fits, "the block {block} does not fit shape {}", input.shape);
     let (edges, to_batch) = (edges(node, 2, block.rank())?, node.code() == Some(Builtin::SpaceToBatchNd));

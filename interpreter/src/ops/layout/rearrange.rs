@@ -43,7 +43,7 @@ pub(super) fn tile(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
 }
 
 pub(super) fn broadcast_to(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (input, shape) = (&node.input(0)?.shape, Shape::from_signed(&node.ints(1)?.to_list()?)?);
+    let (input, shape) = (&node.input(0)?.shape, shape_in(node, 1)?);
     let fits = input.iter().rev().zip(shape.iter().rev()).all(|(&from, &to)| from == to || from == 1);
     ensure!(fits && input.rank() <= shape.rank(), "shape {input} does not broadcast to {shape}");
     let mut view = View::repeated(&View::dense(&shape));

@@ -3,6 +3,7 @@
 use super::{Moves, View};
 use crate::ops::elementwise::broadcast_shape;
 use crate::ops::prelude::*;
+use crate::ops::reduction::store_integer;
 
 /// An op whose output is its first input with another shape, of as many elements.
 pub(crate) fn with_shape(node: &mut Prepare, shape: &[usize]) -> Result<Box<dyn Kernel>> {
@@ -77,7 +78,7 @@ impl Kernel for Lengths {
             return Ok(Self([input.rank()][..].into()));
         }
         let lengths = if node.code() == Some(Builtin::BroadcastArgs) {
-            let [a, b] = [0, 1].map(|index| Shape::from_signed(&node.ints(index)?.to_list()?));
+            let [a, b] = [0, 1].map(|index| shape_in(node, index));
             broadcast_shape(&[&a?, &b?])?
         } else {
             node.reads_only_shapes();
@@ -90,7 +91,7 @@ impl Kernel for Lengths {
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let width = io.output_info(0)?.dtype.bytes_for(1);
         for (to, &len) in io.output_bytes(0)?.chunks_exact_mut(width).zip(self.0.iter()) {
-            to.copy_from_slice(&(len as u64).to_le_bytes()[..width]);
+            store_integer(len as i64, to);
         }
         Ok(())
     }

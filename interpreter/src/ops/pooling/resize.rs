@@ -31,12 +31,7 @@ impl Kernel for Resizing {
         }
         let [batch, height, width, channels] = input.shape.dims("the input")?;
         ensure!(height > 0 && width > 0, "an image of shape {} has no pixels to resize", input.shape);
-        let size = node.ints(1)?.to_list()?;
-        ensure!(
-            size.len() == 2 && size.iter().all(|&length| length > 0),
-            "the size {size:?} must be two positive lengths"
-        );
-        let [new_height, new_width] = Shape::from_signed(&size)?.dims("the size")?;
+        let [new_height, new_width] = image_size_in(node, 1)?;
         node.set_output(0, input.dtype, &[batch, new_height, new_width, channels])?;
 
         if (new_height, new_width) == (height, width) && !(alignment.corners && alignment.centers) {

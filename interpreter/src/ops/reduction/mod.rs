@@ -9,7 +9,7 @@ mod top_k;
 mod unique;
 
 pub(crate) use cumulative::scan_of;
-pub(crate) use numbers::{coding_of, number_of, reducer_for};
+pub(crate) use numbers::{coding_of, number_of, reducer_for, store_integer};
 
 use super::prelude::*;
 

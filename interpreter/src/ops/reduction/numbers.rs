@@ -58,6 +58,6 @@ pub(super) fn empty_result(fold: Fold, dtype: DataType, reducer: &Reducer) -> &[
 }
 
 /// Stores a little-endian integer in as many bytes as there are.
-pub(super) fn store_integer(value: i64, to: &mut [u8]) {
+pub(crate) fn store_integer(value: i64, to: &mut [u8]) {
     to.iter_mut().zip(value.to_le_bytes()).for_each(|(to, byte)| *to = byte);
 }

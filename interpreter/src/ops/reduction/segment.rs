@@ -35,7 +35,7 @@ impl Kernel for Segments {
         let reducer = reducer_for(fold, data.dtype)
             .filter(|_| data.dtype.bits() >= 32 || data.quantization().is_none());
         let reducer = reducer.ok_or_else(|| node.unsupported_types())?;
-        Ints::new(ids.dtype, &[])?;
+        check_integers(ids)?;
         let count = match node.code() {
             Some(Builtin::SegmentSum) => {
                 ids.shape.dims::<1>("the list of ids").and_then(|_| sorted_count(node.ints(1)?))?

@@ -41,7 +41,7 @@ impl Kernel for Rfft2d {
         let [batch @ .., rows, columns] = &shape[..] else {
             bail!("the input of shape {shape} is no matrix")
         };
-        let lengths = Shape::from_signed(&node.ints(1)?.to_list()?)?;
+        let lengths = shape_in(node, 1)?;
         let [height, width] = lengths.dims("the transform")?;
         let powers = height.is_power_of_two() && width.is_power_of_two();
         ensure!(powers, "the transform's lengths {lengths} must be powers of two");

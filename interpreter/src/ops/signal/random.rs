@@ -7,6 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 use flintlite_kernels::signal::Philox;
 
 use crate::ops::prelude::*;
+use crate::ops::reduction::store_integer;
 
 /// Without a seed, each stream differs. As in LiteRT, only a seed's low 32 bits count.
 fn stream(node: &Prepare) -> Result<Philox> {
@@ -89,7 +90,7 @@ impl Kernel for Multinomial {
             }
             for (slot, fraction) in slots.by_ref().take(draws).zip(&mut uniform) {
                 let class = sums.partition_point(|&sum| sum <= fraction * total);
-                slot.copy_from_slice(&(class as u64).to_le_bytes()[..width]);
+                store_integer(class as i64, slot);
                 io.context.canceller.check()?;
             }
         }
