@@ -9,13 +9,13 @@ pub(crate) mod node_def;
 mod recipe;
 mod windows;
 
-use flintlite_kernels::reduce::{Fold, Scan};
+use flintlite_kernels::reduce::Fold;
 
 use self::node_def::NodeDef;
 use self::recipe::Composed;
 use super::PrepareFn;
 use super::prelude::*;
-use super::reduction::scan_of;
+use super::reduction::Cumulative;
 
 const ITEMS: &str = "any but strings";
 
@@ -31,7 +31,7 @@ const fn list(name: &'static str, inputs: usize) -> Op {
 pub(super) const OPS: &[Op] = &[
     flex("FlexAvgPool3D", boxed::<Composed<windows::Pool3d<true>>>, 1, "f32"),
     flex("FlexCropAndResize", boxed::<images::CropAndResize>, 4, "floats, integers"),
-    flex("FlexCumprod", boxed::<Cumprod>, 2, "f32, f64, int32, int64"),
+    flex("FlexCumprod", cumprod, 2, "f32, f64, int32, int64"),
     Op::custom("FlexEinsum", boxed::<Composed<einsum::Einsum>>, 1..=2, "f32").beyond_litert(),
     flex("FlexExtractImagePatches", boxed::<Composed<windows::Patches>>, 1, "any"),
     flex("FlexMaxPool3D", boxed::<Composed<windows::Pool3d<false>>>, 1, "f32"),
@@ -63,16 +63,8 @@ pub(super) const OPS: &[Op] = &[
     list("TensorListStack", 2),
 ];
 
-struct Cumprod(Scan);
-
-impl Kernel for Cumprod {
-    fn prepare(node: &mut Prepare) -> Result<Self> {
-        let attributes = NodeDef::parse(node.custom_options())?;
-        scan_of(node, Fold::Product, attributes.flag("exclusive"), attributes.flag("reverse")).map(Self)
-    }
-
-    fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        self.0.run(io.cpu(), io.input_bytes(0)?, io.output_bytes(0)?);
-        Ok(())
-    }
+fn cumprod(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
+    let attributes = NodeDef::parse(node.custom_options())?;
+    let (exclusive, reverse) = (attributes.flag("exclusive"), attributes.flag("reverse"));
+    Ok(Box::new(Cumulative::new(node, Fold::Product, exclusive, reverse)?))
 }
