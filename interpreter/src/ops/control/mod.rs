@@ -2,6 +2,7 @@
 
 mod branch;
 mod callee;
+mod census;
 mod hashtable;
 mod lookup;
 mod loops;

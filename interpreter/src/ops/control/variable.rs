@@ -1,13 +1,10 @@
 //! VAR_HANDLE, READ_VARIABLE and ASSIGN_VARIABLE: tensors that last from one invoke to the next.
 
-use std::cell::RefMut;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::callee::set_output;
+use super::census::Census;
 use super::resources::{Resources, check_handle, handle};
-use crate::context::Context;
-use crate::graph::Node;
 use crate::memory::{Buffer, Reuse};
 use crate::ops::indexing::UpdateSlice;
 use crate::ops::prelude::*;
@@ -19,56 +16,6 @@ struct Variable {
     shape: Shape,
     /// Shared with the result of an [`Update`].
     bytes: Arc<Buffer>,
-}
-
-/// What the whole model says of its variables. Handles follow from the model alone, so they fold.
-#[derive(Default)]
-struct Census {
-    taken: bool,
-    handles: HashMap<(String, String), usize>,
-    /// By handle.
-    assigned: Vec<Assigned>,
-}
-
-/// The shapes that the file gives to a variable's values.
-#[derive(Default)]
-struct Assigned {
-    first: Option<Shape>,
-    differ: bool,
-    /// One of them is a constant's, and so no mere hint.
-    certain: bool,
-}
-
-impl Census {
-    fn of(context: &Context) -> RefMut<'_, Self> {
-        let mut census = context.state::<Self>();
-        if std::mem::replace(&mut census.taken, true) {
-            return census;
-        }
-        for graph in context.graphs.iter() {
-            let mut handles = vec![None; graph.tensors.len()];
-            for node in &graph.nodes {
-                if let (true, &[id]) = (node.is(Builtin::VarHandle), &node.outputs[..]) {
-                    handles[id] = census.handle(node).ok();
-                } else if node.is(Builtin::AssignVariable)
-                    && let &[Some(id), Some(value)] = &node.inputs[..]
-                    && let Some(handle) = handles[id]
-                {
-                    let (assigned, value) = (&mut census.assigned[handle], &graph.tensors[value]);
-                    assigned.differ |= *assigned.first.get_or_insert(value.shape.clone()) != value.shape;
-                    assigned.certain |= value.constant.is_some();
-                }
-            }
-        }
-        census
-    }
-
-    fn handle(&mut self, node: &Node) -> Result<usize> {
-        let options::VarHandle { container, shared_name } = node.options()?;
-        let handle = *self.handles.entry((container, shared_name)).or_insert(self.assigned.len());
-        self.assigned.resize_with(self.handles.len(), Assigned::default);
-        Ok(handle)
-    }
 }
 
 pub(super) struct Handle(i32);
@@ -95,17 +42,8 @@ impl Kernel for Read {
         check_handle(node)?;
         // A deferred node's output has the shape of its last run, which declares nothing.
         let TensorInfo { shape, dynamic: false, .. } = node.output(0)? else { return Ok(Self) };
-        let census = Census::of(node.context);
         let handle = node.constant(0).map(|bytes| bytemuck::pod_read_unaligned::<u32>(bytes) as usize);
-        // No axes may also mean that the rank is unknown.
-        let ranked = shape.rank() > 0;
-        let fixed = match handle.and_then(|handle| census.assigned.get(handle)) {
-            Some(Assigned { first: Some(first), differ, certain }) => {
-                first == shape && !differ && (ranked || *certain)
-            }
-            _ => ranked,
-        };
-        if fixed {
+        if Census::of(node.context).confirms(handle, shape) {
             node.set_output_shape(0, shape)?;
         }
         Ok(Self)

@@ -3,6 +3,7 @@
 mod batches;
 pub(crate) mod elements;
 mod join;
+mod lengths;
 mod moves;
 mod pad;
 mod pieces;
@@ -10,7 +11,6 @@ mod rearrange;
 mod reshape;
 mod slice;
 
-pub(crate) use join::Concatenation;
 pub(crate) use moves::{Moves, Source, View};
 pub(crate) use pieces::Pieces;
 pub(crate) use rearrange::permutation;
@@ -21,9 +21,9 @@ use super::prelude::*;
 
 pub(super) const OPS: &[Op] = &[
     Op::builtin(Builtin::BatchToSpaceNd, batches::prepare, 3..=3, "any"),
-    Op::builtin(Builtin::BroadcastArgs, boxed::<reshape::Lengths>, 2..=2, "int32, int64"),
+    Op::builtin(Builtin::BroadcastArgs, boxed::<lengths::Lengths>, 2..=2, "int32, int64"),
     Op::builtin(Builtin::BroadcastTo, rearrange::broadcast_to, 2..=2, "any"),
-    Op::builtin(Builtin::Concatenation, boxed::<Concatenation>, 1..=MANY, "any"),
+    Op::builtin(Builtin::Concatenation, boxed::<join::Concatenation>, 1..=MANY, "any"),
     Op::builtin(Builtin::DepthToSpace, rearrange::depth_to_space, 1..=1, "any"),
     Op::builtin(Builtin::Dilate, pad::dilate, 3..=3, "any"),
     Op::builtin(Builtin::ExpandDims, reshape::expand_dims, 2..=2, "any"),
@@ -31,10 +31,10 @@ pub(super) const OPS: &[Op] = &[
     Op::builtin(Builtin::Pack, join::pack, 1..=MANY, "any"),
     Op::builtin(Builtin::Pad, pad::pad, 2..=3, "any"),
     Op::builtin(Builtin::Padv2, pad::pad, 2..=3, "any"),
-    Op::builtin(Builtin::Rank, boxed::<reshape::Lengths>, 1..=1, "any"),
+    Op::builtin(Builtin::Rank, boxed::<lengths::Lengths>, 1..=1, "any"),
     Op::builtin(Builtin::Reshape, reshape::reshape, 1..=2, "any"),
     Op::builtin(Builtin::ReverseV2, rearrange::reverse, 2..=2, "any"),
-    Op::builtin(Builtin::Shape, boxed::<reshape::Lengths>, 1..=1, "any"),
+    Op::builtin(Builtin::Shape, boxed::<lengths::Lengths>, 1..=1, "any"),
     Op::builtin(Builtin::Slice, boxed::<slice::Slice>, 3..=3, "any"),
     Op::builtin(Builtin::SpaceToBatchNd, batches::prepare, 3..=3, "any"),
     Op::builtin(Builtin::SpaceToDepth, rearrange::space_to_depth, 1..=1, "any"),

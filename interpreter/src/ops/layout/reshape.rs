@@ -1,12 +1,10 @@
-//! Ops that change or report a shape, and move nothing.
+//! Ops that change a shape, and move nothing.
 
 use super::{Moves, View};
-use crate::ops::elementwise::broadcast_shape;
 use crate::ops::prelude::*;
-use crate::ops::reduction::store_integer;
 
 /// An op whose output is its first input with another shape, of as many elements.
-pub(crate) fn with_shape(node: &mut Prepare, shape: &[usize]) -> Result<Box<dyn Kernel>> {
+fn with_shape(node: &mut Prepare, shape: &[usize]) -> Result<Box<dyn Kernel>> {
     Moves::of_view(node, &View::dense(&[node.input(0)?.elements()]), shape)
 }
 
@@ -61,38 +59,4 @@ pub(crate) fn with_axis(shape: &Shape, axis: i64, len: usize) -> Result<(Shape, 
     let axis = axis.rem_euclid(rank) as usize;
     shape.insert(axis, len);
     Ok((shape, axis))
-}
-
-/// SHAPE, RANK and BROADCAST_ARGS: integers that prepare works out.
-pub(super) struct Lengths(Shape);
-
-impl Kernel for Lengths {
-    fn prepare(node: &mut Prepare) -> Result<Self> {
-        if !matches!(node.output(0)?.dtype, DataType::I32 | DataType::I64) {
-            return Err(node.unsupported_types());
-        }
-        let input = &node.input(0)?.shape;
-        if node.code() == Some(Builtin::Rank) {
-            node.reads_only_shapes();
-            node.set_output_shape(0, &[])?;
-            return Ok(Self([input.rank()][..].into()));
-        }
-        let lengths = if node.code() == Some(Builtin::BroadcastArgs) {
-            let [a, b] = [0, 1].map(|index| shape_in(node, index));
-            broadcast_shape(&[&a?, &b?])?
-        } else {
-            node.reads_only_shapes();
-            input.clone()
-        };
-        node.set_output_shape(0, &[lengths.rank()])?;
-        Ok(Self(lengths))
-    }
-
-    fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let width = io.output_info(0)?.dtype.bytes_for(1);
-        for (to, &len) in io.output_bytes(0)?.chunks_exact_mut(width).zip(self.0.iter()) {
-            store_integer(len as i64, to);
-        }
-        Ok(())
-    }
 }
