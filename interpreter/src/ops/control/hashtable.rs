@@ -2,6 +2,8 @@
 
 use std::cell::RefMut;
 
+use bytemuck::{Pod, Zeroable};
+
 use super::resources::{Resources, check_handle, handle};
 use crate::memory::Buffer;
 use crate::ops::prelude::*;
@@ -17,11 +19,22 @@ struct Table {
     text: Buffer,
 }
 
-/// A number, where a string starts and ends in the table's text, and its place in the import.
-type Entry = [i64; 4];
+/// A key and its value, whichever is which.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Entry {
+    number: i64,
+    /// Where the string lies in the table's text.
+    start: u64,
+    end: u64,
+    /// Its place in the import.
+    index: u64,
+}
 
-fn string<'a>(text: &'a [u8], &[_, start, end, _]: &Entry) -> &'a [u8] {
-    &text[start as usize..end as usize]
+impl Entry {
+    fn string<'a>(&self, text: &'a [u8]) -> &'a [u8] {
+        &text[self.start as usize..self.end as usize]
+    }
 }
 
 fn check_types(keys: DataType, values: DataType) -> Result<()> {
@@ -84,18 +97,20 @@ impl Kernel for Import {
         table.text = Buffer::new(strings.iter().map(<[u8]>::len).sum(), &io.context.memory)?;
         table.entries = Buffer::of::<Entry>(numbers.len(), &io.context.memory)?;
         let (text, entries) = (table.text.values_mut::<u8>(), table.entries.values_mut::<Entry>());
-        let mut end = 0;
+        let mut start = 0;
         for (index, string) in strings.iter().enumerate() {
-            text[end..][..string.len()].copy_from_slice(string);
-            entries[index] = [numbers[index], end as i64, (end + string.len()) as i64, index as i64];
-            end += string.len();
+            let end = start + string.len();
+            text[start..end].copy_from_slice(string);
+            entries[index] =
+                Entry { number: numbers[index], start: start as u64, end: end as u64, index: index as u64 };
+            start = end;
         }
 
         // Of equal keys the first one counts.
         let order = |a: &Entry, b: &Entry| {
-            if by_string { string(text, a).cmp(string(text, b)) } else { a[0].cmp(&b[0]) }
+            if by_string { a.string(text).cmp(b.string(text)) } else { a.number.cmp(&b.number) }
         };
-        entries.sort_unstable_by(|a, b| order(a, b).then(a[3].cmp(&b[3])));
+        entries.sort_unstable_by(|a, b| order(a, b).then(a.index.cmp(&b.index)));
         for index in 0..entries.len() {
             if table.len == 0 || order(&entries[table.len - 1], &entries[index]).is_ne() {
                 entries[table.len] = entries[index];
@@ -126,16 +141,16 @@ impl Kernel for Find {
         if table.keys == DataType::String {
             let (keys, default) = (io.strings(1)?, io.input::<i64>(2)?[0]);
             for (value, key) in io.output::<i64>(0)?.iter_mut().zip(keys.iter()) {
-                let found = entries.binary_search_by(|entry| string(text, entry).cmp(key));
-                *value = found.map_or(default, |at| entries[at][0]);
+                let found = entries.binary_search_by(|entry| entry.string(text).cmp(key));
+                *value = found.map_or(default, |at| entries[at].number);
             }
             return Ok(());
         }
         let default = io.strings(2)?.get(0);
         let find = |key: &i64| {
             entries
-                .binary_search_by_key(key, |entry| entry[0])
-                .map_or(default, |at| string(text, &entries[at]))
+                .binary_search_by_key(key, |entry| entry.number)
+                .map_or(default, |at| entries[at].string(text))
         };
         let values: Vec<_> = io.input(1)?.iter().map(find).collect();
         io.set_strings(0, &values)
