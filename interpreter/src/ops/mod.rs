@@ -92,12 +92,21 @@ pub(crate) struct Op {
 /// How many inputs or outputs an op takes. Bytes keep the registry small.
 struct Counts {
     least: u8,
+    /// [`MANY`] becomes `u8::MAX`.
     most: u8,
 }
 
 impl Counts {
     const fn new(range: RangeInclusive<usize>) -> Self {
         Self { least: *range.start() as u8, most: *range.end() as u8 }
+    }
+
+    fn check(&self, what: &str, count: usize) -> Result<()> {
+        let least = usize::from(self.least);
+        let most = if self.most == u8::MAX { MANY } else { self.most.into() };
+        ensure!(count >= least, Malformed, "it has {count} {what}, but needs {least}");
+        ensure!(count <= most, Malformed, "it has {count} {what}, but takes at most {most}");
+        Ok(())
     }
 }
 
@@ -172,15 +181,8 @@ impl Op {
     }
 
     pub fn check_counts(&self, node: &Node) -> Result<()> {
-        let sides =
-            [("inputs", &self.inputs, node.inputs.len()), ("outputs", &self.outputs, node.outputs.len())];
-        for (what, allowed, count) in sides {
-            let (least, most) =
-                (allowed.least.into(), if allowed.most == u8::MAX { MANY } else { allowed.most.into() });
-            ensure!(count >= least, Malformed, "it has {count} {what}, but needs {least}");
-            ensure!(count <= most, Malformed, "it has {count} {what}, but takes at most {most}");
-        }
-        Ok(())
+        self.inputs.check("inputs", node.inputs.len())?;
+        self.outputs.check("outputs", node.outputs.len())
     }
 }
 

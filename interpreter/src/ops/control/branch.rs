@@ -29,7 +29,7 @@ impl Kernel for Branch {
         let (mut branches, mut planned, mut fault) = (Vec::new(), Vec::new(), error!("it has no branches"));
         bounded(node.context, || {
             for subgraph in subgraphs {
-                let mut branch = Callee::new(node, subgraph, selector.iter().len())?;
+                let mut branch = Callee::new(node, subgraph, usize::from(selector.is_some()))?;
                 branch.check_results(node)?;
                 match branch.plan(node.context)? {
                     Ok(()) => planned.push(branches.len()),
@@ -57,7 +57,7 @@ impl Kernel for Branch {
             // Any index out of range takes the last branch.
             Some(_) => (io.input::<i32>(0)?[0] as u32 as usize).min(self.branches.len() - 1),
         };
-        let (branch, first) = (&mut self.branches[pick], self.selector.iter().len());
+        let (branch, first) = (&mut self.branches[pick], usize::from(self.selector.is_some()));
         for index in first..io.node.inputs.len() {
             branch.pass(index - first, &io.input_info(index)?.shape, io.input_bytes(index)?, io.context)?;
         }

@@ -1,6 +1,6 @@
 //! WHILE and STABLEHLO_WHILE. The loop's state lives in the inputs of its body.
 
-use super::callee::{Callee, bounded};
+use super::callee::{Callee, bounded, set_output};
 use crate::context::Context;
 use crate::memory::Buffer;
 use crate::ops::prelude::*;
@@ -70,7 +70,7 @@ impl Kernel for While {
         if !holds(&mut self.condition, context)? {
             return (0..count).try_for_each(|index| {
                 let (shape, bytes) = (&io.input_info(index)?.shape, io.input_bytes(index)?);
-                super::callee::set_output(io, index, shape, bytes)
+                set_output(io, index, shape, bytes)
             });
         }
         for index in 0..count {

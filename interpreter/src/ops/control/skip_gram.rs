@@ -27,7 +27,7 @@ impl Kernel for SkipGram {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let (context, sentence) = (io.context, io.strings(0)?.get(0));
-        let _lists = context.memory.lease(sentence.len().saturating_mul(32))?;
+        let _words_lease = context.memory.lease(sentence.len().saturating_mul(32))?;
         let words = words(sentence);
 
         // The runs can be exponentially many, so they are measured first.
@@ -38,7 +38,7 @@ impl Kernel for SkipGram {
             ensure!(len <= i32::MAX as usize / 4, Limit, "its {count} or more runs of words pass 512 MB");
             context.canceller.check()
         })?;
-        let _list = context.memory.lease(count * size_of::<&[u8]>())?;
+        let _runs_lease = context.memory.lease(count * size_of::<&[u8]>())?;
         let (mut text, mut runs) = (Buffer::new(len, &context.memory)?, Vec::with_capacity(count));
         let mut rest = text.values_mut::<u8>();
         self.each_run(words.len(), &mut |run| {
@@ -87,9 +87,13 @@ fn words(sentence: &[u8]) -> Vec<&[u8]> {
     let is_space = |byte: u8| matches!(byte, b' ' | b'\t'..=b'\r');
     let (mut words, mut start) = (Vec::new(), 0);
     for end in (1..sentence.len()).filter(|&end| is_space(sentence[end])) {
-        words.extend(Some(&sentence[start..end]).filter(|_| !is_space(sentence[start])));
+        if !is_space(sentence[start]) {
+            words.push(&sentence[start..end]);
+        }
         start = end + 1;
     }
-    words.extend(Some(&sentence[start..]).filter(|rest| !rest.is_empty()));
+    if start < sentence.len() {
+        words.push(&sentence[start..]);
+    }
     words
 }

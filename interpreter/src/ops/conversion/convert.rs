@@ -90,7 +90,7 @@ impl Kernel for Convert {
             from = bytemuck::cast_slice(bytes);
         }
         let [scales, zero_points] = self.channels.each_ref().map(|values| bytemuck::cast_slice(values));
-        let operands = &[Some(from), Some(scales), Some(zero_points)][..self.row.input_widths().count()];
+        let operands = &[Some(from), Some(scales), Some(zero_points)][..self.row.inputs()];
         if is_packed(output) {
             let (bytes, (low, high)) = (io.scratch(input.elements())?, output.limits());
             self.broadcast.run(cpu, &self.row, operands, bytes);

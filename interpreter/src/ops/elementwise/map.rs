@@ -97,17 +97,16 @@ impl Map {
     }
 
     fn with_rule(node: &mut Prepare, row: Row, rule: Rule) -> Result<Self> {
+        // SELECT's vector of conditions picks along the first axis, not the last.
+        let mut first = node.input(0)?.shape.clone();
+        if node.code() == Some(Builtin::Select) && first.rank() == 1 {
+            first.resize(node.input(1)?.shape.rank().max(1), 1);
+        }
         let mut shapes = SmallVec::<[&[usize]; MOST_INPUTS]>::new();
-        for index in 0..row.inputs() {
+        shapes.push(&first);
+        for index in 1..row.inputs() {
             shapes.push(&node.input(index)?.shape);
         }
-        // SELECT's vector of conditions picks along the first axis, not the last.
-        let mut column = Shape::from(shapes[0]);
-        if node.code() == Some(Builtin::Select) && column.rank() == 1 {
-            column.resize(shapes[1].len().max(1), 1);
-        }
-        let shapes: SmallVec<[&[usize]; MOST_INPUTS]> =
-            [&column[..]].iter().chain(&shapes[1..]).copied().collect();
 
         let shape = broadcast_shape(&shapes)?;
         node.set_output_shape(0, &shape)?;

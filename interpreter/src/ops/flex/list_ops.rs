@@ -36,7 +36,7 @@ fn signature(verb: &str) -> (&'static [Port], &'static [Port], Run) {
         "Length" => (&[Items], &[Integers], length),
         "ElementShape" => (&[Items], &[Integers], element_shape),
         // EmptyTensorList.
-        _ => (&[Integers, Integers], &[Items], |io| List::empty(pattern(io, 0)?).edit(io, 0, 0).map(drop)),
+        _ => (&[Integers, Integers], &[Items], empty),
     }
 }
 
@@ -140,6 +140,10 @@ fn count_of(count: i64) -> Result<usize> {
 
 fn rows_of(count: usize, item: &[usize]) -> Shape {
     [count].iter().chain(item).copied().collect()
+}
+
+fn empty(io: &mut Eval) -> Result<()> {
+    List::empty(pattern(io, 0)?).edit(io, 0, 0).map(drop)
 }
 
 fn reserve(io: &mut Eval) -> Result<()> {

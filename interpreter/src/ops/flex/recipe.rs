@@ -24,7 +24,9 @@ impl Recipe {
         let mut graph = Graph::default();
         for index in 0..node.input_count() {
             let input = node.input_of(index, node.input(0)?.dtype)?;
-            graph.inputs.extend(input.constant.is_none().then_some(index));
+            if input.constant.is_none() {
+                graph.inputs.push(index);
+            }
             graph.tensors.push(TensorInfo { constant: input.constant.clone(), ..input.like(&input.shape) });
         }
         Ok(Self(graph))

@@ -21,14 +21,14 @@ impl Kernel for Embedding {
         check_integers(ids)?;
         ensure!(table.shape.rank() >= 2, "the table has shape {}, but needs two axes", table.shape);
         let mut shape = table.shape.clone();
-        let choices = std::mem::replace(&mut shape[0], count);
-        let rows = Picks { choices, ..Picks::once(1, count, shape.span(1..)) };
+        shape[0] = count;
+        let rows = Picks { choices: table.shape[0], ..Picks::once(1, count, shape.span(1..)) };
         if table.dtype == output {
             return Ok(Self { rows: rows.finish(node, count, &shape)?, block: None });
         }
 
-        let packed = matches!(table.dtype, DataType::I8 | DataType::U8 | DataType::I4 | DataType::I2);
-        if !packed || !matches!(output, DataType::F32 | DataType::F16) {
+        let quantized = matches!(table.dtype, DataType::I8 | DataType::U8 | DataType::I4 | DataType::I2);
+        if !quantized || !matches!(output, DataType::F32 | DataType::F16) {
             return Err(node.unsupported_types());
         }
         node.set_output_shape(0, &shape)?;

@@ -11,9 +11,10 @@ pub(super) struct Where(Number);
 
 impl Kernel for Where {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let number = number_of(node.input(0)?.dtype)
-            .filter(|_| node.output(0).is_ok_and(|to| to.dtype == DataType::I64));
-        number.map(Self).ok_or_else(|| node.unsupported_types())
+        match (number_of(node.input(0)?.dtype), node.output(0)?.dtype) {
+            (Some(number), DataType::I64) => Ok(Self(number)),
+            _ => Err(node.unsupported_types()),
+        }
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {

@@ -30,7 +30,8 @@ impl UpdateSlice {
 
         let (mut window, mut axes) = (View::dense(shape), Vec::new());
         for ((len, stride), &part) in window.axes.iter_mut().zip(update.iter()) {
-            axes.push((std::mem::replace(len, part) - part, *stride as usize));
+            axes.push((*len - part, *stride as usize));
+            *len = part;
         }
         let plan = Strided::new(&View::dense(update), &window, dtype.bytes_for(1));
         Ok(Self { plan, axes, bits: dtype.bits() })

@@ -9,6 +9,10 @@ fn around(shape: &Shape, axis: usize, len: usize) -> View {
     View::dense(&[shape.span(..axis), len, shape.span(axis + 1..)])
 }
 
+fn equal_lengths(count: usize, len: usize) -> Shape {
+    std::iter::repeat_n(len, count).collect()
+}
+
 /// Lays the inputs, of these lengths, one after another along an axis of the output.
 fn joined(node: &mut Prepare, shape: &Shape, axis: usize, lengths: &[usize]) -> Result<Moves> {
     let dtype = node.input(0)?.dtype;
@@ -27,7 +31,7 @@ fn joined(node: &mut Prepare, shape: &Shape, axis: usize, lengths: &[usize]) -> 
 }
 
 /// CONCATENATION, which also brings 8-bit inputs to the output's scale.
-pub(crate) struct Concatenation {
+pub(super) struct Concatenation {
     moves: Moves,
     /// The elements from the joined axis inwards.
     row: usize,
@@ -35,8 +39,10 @@ pub(crate) struct Concatenation {
     rescaled: Vec<(std::ops::Range<usize>, [u8; 256])>,
 }
 
-impl Concatenation {
-    pub fn along(node: &mut Prepare, axis: i64) -> Result<Self> {
+impl Kernel for Concatenation {
+    fn prepare(node: &mut Prepare) -> Result<Self> {
+        let options::Concatenation { axis, activation } = node.options()?;
+        ensure!(activation == options::Activation::None, Unsupported, "it has the activation {activation:?}");
         // Scalars count as vectors of one.
         let shape_of =
             |input: &TensorInfo| if input.shape.is_empty() { [1][..].into() } else { input.shape.clone() };
@@ -64,25 +70,6 @@ impl Concatenation {
         }
         Ok(Self { moves, row, rescaled })
     }
-}
-
-fn rescaling(input: &TensorInfo, output: &TensorInfo) -> Option<[u8; 256]> {
-    let (from, to, (low, high)) = (input.affine().ok()?, output.affine().ok()?, output.limits());
-    let scale = from.scale * (1.0 / to.scale);
-    let rescale = |byte: usize| {
-        let value = if low < 0 { f32::from(byte as i8) } else { byte as f32 };
-        let steps = (value * scale - from.zero_point as f32 * scale).round() as i32;
-        steps.saturating_add(to.zero_point).clamp(low, high) as u8
-    };
-    (from != to && matches!(output.dtype, DataType::I8 | DataType::U8)).then(|| std::array::from_fn(rescale))
-}
-
-impl Kernel for Concatenation {
-    fn prepare(node: &mut Prepare) -> Result<Self> {
-        let options::Concatenation { axis, activation } = node.options()?;
-        ensure!(activation == options::Activation::None, Unsupported, "it has the activation {activation:?}");
-        Self::along(node, axis.into())
-    }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         if self.rescaled.is_empty() {
@@ -97,6 +84,18 @@ impl Kernel for Concatenation {
     }
 }
 
+/// The output's byte for each of an input's, if their 8-bit quantizations differ.
+fn rescaling(input: &TensorInfo, output: &TensorInfo) -> Option<[u8; 256]> {
+    let (from, to, (low, high)) = (input.affine().ok()?, output.affine().ok()?, output.limits());
+    let scale = from.scale * (1.0 / to.scale);
+    let rescale = |byte: usize| {
+        let value = if low < 0 { f32::from(byte as i8) } else { byte as f32 };
+        let steps = (value * scale - from.zero_point as f32 * scale).round() as i32;
+        steps.saturating_add(to.zero_point).clamp(low, high) as u8
+    };
+    (from != to && matches!(output.dtype, DataType::I8 | DataType::U8)).then(|| std::array::from_fn(rescale))
+}
+
 pub(super) fn pack(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
     let (first, count) = (&node.input(0)?.shape, node.input_count());
     for index in 1..count {
@@ -104,7 +103,7 @@ pub(super) fn pack(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
         ensure!(other == first, "input {index} has shape {other}, but the first has {first}");
     }
     let (shape, axis) = with_axis(first, node.options::<options::Pack>()?.axis.into(), count)?;
-    Ok(Box::new(joined(node, &shape, axis, &(0..count).map(|_| 1).collect::<Shape>())?))
+    Ok(Box::new(joined(node, &shape, axis, &equal_lengths(count, 1))?))
 }
 
 /// Cuts an input along an axis into outputs of these lengths.
@@ -129,14 +128,14 @@ pub(super) fn unpack(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
     let (shape, count) = (&node.input(0)?.shape, node.output_count());
     let axis = shape.axis(node.options::<options::Unpack>()?.axis)?;
     ensure!(shape[axis] == count, "axis {axis} of shape {shape} does not unpack into {count} outputs");
-    cut(node, 0, axis, &(0..count).map(|_| 1).collect::<Shape>())
+    cut(node, 0, axis, &equal_lengths(count, 1))
 }
 
 pub(super) fn split(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
     let (shape, count) = (&node.input(1)?.shape, node.output_count());
     let axis = shape.axis(node.ints(0)?.scalar()?)?;
     ensure!(shape[axis] % count == 0, "axis {axis} of shape {shape} does not split into {count} equal parts");
-    cut(node, 1, axis, &(0..count).map(|_| shape[axis] / count).collect::<Shape>())
+    cut(node, 1, axis, &equal_lengths(count, shape[axis] / count))
 }
 
 pub(super) fn split_v(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
@@ -151,10 +150,6 @@ pub(super) fn split_v(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
     };
     let fits = fits && sizes.iter().all(|&size| size >= -1);
     ensure!(fits, "axis {axis} of shape {shape} does not split into the sizes {sizes:?}");
-    cut(
-        node,
-        0,
-        axis,
-        &sizes.iter().map(|&size| if size < 0 { rest } else { size } as usize).collect::<Shape>(),
-    )
+    let lengths: Shape = sizes.iter().map(|&size| if size < 0 { rest } else { size } as usize).collect();
+    cut(node, 0, axis, &lengths)
 }

@@ -58,14 +58,12 @@ impl Kernel for BasicLstm {
             cell = Cell { clip: step * f32::from(i16::MAX), step: Some(step), ..cell };
         }
         let mut products = Products::default();
-        let weights = products.plan(
-            node,
-            Rows::new(node, input, batch, depth + units, 1)?,
-            4 * units,
-            WEIGHTS,
-            Some(BIAS),
-        )?;
-        [4, 1, 1].into_iter().for_each(|times| node.reserve::<f32>(batch.saturating_mul(times * units)));
+        let joined = Rows::new(node, input, batch, depth + units, 1)?;
+        let weights = products.plan(node, joined, 4 * units, WEIGHTS, Some(BIAS))?;
+        // The gates' sums, the state and the hidden values.
+        for width in [4 * units, units, units] {
+            node.reserve::<f32>(batch.saturating_mul(width));
+        }
         Ok(Self { batch, units, weights, cell, formats, scratch: products.reserve(node) })
     }
 

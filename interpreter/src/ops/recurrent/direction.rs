@@ -82,25 +82,19 @@ impl Direction {
 
         let mut gates = Box::<[Option<Gate>; 4]>::default();
         let fed_back = Rows::new(node, last_output, clock.batch, width, clock.steps)?;
-        let first_gate = if places.cell_state.is_none() {
-            3
-        } else {
-            usize::from(!present(node, places.gates[0].weights))
+        let first_gate = match places.cell_state {
+            None => 3,
+            Some(_) if present(node, places.gates[0].weights) => 0,
+            // The input gate is coupled to the forget gate.
+            Some(_) => 1,
         };
         for (index, gate) in gates.iter_mut().enumerate().skip(first_gate) {
             *gate = Some(Gate::new(node, products, &places, index, units, fed_back)?);
         }
-        let projection = match projected {
-            true => Some(Projection::new(
-                node,
-                products,
-                &places,
-                Rows { depth: units, ..fed_back },
-                width,
-                settings.proj_clip,
-            )?),
-            false => None,
-        };
+        let hidden_rows = Rows { depth: units, ..fed_back };
+        let projection = projected
+            .then(|| Projection::new(node, products, &places, hidden_rows, width, settings.proj_clip))
+            .transpose()?;
         // Without a projection, LiteRT stores the hidden values by their own scale.
         let hidden = if integer && !projected { intermediate(node, 4)? } else { last_output };
         let output_format =
@@ -133,12 +127,8 @@ impl Direction {
         let (state, hidden) =
             (io.scratch::<f32>(batch * units)?, io.scratch::<f32>(batch * units.max(width))?);
         if let Some(bytes) = &stored_state {
-            to_reals(
-                if cell.step.is_some() { DataType::I16 } else { DataType::F32 },
-                bytes,
-                cell.step.unwrap_or(1.0),
-                state,
-            );
+            let dtype = if cell.step.is_some() { DataType::I16 } else { DataType::F32 };
+            to_reals(dtype, bytes, cell.step.unwrap_or(1.0), state);
         }
 
         let (stride, row_bytes) = (output.len() / clock.rows(), width * output_format.width());
@@ -168,7 +158,9 @@ impl Direction {
             }
             io.context.canceller.check()?;
         }
-        stored_state.into_iter().for_each(|bytes| cell_format.store(isa, state, bytes));
+        if let Some(bytes) = stored_state {
+            cell_format.store(isa, state, bytes);
+        }
         Ok(())
     }
 }

@@ -22,7 +22,8 @@ impl Kernel for Sequence {
             (Some(true), &[steps, batch, _]) => Clock { steps, batch, time_major: true, backward: false },
             (Some(false), &[batch, steps, _]) => Clock { steps, batch, time_major: false, backward: false },
             (timed, _) => {
-                bail!("the input has shape {}, but must have rank {}", input.shape, 2 + timed.iter().len())
+                let rank = if timed.is_some() { 3 } else { 2 };
+                bail!("the input has shape {}, but must have rank {rank}", input.shape)
             }
         };
         let mut products = Products::default();

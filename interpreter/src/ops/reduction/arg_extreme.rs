@@ -20,11 +20,8 @@ impl Kernel for ArgExtreme {
         };
         let axis = input.shape.axis(node.ints(1)?.scalar()?)?;
         let mut shape = input.shape.clone();
-        ensure!(
-            shape.remove(axis) > 0,
-            "axis {axis} of shape {} is empty, so it has no extreme",
-            input.shape
-        );
+        let len = shape.remove(axis);
+        ensure!(len > 0, "axis {axis} of shape {} is empty, so it has no extreme", input.shape);
         node.set_output_shape(0, &shape)?;
         let extreme = if node.code() == Some(Builtin::ArgMax) { Extreme::Greatest } else { Extreme::Least };
         Ok(Self { extreme, number, extent: Extent::around(&input.shape, axis) })

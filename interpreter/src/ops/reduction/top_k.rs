@@ -35,22 +35,16 @@ impl Kernel for TopK {
         let Self { number, index, len, k } = *self;
         let (input, values, positions) = (io.input_bytes(0)?, io.output_bytes(0)?, io.output_bytes(1)?);
         let (width, scratch) = (number.width(), io.thread_scratch(top_k_room(len, k))?);
-        io.cpu().split_with(
-            positions,
-            k * index.width(),
-            len.saturating_mul(4),
-            scratch,
-            |first, part, scratch| {
-                let rows = input.chunks_exact(len * width).skip(first);
-                for (row, positions) in rows.zip(part.chunks_exact_mut(k * index.width())) {
-                    for (position, to) in
-                        top_k(number, row, k, scratch).zip(positions.chunks_exact_mut(index.width()))
-                    {
-                        store_integer(position as i64, to);
-                    }
+        let (row_bytes, work) = (k * index.width(), len.saturating_mul(4));
+        io.cpu().split_with(positions, row_bytes, work, scratch, |first, part, scratch| {
+            let rows = input.chunks_exact(len * width).skip(first);
+            for (row, positions) in rows.zip(part.chunks_exact_mut(row_bytes)) {
+                let best = top_k(number, row, k, scratch);
+                for (position, to) in best.zip(positions.chunks_exact_mut(index.width())) {
+                    store_integer(position as i64, to);
                 }
-            },
-        );
+            }
+        });
         for (at, value) in values.chunks_exact_mut(width).enumerate() {
             // A cancelled invoke may leave positions unwritten.
             let source = at / k * len + (index.integer(positions, at) as usize).min(len - 1);

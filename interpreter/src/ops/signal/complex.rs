@@ -19,7 +19,11 @@ impl Kernel for Part {
             _ => return Err(node.unsupported_types()),
         };
         node.set_output(0, dtype, &input.shape)?;
-        let part = [Builtin::Real, Builtin::Imag].iter().position(|&code| node.code() == Some(code));
+        let part = match node.code() {
+            Some(Builtin::Real) => Some(0),
+            Some(Builtin::Imag) => Some(1),
+            _ => None,
+        };
         Ok(Self { part, wide: dtype == DataType::F64 })
     }
 

@@ -121,8 +121,8 @@ impl Kernel for Detection {
                     continue;
                 }
             }
-            let encoding = four(encodings, anchor as usize * width, affines[0]);
-            let corners = decode(encoding, four(priors, anchor as usize * 4, affines[2]), scales);
+            let encoding = four_reals(encodings, anchor as usize * width, affines[0]);
+            let corners = decode(encoding, four_reals(priors, anchor as usize * 4, affines[2]), scales);
             let is_rival =
                 |&row: &usize| label.is_none_or(|(_, Reverse(class))| box_classes[row] == class as f32);
             let mut rivals = (0..count).map(|index| index * labels).filter(is_rival);
@@ -146,7 +146,7 @@ impl Kernel for Detection {
 }
 
 /// Four elements of a tensor as real numbers.
-fn four(bytes: &[u8], first: usize, affine: Option<Affine>) -> [f64; 4] {
+fn four_reals(bytes: &[u8], first: usize, affine: Option<Affine>) -> [f64; 4] {
     std::array::from_fn(|offset| match affine {
         Some(affine) => dequantize(affine, bytes[first + offset].into()).into(),
         None => view::<f32>(bytes)[first + offset].into(),

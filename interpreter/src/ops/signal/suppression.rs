@@ -33,7 +33,7 @@ impl Kernel for Suppression {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let (boxes, scores) = (io.input_as::<Corners>(0)?, io.input::<f32>(1)?);
-        let (too_much, floor) = (io.input::<f32>(3)?[0], io.input::<f32>(4)?[0]);
+        let (overlap_limit, floor) = (io.input::<f32>(3)?[0], io.input::<f32>(4)?[0]);
         let sigma = io.optional_input::<f32>(5)?.map_or(0.0, |sigma| sigma[0]);
         ensure!(sigma >= 0.0, "sigma is {sigma}, but must not be negative");
         let chosen = io.output::<i32>(0)?;
@@ -61,7 +61,7 @@ impl Kernel for Suppression {
                 if sigma > 0.0 {
                     score *= (-0.5 / sigma * shared * shared).exp();
                 }
-                if shared >= too_much || score <= floor || score.is_nan() {
+                if shared >= overlap_limit || score <= floor || score.is_nan() {
                     continue 'candidates;
                 }
             }
@@ -69,7 +69,9 @@ impl Kernel for Suppression {
             queue.push((rank(score), Reverse([index, count as u32])));
             if rank(score) == before {
                 chosen[count] = index as i32;
-                chosen_scores.get_mut(count).into_iter().for_each(|slot| *slot = score);
+                if self.gives_scores {
+                    chosen_scores[count] = score;
+                }
                 count += 1;
             }
         }
