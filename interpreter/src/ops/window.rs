@@ -20,8 +20,8 @@ pub(crate) fn axis(input: usize, taps: usize, stride: i32, dilation: i32, paddin
         Padding::Valid => (input + 1).saturating_sub(reach).div_ceil(stride),
     };
     // A step or a gap that is never taken must not make a kernel's padded copy large.
-    let (stride, dilation) =
-        (if output > 1 { stride } else { 1 }, if taps > 1 { dilation as usize } else { 1 });
+    let stride = if output > 1 { stride } else { 1 };
+    let dilation = if taps > 1 { dilation as usize } else { 1 };
     let axis = Axis { input, output, taps, stride, dilation, before: 0 };
     Ok(Axis {
         before: if padding == Padding::Same { axis.padded().saturating_sub(input) / 2 } else { 0 },

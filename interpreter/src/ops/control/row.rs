@@ -30,8 +30,9 @@ impl Kernel for SetRow {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (row, new, Self { rows, row_bytes, same_size }) =
-            (io.input::<i32>(1)?[0], io.input_bytes(2)?, *self);
+        let row = io.input::<i32>(1)?[0];
+        let new = io.input_bytes(2)?;
+        let Self { rows, row_bytes, same_size } = *self;
         ensure!((row as usize) < rows, "row {row} is outside {rows} rows");
         let start = row as usize * row_bytes;
         let output = if same_size { io.output_from_input(0)? } else { io.output_bytes(0)? };

@@ -50,8 +50,8 @@ impl Depthwise {
     ) -> Result<Self> {
         let Tensors { input, filter, bias, output } = tensors;
         let [one, height, width, channels] = filter.shape.dims("the filter")?;
-        let (strides, dilations) =
-            ([options.stride_h, options.stride_w], [options.dilation_h, options.dilation_w]);
+        let strides = [options.stride_h, options.stride_w];
+        let dilations = [options.dilation_h, options.dilation_w];
         let window = extras.window(&input.shape, [height, width], strides, dilations, options.padding)?;
         // As in LiteRT the shapes give the multiplier, since some converters leave the option wrong.
         ensure!(

@@ -85,8 +85,8 @@ impl Kernel for CropAndResize {
             "nearest" => Taps::nearest,
             other => bail!(Malformed, "the method {other:?} is neither bilinear nor nearest"),
         };
-        let (boxes, sources) =
-            (&node.input_of(1, DataType::F32)?.shape, &node.input_of(2, DataType::I32)?.shape);
+        let boxes = &node.input_of(1, DataType::F32)?.shape;
+        let sources = &node.input_of(2, DataType::I32)?.shape;
         let [count] = sources.dims("the list of images")?;
         let fits = boxes[..] == [count, 4] || count == 0 && boxes.elements() == 0;
         ensure!(fits, "the boxes have shape {boxes}, but must have [{count}, 4]");
@@ -122,8 +122,8 @@ pub(super) struct Bicubic {
 impl Kernel for Bicubic {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let attributes = NodeDef::parse(node.custom_options())?;
-        let (align_corners, half_pixel) =
-            (attributes.flag("align_corners"), attributes.flag("half_pixel_centers"));
+        let align_corners = attributes.flag("align_corners");
+        let half_pixel = attributes.flag("half_pixel_centers");
         ensure!(!(align_corners && half_pixel), "it cannot both align corners and use half-pixel centres");
         let [batch, ..] = node.input(0)?.shape.dims::<4>("the image")?;
         Ok(Self { images: Images::new(node, batch, 1)?, align_corners, half_pixel })
@@ -134,8 +134,8 @@ impl Kernel for Bicubic {
         self.images.sample(io, 0.0, &|result| result, &|_, axis, at| {
             let (from, to) = (shape[1 + axis], [height, width][axis]);
             let ends = usize::from(self.align_corners && to > 1);
-            let (scale, centre) =
-                ((from - ends) as f32 / (to - ends) as f32, if self.half_pixel { 0.5 } else { 0.0 });
+            let scale = (from - ends) as f32 / (to - ends) as f32;
+            let centre = if self.half_pixel { 0.5 } else { 0.0 };
             Taps::cubic((at as f32 + centre) * scale - centre, from, self.half_pixel)
         })
     }

@@ -59,8 +59,8 @@ fn block_size(size: i32) -> Result<usize> {
 }
 
 pub(super) fn space_to_depth(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (input, block) =
-        (&node.input(0)?.shape, block_size(node.options::<options::SpaceToDepth>()?.block_size)?);
+    let input = &node.input(0)?.shape;
+    let block = block_size(node.options::<options::SpaceToDepth>()?.block_size)?;
     let [batch, height, width, depth] = input.dims("the input")?;
     ensure!(height % block == 0 && width % block == 0, "shape {input} is not made of blocks of {block}");
     let (height, width) = (height / block, width / block);
@@ -69,8 +69,8 @@ pub(super) fn space_to_depth(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
 }
 
 pub(super) fn depth_to_space(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (input, block) =
-        (&node.input(0)?.shape, block_size(node.options::<options::DepthToSpace>()?.block_size)?);
+    let input = &node.input(0)?.shape;
+    let block = block_size(node.options::<options::DepthToSpace>()?.block_size)?;
     let [batch, height, width, depth] = input.dims("the input")?;
     ensure!(depth % (block * block) == 0, "shape {input} is not made of blocks of {block}");
     let depth = depth / (block * block);

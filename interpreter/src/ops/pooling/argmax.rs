@@ -54,12 +54,12 @@ pub(super) struct Unpool {
 impl Kernel for Unpool {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let options = pool_options(node.custom_options())?;
-        let (shape, places) =
-            (&node.input_of(0, DataType::F32)?.shape, &node.input_of(1, DataType::F32)?.shape);
+        let shape = &node.input_of(0, DataType::F32)?.shape;
+        let places = &node.input_of(1, DataType::F32)?.shape;
         ensure!(shape == places, "the values have shape {shape}, but their places {places}");
         let [batch, height, width, channels] = shape.dims("the input")?;
-        let (taps, strides) =
-            ([options.filter_height, options.filter_width], [options.stride_h, options.stride_w]);
+        let taps = [options.filter_height, options.filter_width];
+        let strides = [options.stride_h, options.stride_w];
         ensure!(taps == strides, Unsupported, "the window {taps:?} must equal the strides {strides:?}");
         let taps = taps.map(|taps| taps.max(0) as usize);
         check_block(taps[0], taps[1])?;

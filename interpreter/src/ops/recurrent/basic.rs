@@ -31,10 +31,10 @@ impl Kernel for BasicLstm {
             DataType::U8 => DataType::I16,
             _ => return Err(node.unsupported_types()),
         };
-        let (last_output, last_state) =
-            (node.input_of(LAST_OUTPUT, input.dtype)?, node.input_of(LAST_STATE, wide)?);
-        let ([batch, depth], [rows, units]) =
-            (input.shape.dims("the input")?, last_state.shape.dims("the state")?);
+        let last_output = node.input_of(LAST_OUTPUT, input.dtype)?;
+        let last_state = node.input_of(LAST_STATE, wide)?;
+        let [batch, depth] = input.shape.dims("the input")?;
+        let [rows, units] = last_state.shape.dims("the state")?;
         let fits = rows == batch && (1..1 << 28).contains(&units) && last_output.shape == last_state.shape;
         ensure!(
             fits,
@@ -70,8 +70,8 @@ impl Kernel for BasicLstm {
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let Self { batch, units, cell, formats, .. } = *self;
         let (isa, joined) = (io.cpu().isa, io.output_bytes(2)?);
-        let (input, lasts) =
-            (io.input_bytes(0)?, [Last::take(io, LAST_OUTPUT)?, Last::take(io, LAST_STATE)?]);
+        let input = io.input_bytes(0)?;
+        let lasts = [Last::take(io, LAST_OUTPUT)?, Last::take(io, LAST_STATE)?];
         let last_output = lasts[0].bytes();
         let (left, right) = (input.len() / batch, last_output.len() / batch);
         for (member, row) in joined.chunks_exact_mut(left + right).enumerate() {

@@ -59,8 +59,8 @@ impl Direction {
         if !integer && input.dtype != DataType::F32 {
             return Err(node.unsupported_types());
         }
-        let (batch_units, batch_width) =
-            (clock.batch.saturating_mul(units), clock.batch.saturating_mul(width));
+        let batch_units = clock.batch.saturating_mul(units);
+        let batch_width = clock.batch.saturating_mul(width);
         let last_output = state(node, places.output_state, input.dtype, batch_width)?;
 
         let mut cell = Cell {
@@ -124,8 +124,8 @@ impl Direction {
         };
         let last_output = io.variable::<u8>(places.output_state)?;
         let stored_state = places.cell_state.map(|index| io.variable::<u8>(index)).transpose()?;
-        let (state, hidden) =
-            (io.scratch::<f32>(batch * units)?, io.scratch::<f32>(batch * units.max(width))?);
+        let state = io.scratch::<f32>(batch * units)?;
+        let hidden = io.scratch::<f32>(batch * units.max(width))?;
         if let Some(bytes) = &stored_state {
             let dtype = if cell.step.is_some() { DataType::I16 } else { DataType::F32 };
             to_reals(dtype, bytes, cell.step.unwrap_or(1.0), state);

@@ -31,8 +31,9 @@ impl Recurrent {
         units: usize,
         rows: Rows,
     ) -> Result<Self> {
-        let (weights, floats, shape) =
-            (node.input(index)?, rows.stored.0 == Input::Floats, [units, rows.depth]);
+        let weights = node.input(index)?;
+        let floats = rows.stored.0 == Input::Floats;
+        let shape = [units, rows.depth];
         if floats && weights.shape.rank() == 1 && rows.depth == units {
             return Reals::new(node, index, &[units]).map(Self::Diagonal);
         }

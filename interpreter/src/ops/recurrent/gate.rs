@@ -42,8 +42,8 @@ impl Gate {
     ) -> Result<Self> {
         let (places, first) = (all.gates[index], node.input(0)?);
         let sequence = |node: &Prepare, index: usize| {
-            let (tensor, leading) =
-                (node.input_of(index, first.dtype)?, &first.shape[..first.shape.rank() - 1]);
+            let tensor = node.input_of(index, first.dtype)?;
+            let leading = &first.shape[..first.shape.rank() - 1];
             let Some(&[depth]) = tensor.shape.strip_prefix(leading) else {
                 bail!("input {index} has shape {}, but must start as {} does", tensor.shape, first.shape);
             };

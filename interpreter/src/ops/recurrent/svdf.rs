@@ -46,8 +46,8 @@ impl Kernel for Svdf {
         ensure!(fits, "{filters} filters with a memory of {memory} do not make units of rank {rank}");
         node.set_output(0, input.dtype, &[batch, units])?;
 
-        let (features, remembered) =
-            (batch.saturating_mul(filters), batch.saturating_mul(filters).saturating_mul(memory));
+        let features = batch.saturating_mul(filters);
+        let remembered = batch.saturating_mul(filters).saturating_mul(memory);
         let (arithmetic, bias_type) = match input.dtype {
             DataType::F32 => {
                 state(node, STATE, DataType::F32, remembered)?;
@@ -58,8 +58,8 @@ impl Kernel for Svdf {
                 let state = state(node, STATE, DataType::I16, remembered)?;
                 let sum_scale =
                     state.affine()?.scale * node.input_of(TIME_WEIGHTS, DataType::I16)?.affine()?.scale;
-                let (state, output) =
-                    (format_of(node, state, Clamp::NONE)?, format_of(node, node.output(0)?, Clamp::NONE)?);
+                let state = format_of(node, state, Clamp::NONE)?;
+                let output = format_of(node, node.output(0)?, Clamp::NONE)?;
                 node.reserve::<i16>(features);
                 (Arithmetic::Integers { state, output, sum_scale }, DataType::I32)
             }
@@ -78,13 +78,15 @@ impl Kernel for Svdf {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let Self { batch, filters, units, .. } = *self;
-        let (isa, newest, scratch) =
-            (io.cpu().isa, io.scratch::<f32>(batch * filters)?, io.scratch(self.scratch)?);
+        let isa = io.cpu().isa;
+        let newest = io.scratch::<f32>(batch * filters)?;
+        let scratch = io.scratch(self.scratch)?;
         self.features.bind(io)?.run(io.input_bytes(0)?, bytes_of(newest), scratch);
         match self.arithmetic {
             Arithmetic::Floats { time_weights, activation } => {
-                let (state, weights, bias) =
-                    (io.variable(STATE)?, time_weights.read(io)?, io.optional_input(BIAS)?);
+                let state = io.variable(STATE)?;
+                let weights = time_weights.read(io)?;
+                let bias = io.optional_input(BIAS)?;
                 svdf::remember(state, newest);
                 for (state, sums) in
                     state.chunks_exact(weights.len()).zip(io.output(0)?.chunks_exact_mut(units))
@@ -99,8 +101,8 @@ impl Kernel for Svdf {
             }
             Arithmetic::Integers { state: format, output, sum_scale } => {
                 let (state, weights) = (io.variable(STATE)?, io.input(TIME_WEIGHTS)?);
-                let (rounded, bias) =
-                    (io.scratch::<i16>(newest.len())?, io.optional_input(BIAS)?.unwrap_or_default());
+                let rounded = io.scratch::<i16>(newest.len())?;
+                let bias = io.optional_input(BIAS)?.unwrap_or_default();
                 format.store(isa, newest, bytemuck::cast_slice_mut(rounded));
                 svdf::remember(state, rounded);
                 let sums = &mut newest[..batch * units];

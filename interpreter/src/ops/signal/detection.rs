@@ -38,10 +38,11 @@ fn dequantize(Affine { scale, zero_point }: Affine, value: i32) -> f32 {
 impl Kernel for Detection {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let settings = Settings::of(node)?;
-        let (encodings, scores, priors) =
-            (&node.input(0)?.shape, &node.input(1)?.shape, &node.input(2)?.shape);
-        let ([batch, anchors, width], classes) =
-            (encodings.dims("the boxes")?, settings.count("num_classes", 1)?);
+        let encodings = &node.input(0)?.shape;
+        let scores = &node.input(1)?.shape;
+        let priors = &node.input(2)?.shape;
+        let [batch, anchors, width] = encodings.dims("the boxes")?;
+        let classes = settings.count("num_classes", 1)?;
         let fits = (batch == 1 && width >= 4)
             && matches!(scores[..], [1, rows, columns] if rows == anchors && columns.wrapping_sub(classes) <= 1)
             && matches!(priors[..], [rows, 4] if rows >= anchors);
@@ -64,8 +65,8 @@ impl Kernel for Detection {
             (true, None) => Some(100),
             (true, Some(_)) => Some(settings.count("detections_per_class", 1)?),
         };
-        let (floor, most_overlap) =
-            (settings.float("nms_score_threshold"), settings.float("nms_iou_threshold"));
+        let floor = settings.float("nms_score_threshold");
+        let most_overlap = settings.float("nms_iou_threshold");
         ensure!(most_overlap > 0.0 && most_overlap <= 1.0, "nms_iou_threshold is {most_overlap}");
         let least_rank = match affines[1] {
             Some(affine) => (0..256).find(|&byte| dequantize(affine, byte) >= floor).unwrap_or(256),

@@ -79,8 +79,8 @@ impl Kernel for Multinomial {
         let blocks = self.rows as u128 * draws.next_multiple_of(4) as u128 * 512;
         self.stream.counter = stream.counter.wrapping_add(blocks);
         let mut uniform = std::iter::repeat_with(|| stream.doubles()).flatten();
-        let (sums, mut slots) =
-            (io.scratch::<f64>(self.classes)?, io.output_bytes(0)?.chunks_exact_mut(width));
+        let sums = io.scratch::<f64>(self.classes)?;
+        let mut slots = io.output_bytes(0)?.chunks_exact_mut(width);
         for logits in io.input::<f32>(0)?.chunks_exact(self.classes) {
             let most = logits.iter().filter(|x| x.is_finite()).fold(f32::MIN, |most, &x| most.max(x));
             let mut total = 0.0;

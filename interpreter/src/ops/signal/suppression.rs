@@ -14,8 +14,8 @@ pub(super) struct Suppression {
 
 impl Kernel for Suppression {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (boxes, scores) =
-            (&node.input_of(0, DataType::F32)?.shape, &node.input_of(1, DataType::F32)?.shape);
+        let boxes = &node.input_of(0, DataType::F32)?.shape;
+        let scores = &node.input_of(1, DataType::F32)?.shape;
         let [count] = scores.dims("the list of scores")?;
         ensure!(boxes[..] == [count, 4], "{count} scores have boxes of shape {boxes}");
         for index in 3..node.input_count() {
