@@ -18,9 +18,7 @@ impl Kernel for Lengths {
             return Ok(Self([input.rank()][..].into()));
         }
         let lengths = if node.code() == Some(Builtin::BroadcastArgs) {
-            // Both are asked for before either fails, so that both count as read.
-            let (a, b) = (shape_in(node, 0), shape_in(node, 1));
-            broadcast_shape(&[&a?, &b?])?
+            broadcast_shape(&[&shape_in(node, 0)?, &shape_in(node, 1)?])?
         } else {
             node.reads_only_shapes();
             input.clone()
