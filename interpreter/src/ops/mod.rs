@@ -12,6 +12,7 @@ pub(crate) mod indexing;
 pub(crate) mod layers;
 pub(crate) mod layout;
 pub(crate) mod normalization;
+mod operands;
 pub(crate) mod pooling;
 pub(crate) mod recurrent;
 pub(crate) mod reduction;
@@ -34,6 +35,7 @@ pub(crate) mod prelude {
     pub(crate) use flintlite_schema::{Builtin, Shape, options};
 
     pub(crate) use super::activation::{clamp_for, requantize_for};
+    pub(crate) use super::operands::{check_integers, image_size_in, shape_in, single_element};
     pub(crate) use super::{MANY, Op, boxed};
     pub(crate) use crate::op::{Eval, Ints, Kernel, Prepare, TensorInfo};
     pub(crate) use crate::{DataType, Result};
@@ -90,12 +92,21 @@ pub(crate) struct Op {
 /// How many inputs or outputs an op takes. Bytes keep the registry small.
 struct Counts {
     least: u8,
+    /// [`MANY`] becomes `u8::MAX`.
     most: u8,
 }
 
 impl Counts {
     const fn new(range: RangeInclusive<usize>) -> Self {
         Self { least: *range.start() as u8, most: *range.end() as u8 }
+    }
+
+    fn check(&self, what: &str, count: usize) -> Result<()> {
+        let least = usize::from(self.least);
+        let most = if self.most == u8::MAX { MANY } else { self.most.into() };
+        ensure!(count >= least, Malformed, "it has {count} {what}, but needs {least}");
+        ensure!(count <= most, Malformed, "it has {count} {what}, but takes at most {most}");
+        Ok(())
     }
 }
 
@@ -170,15 +181,8 @@ impl Op {
     }
 
     pub fn check_counts(&self, node: &Node) -> Result<()> {
-        let sides =
-            [("inputs", &self.inputs, node.inputs.len()), ("outputs", &self.outputs, node.outputs.len())];
-        for (what, allowed, count) in sides {
-            let (least, most) =
-                (allowed.least.into(), if allowed.most == u8::MAX { MANY } else { allowed.most.into() });
-            ensure!(count >= least, Malformed, "it has {count} {what}, but needs {least}");
-            ensure!(count <= most, Malformed, "it has {count} {what}, but takes at most {most}");
-        }
-        Ok(())
+        self.inputs.check("inputs", node.inputs.len())?;
+        self.outputs.check("outputs", node.outputs.len())
     }
 }
 

@@ -4,6 +4,7 @@ use super::list::{Item, List, ListMut, Pattern};
 use super::node_def::NodeDef;
 use crate::memory::Buffer;
 use crate::ops::prelude::*;
+use crate::ops::reduction::store_integer;
 
 /// What an input or an output holds.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,7 +36,7 @@ fn signature(verb: &str) -> (&'static [Port], &'static [Port], Run) {
         "Length" => (&[Items], &[Integers], length),
         "ElementShape" => (&[Items], &[Integers], element_shape),
         // EmptyTensorList.
-        _ => (&[Integers, Integers], &[Items], |io| List::empty(pattern(io, 0)?).edit(io, 0, 0).map(drop)),
+        _ => (&[Integers, Integers], &[Items], empty),
     }
 }
 
@@ -139,6 +140,10 @@ fn count_of(count: i64) -> Result<usize> {
 
 fn rows_of(count: usize, item: &[usize]) -> Shape {
     [count].iter().chain(item).copied().collect()
+}
+
+fn empty(io: &mut Eval) -> Result<()> {
+    List::empty(pattern(io, 0)?).edit(io, 0, 0).map(drop)
 }
 
 fn reserve(io: &mut Eval) -> Result<()> {
@@ -291,7 +296,7 @@ fn give_integers(
     io.resize_output(output, shape)?;
     let width = io.output_info(output)?.dtype.bytes_for(1);
     for (to, value) in io.output_bytes(output)?.chunks_exact_mut(width).zip(values) {
-        to.copy_from_slice(&value.to_le_bytes()[..width]);
+        store_integer(value, to);
     }
     Ok(())
 }

@@ -18,17 +18,17 @@ impl Kernel for Embedding {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let (ids, table, output) = (node.input(0)?, node.input(1)?, node.output(0)?.dtype);
         let [count] = ids.shape.dims("the list of ids")?;
-        Ints::new(ids.dtype, &[])?;
+        check_integers(ids)?;
         ensure!(table.shape.rank() >= 2, "the table has shape {}, but needs two axes", table.shape);
         let mut shape = table.shape.clone();
-        let choices = std::mem::replace(&mut shape[0], count);
-        let rows = Picks { choices, ..Picks::once(1, count, shape.span(1..)) };
+        shape[0] = count;
+        let rows = Picks { choices: table.shape[0], ..Picks::once(1, count, shape.span(1..)) };
         if table.dtype == output {
             return Ok(Self { rows: rows.finish(node, count, &shape)?, block: None });
         }
 
-        let packed = matches!(table.dtype, DataType::I8 | DataType::U8 | DataType::I4 | DataType::I2);
-        if !packed || !matches!(output, DataType::F32 | DataType::F16) {
+        let quantized = matches!(table.dtype, DataType::I8 | DataType::U8 | DataType::I4 | DataType::I2);
+        if !quantized || !matches!(output, DataType::F32 | DataType::F16) {
             return Err(node.unsupported_types());
         }
         node.set_output_shape(0, &shape)?;
@@ -75,7 +75,7 @@ fn block_of(table: &TensorInfo, len: usize) -> Result<usize> {
             len.is_multiple_of(blocks.size) && blocks.scales.elements() == table.elements() / blocks.size;
         ensure!(floats && whole, "a table of shape {shape} needs a float scale for each of its blocks");
         if let Some(zero_points) = &blocks.zero_points {
-            Ints::new(zero_points.dtype, &[])?;
+            check_integers(zero_points)?;
         }
         return Ok(blocks.size);
     }

@@ -31,10 +31,10 @@ impl Kernel for BasicLstm {
             DataType::U8 => DataType::I16,
             _ => return Err(node.unsupported_types()),
         };
-        let (last_output, last_state) =
-            (node.input_of(LAST_OUTPUT, input.dtype)?, node.input_of(LAST_STATE, wide)?);
-        let ([batch, depth], [rows, units]) =
-            (input.shape.dims("the input")?, last_state.shape.dims("the state")?);
+        let last_output = node.input_of(LAST_OUTPUT, input.dtype)?;
+        let last_state = node.input_of(LAST_STATE, wide)?;
+        let [batch, depth] = input.shape.dims("the input")?;
+        let [rows, units] = last_state.shape.dims("the state")?;
         let fits = rows == batch && (1..1 << 28).contains(&units) && last_output.shape == last_state.shape;
         ensure!(
             fits,
@@ -58,22 +58,20 @@ impl Kernel for BasicLstm {
             cell = Cell { clip: step * f32::from(i16::MAX), step: Some(step), ..cell };
         }
         let mut products = Products::default();
-        let weights = products.plan(
-            node,
-            Rows::new(node, input, batch, depth + units, 1)?,
-            4 * units,
-            WEIGHTS,
-            Some(BIAS),
-        )?;
-        [4, 1, 1].into_iter().for_each(|times| node.reserve::<f32>(batch.saturating_mul(times * units)));
+        let joined = Rows::new(node, input, batch, depth + units, 1)?;
+        let weights = products.plan(node, joined, 4 * units, WEIGHTS, Some(BIAS))?;
+        // The gates' sums, the state and the hidden values.
+        for width in [4 * units, units, units] {
+            node.reserve::<f32>(batch.saturating_mul(width));
+        }
         Ok(Self { batch, units, weights, cell, formats, scratch: products.reserve(node) })
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let Self { batch, units, cell, formats, .. } = *self;
         let (isa, joined) = (io.cpu().isa, io.output_bytes(2)?);
-        let (input, lasts) =
-            (io.input_bytes(0)?, [Last::take(io, LAST_OUTPUT)?, Last::take(io, LAST_STATE)?]);
+        let input = io.input_bytes(0)?;
+        let lasts = [Last::take(io, LAST_OUTPUT)?, Last::take(io, LAST_STATE)?];
         let last_output = lasts[0].bytes();
         let (left, right) = (input.len() / batch, last_output.len() / batch);
         for (member, row) in joined.chunks_exact_mut(left + right).enumerate() {
