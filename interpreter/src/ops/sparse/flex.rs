@@ -4,7 +4,7 @@ use flintlite_kernels::sparse::{Product, Steps};
 use options::Combiner;
 
 use super::bags::{self, Pick};
-use super::to_dense::read_coordinates;
+use super::to_dense::{holds_indices, read_coordinates};
 use crate::ops::flex::node_def::NodeDef;
 use crate::ops::prelude::*;
 
@@ -19,8 +19,7 @@ impl Kernel for MatMul {
         let attributes = NodeDef::parse(node.custom_options())?;
         let (adjoint_a, adjoint_b) = (attributes.flag("adjoint_a"), attributes.flag("adjoint_b"));
         let (indices, values, dense) = (node.input(0)?, node.input(1)?, node.input(3)?);
-        let is_index = matches!(indices.dtype, DataType::I32 | DataType::I64);
-        if !is_index || values.dtype != DataType::F32 || dense.dtype != DataType::F32 {
+        if !holds_indices(indices) || values.dtype != DataType::F32 || dense.dtype != DataType::F32 {
             return Err(node.unsupported_types());
         }
         let [count] = values.shape.dims("the list of values")?;
@@ -58,8 +57,7 @@ pub(super) struct Segments(Combiner);
 impl Kernel for Segments {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let (table, rows, segments) = (node.input(0)?, node.input(1)?, node.input(2)?);
-        let are_indices =
-            [rows, segments].iter().all(|list| matches!(list.dtype, DataType::I32 | DataType::I64));
+        let are_indices = holds_indices(rows) && holds_indices(segments);
         if !are_indices || table.dtype != DataType::F32 || node.output(0)?.dtype != DataType::F32 {
             return Err(node.unsupported_types());
         }

@@ -6,10 +6,10 @@ use flintlite_kernels::sparse::{self, Entries, Storage};
 use flintlite_schema::{Bytes, Level, Sparsity};
 use smallvec::SmallVec;
 
-use super::to_dense::copy_packed;
 use crate::graph::Constant;
 use crate::memory::{Buffer, Quota};
 use crate::op::view;
+use crate::ops::layout::elements::copy_element;
 use crate::ops::prelude::*;
 
 /// A sparse constant, in any layout of the file format.
@@ -65,14 +65,8 @@ impl<'a> Stored<'a> {
 
     /// Writes the stored values into zeroed memory. As in LiteRT, the rest ignore any zero point.
     pub(super) fn place(&self, out: &mut [u8]) {
-        let values = &self.values.bytes()[..];
-        match self.tensor.dtype.bits() {
-            bits @ ..8 => self.for_each(&mut |from, to| copy_packed(bits, values, from, out, to as usize)),
-            bits => self.for_each(&mut |from, to| {
-                let width = bits / 8;
-                out[to as usize * width..][..width].copy_from_slice(&values[from * width..][..width]);
-            }),
-        }
+        let (bits, values) = (self.tensor.dtype.bits(), &self.values.bytes()[..]);
+        self.for_each(&mut |from, to| copy_element(bits, values, from, out, to as usize));
     }
 
     /// The dense constant, made once for all interpreters of the model.

@@ -3,7 +3,7 @@
 use flintlite_kernels::sparse::{self, Coordinates, Fault, Indices};
 
 use crate::Error;
-use crate::memory::Buffer;
+use crate::ops::layout::elements::copy_element;
 use crate::ops::prelude::*;
 
 /// The op's inputs, counted from its first.
@@ -26,8 +26,7 @@ impl EntryList {
         let [indices, lengths, values, default] =
             [INDICES, SHAPE, VALUES, DEFAULT].map(|at| node.input(first + at));
         let (indices, lengths, values, default) = (indices?, lengths?, values?, default?);
-        let is_index = |tensor: &TensorInfo| matches!(tensor.dtype, DataType::I32 | DataType::I64);
-        if !is_index(indices) || !is_index(lengths) || values.dtype != default.dtype {
+        if !holds_indices(indices) || !holds_indices(lengths) || values.dtype != default.dtype {
             return Err(node.unsupported_types());
         }
         let [rank] = lengths.shape.dims("the output shape")?;
@@ -51,6 +50,10 @@ impl EntryList {
     pub fn read<T>(&self, io: &mut Eval, read: impl FnOnce(&Coordinates) -> Result<T, Fault>) -> Result<T> {
         read_coordinates(io.ints(self.first + INDICES)?, self.count, &self.shape, self.strict, read)
     }
+}
+
+pub(super) fn holds_indices(tensor: &TensorInfo) -> bool {
+    matches!(tensor.dtype, DataType::I32 | DataType::I64)
 }
 
 /// Runs `read` on `count` indices into `shape`, and words the fault that it finds.
@@ -107,14 +110,15 @@ impl Kernel for SparseToDense {
             return self.entries.read(io, |entries| sparse::scatter(entries, values, bits / 8, out));
         }
         out.fill(0);
-        (0..self.entries.shape.elements()).for_each(|at| copy_packed(bits, default, 0, out, at));
-        self.for_each_value(io, &mut |value, at| copy_packed(bits, values, value, out, at))
+        (0..self.entries.shape.elements()).for_each(|at| copy_element(bits, default, 0, out, at));
+        self.for_each_value(io, &mut |value, at| copy_element(bits, values, value, out, at))
     }
 }
 
 impl SparseToDense {
     /// Calls `place(value, offset)` for each entry.
     fn for_each_value(&self, io: &mut Eval, place: &mut dyn FnMut(usize, usize)) -> Result<()> {
+        // One scalar may stand for every value.
         let step = io.input_info(VALUES)?.shape.rank();
         self.entries.read(io, |entries| {
             entries.offsets(&mut |first, offsets| {
@@ -126,17 +130,9 @@ impl SparseToDense {
     fn place_strings(&self, io: &mut Eval) -> Result<()> {
         let (values, default, count) =
             (io.strings(VALUES)?, io.strings(DEFAULT)?, self.entries.shape.elements());
-        // Counts the list below against the memory limit, before it is made.
-        let _room = Buffer::of::<&[u8]>(count, &io.context.memory)?;
+        let _list = io.context.memory.lease(count.saturating_mul(size_of::<&[u8]>()))?;
         let mut items = vec![default.get(0); count];
         self.for_each_value(io, &mut |value, at| items[at] = values.get(value))?;
         io.set_strings(0, &items)
     }
-}
-
-/// Copies one element of under 8 bits.
-pub(super) fn copy_packed(bits: usize, from: &[u8], source: usize, to: &mut [u8], target: usize) {
-    let (each, mask) = (8 / bits, (1 << bits) - 1);
-    let (value, shift) = (from[source / each] >> (source % each * bits) & mask, target % each * bits);
-    to[target / each] = to[target / each] & !(mask << shift) | value << shift;
 }
