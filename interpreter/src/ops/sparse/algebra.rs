@@ -7,7 +7,7 @@ use flintlite_kernels::sparse::{self, Product, Steps, Sum};
 
 use super::evaluator::Evaluator;
 use super::formula::Formula;
-use super::stored::Reals;
+use super::reals::Reals;
 use crate::memory::Buffer;
 use crate::ops::prelude::*;
 

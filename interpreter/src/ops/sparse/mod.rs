@@ -3,12 +3,13 @@
 pub(crate) mod algebra;
 mod bags;
 mod compressed;
-pub(crate) mod densify;
+mod densify;
 mod evaluator;
 #[cfg(feature = "flex")]
 mod flex;
 pub(crate) mod formula;
 pub(crate) mod pruned;
+pub(crate) mod reals;
 pub(crate) mod stored;
 mod to_dense;
 

@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 
 use super::PRUNED_MATMUL;
 use super::compressed::{Geometry, Rows, rows_of};
-use super::stored::{Reals, Stored};
+use super::reals::Reals;
+use super::stored::Stored;
 use crate::graph::Node;
 use crate::op::view;
 use crate::ops::extras::Extras;

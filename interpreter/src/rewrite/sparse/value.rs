@@ -10,7 +10,7 @@ use crate::DataType;
 use crate::graph::{Node, TensorId};
 use crate::ops::sparse::algebra::Consumer;
 use crate::ops::sparse::formula::{Formula, MOST_TERMS, Source};
-use crate::ops::sparse::stored::Reals;
+use crate::ops::sparse::reals::Reals;
 use crate::rewrite::Editor;
 
 /// The most nodes to look back through that were not worth expanding by themselves.
