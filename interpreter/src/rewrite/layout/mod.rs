@@ -9,6 +9,8 @@ mod trace;
 mod transposes;
 mod variables;
 
+pub(super) use trace::unshaped;
+
 use super::{Editor, Pass};
 use crate::graph::{TensorId, TensorInfo};
 

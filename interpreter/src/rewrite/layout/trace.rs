@@ -80,7 +80,7 @@ impl Trace {
 }
 
 /// A tensor's producer and that one's first input, if the two code their elements alike.
-pub(super) fn step_back<'a>(editor: &'a Editor, id: TensorId) -> Option<(&'a Node, TensorId)> {
+fn step_back<'a>(editor: &'a Editor, id: TensorId) -> Option<(&'a Node, TensorId)> {
     let node = editor.producer(id)?;
     let (input, tensor) = (node.input(0)?, &editor.tensors[id]);
     (tensor.elements() > 0 && coded_alike(&editor.tensors[input], tensor)).then_some((node, input))
@@ -108,7 +108,7 @@ pub(super) fn is_reshape(node: &Node) -> bool {
 }
 
 /// The earliest tensor of which this one is only a reshape.
-pub(super) fn unshaped(editor: &Editor, id: TensorId) -> TensorId {
+pub(crate) fn unshaped(editor: &Editor, id: TensorId) -> TensorId {
     let back = |&id: &TensorId| step_back(editor, id).filter(|step| is_reshape(step.0)).map(|step| step.1);
     std::iter::successors(Some(id), back).take(MOST_STEPS).last().unwrap_or(id)
 }

@@ -6,6 +6,7 @@ use super::terms::{Rows, Terms, either_way};
 use crate::graph::{Node, TensorId};
 use crate::ops::normalization::{LAYER_NORM, NormPlan, RMS_NORM};
 use crate::rewrite::Editor;
+use crate::rewrite::layout::unshaped;
 
 /// `(x - mean) / sqrt(variance + epsilon) * scale + shift`, or as much of it as has been found.
 #[derive(Clone, Copy, PartialEq)]
@@ -100,11 +101,11 @@ impl Terms<'_> {
         if let Some([one, root]) = self.of_measure(id, Div) {
             return self.root(root).filter(|_| self.number(one) == Some(1.0));
         }
-        self.power(self.unreshaped(id), Builtin::Rsqrt, -0.5).and_then(|base| self.padded_variance(base))
+        self.padded_variance(self.power(unshaped(self.0, id), Builtin::Rsqrt, -0.5)?)
     }
 
     fn root(self, id: TensorId) -> Option<Norm> {
-        self.padded_variance(self.power(self.unreshaped(id), Builtin::Sqrt, 0.5)?)
+        self.padded_variance(self.power(unshaped(self.0, id), Builtin::Sqrt, 0.5)?)
     }
 
     /// The base of a power, written as its own op or as POW.

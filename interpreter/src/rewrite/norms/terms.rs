@@ -1,14 +1,13 @@
 //! Reads the float ops behind a tensor as a formula over the rows of another.
 
-use flintlite_schema::options::{self, Activation};
+use flintlite_kernels::post::Clamp;
 use flintlite_schema::{Builtin, Shape};
 
 use crate::DataType;
 use crate::graph::{Node, TensorId};
+use crate::ops::elementwise::Function;
 use crate::rewrite::Editor;
-
-/// Reshapes in a row that a match looks through.
-const MOST_RESHAPES: usize = 4;
+use crate::rewrite::layout::unshaped;
 
 /// A tensor whose axes from `first` on are measured, giving one value for each row.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,13 +31,11 @@ impl<'a> Terms<'a> {
 
     /// The inputs of a float node, if it is this op with no activation.
     pub fn inputs<const N: usize>(self, node: &Node, code: Builtin) -> Option<[TensorId; N]> {
-        let activation = match node.code().filter(|&found| found == code)? {
-            Builtin::Add => node.options::<options::Add>().ok()?.activation,
-            Builtin::Sub => node.options::<options::Sub>().ok()?.activation,
-            Builtin::Mul => node.options::<options::Mul>().ok()?.activation,
-            Builtin::Div => node.options::<options::Div>().ok()?.activation,
-            _ => Activation::None,
-        };
+        if !node.is(code) {
+            return None;
+        }
+        let clamps =
+            matches!(Function::of(node).ok()?, Some(Function::Binary(_, clamp)) if clamp != Clamp::NONE);
         let mut ids = [0; N];
         for (index, id) in ids.iter_mut().enumerate() {
             *id = node.input(index)?;
@@ -46,7 +43,7 @@ impl<'a> Terms<'a> {
         // A variable may change between the nodes that read it.
         let steady = ids.iter().all(|&id| !self.0.tensors[id].is_variable);
         let floats = [ids[0], node.outputs[0]].iter().all(|&id| self.0.tensors[id].dtype == DataType::F32);
-        (steady && floats && activation == Activation::None).then_some(ids)
+        (steady && floats && !clamps).then_some(ids)
     }
 
     /// [`Terms::inputs`] of the node that computes a tensor.
@@ -54,18 +51,9 @@ impl<'a> Terms<'a> {
         self.inputs(self.0.producer(id)?, code)
     }
 
-    /// What a tensor was before it was reshaped.
-    pub fn unreshaped(self, mut id: TensorId) -> TensorId {
-        for _ in 0..MOST_RESHAPES {
-            let reshapes = [Builtin::Reshape, Builtin::ExpandDims, Builtin::Squeeze];
-            id = reshapes.into_iter().find_map(|code| self.of(id, code)).map_or(id, |[input]| input);
-        }
-        id
-    }
-
     /// [`Terms::of`] for a value for each row, whose shape does not matter.
     pub fn of_measure<const N: usize>(self, id: TensorId, code: Builtin) -> Option<[TensorId; N]> {
-        self.of(self.unreshaped(id), code)
+        self.of(unshaped(self.0, id), code)
     }
 
     /// The value of a constant whose elements are all the same.
