@@ -1,5 +1,6 @@
 //! Elementwise expressions over numbered operands.
 
+#[cfg(test)]
 use std::fmt;
 
 use crate::post::Clamp;
@@ -109,7 +110,7 @@ impl Expression {
         }
     }
 
-    pub fn has_product(&self) -> bool {
+    pub(super) fn has_product(&self) -> bool {
         match self {
             Self::Operand(_) | Self::Fill(_) => false,
             Self::Unary(_, inner) => inner.has_product(),
@@ -208,6 +209,7 @@ pub(super) fn set_of(test: impl Fn(usize) -> bool) -> Set {
 }
 
 /// Names the operands a, b, c and so on.
+#[cfg(test)]
 impl fmt::Display for Expression {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let name = |operand: usize| char::from(b'a' + (operand % 26) as u8);

@@ -82,10 +82,10 @@ impl Merger {
 
 /// The dense operand that an expression equals wherever no sparse one stores a value.
 pub fn copied_operand(expression: &Expression, kinds: &[Kind]) -> Option<usize> {
-    let of_kind = |kind: Kind| set_of(|at| kinds.get(at) == Some(&kind));
     if kinds.len() > MOST_OPERANDS {
         return None;
     }
+    let of_kind = |kind: Kind| set_of(|at| kinds.get(at) == Some(&kind));
     match expression.restricted(of_kind(Kind::Dense), of_kind(Kind::Sparse { zero_fill: true }))? {
         Expression::Operand(at) => Some(at),
         _ => None,

@@ -37,7 +37,9 @@ impl Coordinates<'_> {
                 Indices::I32(indices) => flatten(&indices[start..], self.shape, batch),
                 Indices::I64(indices) => flatten(&indices[start..], self.shape, batch),
             };
-            outside.map_or(Ok(()), |entry| Err(Fault::Outside(first + entry)))?;
+            if let Some(entry) = outside {
+                return Err(Fault::Outside(first + entry));
+            }
             if self.strict {
                 for (entry, &offset) in (first..).zip(&*batch) {
                     match offset + 1 {

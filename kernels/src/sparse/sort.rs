@@ -20,6 +20,7 @@ pub fn sort<'a>(mut entries: Entries<'a>, mut spare: Entries<'a>) -> Entries<'a>
         let digit = |offset: u64| (offset >> shift) as usize % (1 << DIGIT);
         let mut places = [0usize; 1 << DIGIT];
         entries.offsets.iter().for_each(|&offset| places[digit(offset)] += 1);
+        // Each count becomes the sum of those before it.
         places.iter_mut().fold(0, |before, count| before + std::mem::replace(count, before));
         for (&offset, &value) in entries.offsets.iter().zip(&*entries.values) {
             let place = &mut places[digit(offset)];

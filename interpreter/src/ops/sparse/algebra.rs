@@ -45,16 +45,19 @@ impl Kernel for Scatter {
 }
 
 /// SPARSE_SUM.
-pub(super) struct Total(Evaluator, Sum);
+pub(super) struct Total {
+    evaluator: Evaluator,
+    sum: Sum,
+}
 
 impl Kernel for Total {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let Consumer { formula, how } = consumer::<Sum>(node)?;
-        Ok(Self(Evaluator::prepare(node, formula, 0, false)?, how.clone()))
+        Ok(Self { evaluator: Evaluator::prepare(node, formula, 0, false)?, sum: how.clone() })
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (stream, sum, out) = (self.0.start(io)?, &self.1, io.output::<f32>(0)?);
+        let (stream, sum, out) = (self.evaluator.start(io)?, &self.sum, io.output::<f32>(0)?);
         out.fill(0.0);
         let fill = stream.merge.fill();
         if fill != 0.0 {
@@ -71,10 +74,11 @@ pub(super) struct Multiply {
     evaluator: Evaluator,
     product: Product,
     clamp: Clamp,
-    /// A constant dense operand, after the first eval.
+    /// Made by the first eval.
     table: Option<Arc<Table>>,
 }
 
+/// A constant dense operand, as the product reads it.
 struct Table {
     /// Its lines as floats, one after the other, unless it has that form already.
     lines: Option<Buffer>,

@@ -24,8 +24,8 @@ pub(super) fn combine(
     pick: &dyn Fn(usize) -> Result<Pick>,
 ) -> Result<()> {
     let (shape, isa) = (&io.input_info(table)?.shape, io.cpu().isa);
-    let (rows, width, table, out) =
-        (shape[0], shape.span(1..), io.input::<f32>(table)?, io.output::<f32>(0)?);
+    let (rows, width) = (shape[0], shape.span(1..));
+    let (table, out) = (io.input::<f32>(table)?, io.output::<f32>(0)?);
     let product = Product::of_rows([1, rows], false, width);
     out.fill(0.0);
     let (mut picked, mut weights, mut waiting, mut total) = ([0; BATCH], [0.0; BATCH], 0, 0.0);
@@ -34,8 +34,8 @@ pub(super) fn combine(
         ensure!((0..rows as i64).contains(&row), "index {row} is outside a table of {rows} rows");
         (picked[waiting], weights[waiting], waiting) = (row as u64, weight, waiting + 1);
         total += if combiner == Combiner::SqrtN { weight * weight } else { weight };
-        let (sums, is_last) =
-            (&mut out[bag * width..][..width], !matches!(picks.peek(), Some(Ok(next)) if next.bag == bag));
+        let sums = &mut out[bag * width..][..width];
+        let is_last = !matches!(picks.peek(), Some(Ok(next)) if next.bag == bag);
         if is_last || waiting == BATCH {
             product.add(isa, &picked[..waiting], &weights[..waiting], table, sums);
             waiting = 0;
@@ -61,8 +61,8 @@ impl Kernel for Lookup {
         let options::EmbeddingLookupSparse { combiner } = node.options()?;
         let [count] = node.input_of(0, DataType::I32)?.shape.dims("the list of ids")?;
         let [rank] = node.input_of(2, DataType::I32)?.shape.dims("the dense shape")?;
-        let (indices, weights) =
-            (&node.input_of(1, DataType::I32)?.shape, &node.input_of(3, DataType::F32)?.shape);
+        let indices = &node.input_of(1, DataType::I32)?.shape;
+        let weights = &node.input_of(3, DataType::F32)?.shape;
         let fit = rank > 0 && indices[..] == [count, rank] && weights[..] == [count];
         ensure!(
             fit,

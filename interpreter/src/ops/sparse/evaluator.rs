@@ -13,8 +13,8 @@ use crate::ops::prelude::*;
 
 pub(super) struct Evaluator {
     formula: Formula,
-    /// For each source: its first input, its kind and how to load it.
-    loaders: Vec<(usize, Kind, Loader)>,
+    /// One for each source.
+    loaders: Vec<Loader>,
     onto_copy: bool,
     /// Planned by the first eval, since rewrites prepare many nodes that never run.
     stages: Vec<(Merger, Vec<usize>)>,
@@ -22,7 +22,14 @@ pub(super) struct Evaluator {
     results: Vec<Sorted>,
 }
 
-enum Loader {
+struct Loader {
+    /// The source's first input.
+    input: usize,
+    kind: Kind,
+    form: Form,
+}
+
+enum Form {
     List(EntryList),
     Stored(Option<Arc<Sorted>>),
     Dense,
@@ -34,7 +41,7 @@ pub(super) struct Stream<'a> {
     context: &'a Context,
 }
 
-impl Stream<'_> {
+impl<'a> Stream<'a> {
     pub fn for_each(&self, sink: &mut dyn FnMut(&[u64], &[f32])) -> Result<()> {
         let mut result = Ok(());
         let _ = self.merge.run(&mut |offsets, values| {
@@ -46,11 +53,11 @@ impl Stream<'_> {
     }
 
     /// Refuses a result that has turned dense, and would not fit in memory as such.
-    fn new<'a>(merge: Merge<'a>, context: &'a Context) -> Result<Stream<'a>> {
+    fn new(merge: Merge<'a>, context: &'a Context) -> Result<Self> {
         let (entries, limit) = (merge.most_entries(), context.options.limits.memory);
         let fits = entries <= (limit / size_of::<f32>()) as u64;
         ensure!(fits, Limit, "a sparse result of up to {entries} entries passes the limit of {limit} bytes");
-        Ok(Stream { merge, context })
+        Ok(Self { merge, context })
     }
 }
 
@@ -60,19 +67,20 @@ impl Evaluator {
         let mut loaders = Vec::new();
         for (source, _) in &formula.sources {
             let count = source.inputs().len();
-            let loader = match *source {
+            let form = match *source {
                 Source::List(_, strict) => {
                     let list = EntryList::prepare(node, first, strict)?;
-                    for _copy in 0..2 {
+                    // The entries, and the spare room that sorting them takes.
+                    for _ in 0..2 {
                         node.reserve::<u64>(list.count);
                         node.reserve::<f32>(list.count);
                     }
-                    Loader::List(list)
+                    Form::List(list)
                 }
-                Source::Stored(_) => Loader::Stored(None),
-                Source::Dense(_) => Loader::Dense,
+                Source::Stored(_) => Form::Stored(None),
+                Source::Dense(_) => Form::Dense,
             };
-            loaders.push((first, source.kind(node.input(first + count - 1)?), loader));
+            loaders.push(Loader { input: first, kind: source.kind(node.input(first + count - 1)?), form });
             first += count;
         }
         Ok(Self { formula: formula.clone(), loaders, onto_copy, stages: Vec::new(), results: Vec::new() })
@@ -83,15 +91,15 @@ impl Evaluator {
         let mut formats: Vec<_> = sources
             .iter()
             .zip(&self.loaders)
-            .map(|(source, loader)| Format { kind: loader.1, shape: &source.1 })
+            .map(|((_, shape), loader)| Format { kind: loader.kind, shape })
             .collect();
         let mut stages = expression.clone().split(sources.len()).into_iter();
         while let Some(sparse::Stage { expression, operands }) = stages.next() {
             let own: Vec<_> = operands.iter().map(|&operand| formats[operand]).collect();
             let zero_fill = expression.vanishes(&|at| own[at].kind == Kind::Sparse { zero_fill: true });
             formats.push(Format { kind: Kind::Sparse { zero_fill }, shape });
-            self.stages
-                .push((Merger::new(expression, &own, shape, self.onto_copy && stages.len() == 0), operands));
+            let is_last = stages.len() == 0;
+            self.stages.push((Merger::new(expression, &own, shape, self.onto_copy && is_last), operands));
         }
         self.results.resize_with(self.stages.len() - 1, Sorted::default);
     }
@@ -103,8 +111,8 @@ impl Evaluator {
         }
         let (context, first_result) = (io.context, self.loaders.len());
         let mut operands = [Operand::default(); MOST_TERMS];
-        for (operand, (input, kind, loader)) in operands.iter_mut().zip(&mut self.loaders) {
-            *operand = loader.load(io, *input, *kind)?;
+        for (operand, loader) in operands.iter_mut().zip(&mut self.loaders) {
+            *operand = loader.load(io)?;
         }
         let stages = &self.stages;
         let bind = |stage: usize, operands: &[Operand<'a>]| {
@@ -129,9 +137,10 @@ impl Evaluator {
 }
 
 impl Loader {
-    fn load<'a, 'io: 'a>(&'a mut self, io: &mut Eval<'io>, input: usize, kind: Kind) -> Result<Operand<'a>> {
-        Ok(match self {
-            Self::List(list) => {
+    fn load<'a, 'io: 'a>(&'a mut self, io: &mut Eval<'io>) -> Result<Operand<'a>> {
+        let (input, kind) = (self.input, self.kind);
+        Ok(match &mut self.form {
+            Form::List(list) => {
                 let mut room = || -> Result<_> {
                     Ok(Entries { offsets: io.scratch(list.count)?, values: io.scratch(list.count)? })
                 };
@@ -148,7 +157,7 @@ impl Loader {
                 let Entries { offsets, values } = sparse::sort(entries, spare);
                 Operand { offsets, values, fill: io.input(input + DEFAULT)?[0] }
             }
-            Self::Stored(entries) => {
+            Form::Stored(entries) => {
                 let entries = match entries {
                     Some(entries) => entries,
                     None => {
@@ -157,10 +166,10 @@ impl Loader {
                 };
                 Operand { offsets: entries.offsets.values(), values: entries.values.values(), fill: 0.0 }
             }
-            Self::Dense if kind == Kind::Scalar => {
+            Form::Dense if kind == Kind::Scalar => {
                 Operand { fill: io.input(input)?[0], ..Operand::default() }
             }
-            Self::Dense => Operand { values: io.input(input)?, ..Operand::default() },
+            Form::Dense => Operand { values: io.input(input)?, ..Operand::default() },
         })
     }
 }

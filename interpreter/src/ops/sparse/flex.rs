@@ -125,9 +125,12 @@ impl Kernel for FillEmptyRows {
             );
             next[index[0] as usize] += 1;
         }
+        // Each row's count becomes the place of its next entry.
         let mut total = 0;
         for (next, empty) in next.iter_mut().zip(&mut *empty) {
-            (*empty, *next, total) = (*next == 0, total, total + 1.max(*next));
+            let count = std::mem::replace(next, total);
+            *empty = count == 0;
+            total += count.max(1);
         }
 
         io.resize_output(0, &[total, rank])?;

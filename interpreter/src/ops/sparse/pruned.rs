@@ -29,6 +29,7 @@ pub(crate) struct Chain {
 }
 
 impl Chain {
+    /// The input with the first earlier layer's weights.
     pub const EARLIER: usize = Extras::RESIDUAL + 1;
 
     /// The node replaces one that has been prepared, so its output has its shape.
@@ -73,7 +74,8 @@ impl Layer {
     ) -> Result<Self> {
         let (Geometry { depth, units, units_last }, weights) = (geometry, Stored::new(node.input(input)?)?);
         let (reals, dtype) = (Reals::new(weights.tensor)?, weights.tensor.dtype);
-        let by_unit = reals.span == if units_last { 1 } else { depth as u64 } && reals.scales.len() == units;
+        let unit_span = if units_last { 1 } else { depth as u64 };
+        let by_unit = reals.span == unit_span && reals.scales.len() == units;
         ensure!(reals.scales.len() == 1 || by_unit, "the weights' scales are not for each unit");
         let scales: Vec<_> = reals.scales.iter().map(|scale| scale * factor.unwrap_or(1.0)).collect();
         ensure!(scales.iter().all(|scale| scale.abs() < 1e18), "the scales are too far apart");

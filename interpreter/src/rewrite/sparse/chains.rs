@@ -11,8 +11,8 @@ pub(super) fn join(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     let between = node.input(0).filter(|_| is_pruned_layer(node.op))?;
     let before =
         editor.sole_producer(between).filter(|it| is_pruned_layer(it.op) || it.op.key == PRUNED_CHAIN.key)?;
-    let (Chain { mut links, extras }, last) =
-        (Chain::of(before, &editor.tensors)?, Chain::of(node, &editor.tensors)?);
+    let Chain { mut links, extras } = Chain::of(before, &editor.tensors)?;
+    let last = Chain::of(node, &editor.tensors)?;
     let (rows, width) = (&editor.tensors[between], links.last()?.0.units);
     let is_plain = extras.residual.is_none() && matches!(extras.curve, OwnedCurve::None);
     // One row is never transposed.

@@ -80,7 +80,7 @@ pub(super) fn dense_sum(editor: &Editor, shape: &[usize]) -> f64 {
     threaded(editor, SCAN * traffic(shape))
 }
 
-pub(super) fn dense_product(editor: &Editor, sizes: [usize; 3], [_, weights]: [DataType; 2]) -> f64 {
+pub(super) fn dense_product(editor: &Editor, sizes: [usize; 3], weights: DataType) -> f64 {
     let multiply = if weights == DataType::I8 { DENSE_MULTIPLY / 2.0 } else { DENSE_MULTIPLY };
     let reading = DENSE_WEIGHT_BYTE * weights.bytes_for(1) as f64 * elements(&sizes[1..]);
     threaded(editor, reading.max(multiply * elements(&sizes)))
@@ -99,8 +99,8 @@ pub(super) fn pruned_product(editor: &Editor, sizes: [usize; 3], weights: &Store
     threaded(editor, weights.count() as f64 * each + moving)
 }
 
-/// What streaming a formula takes.
-pub(super) struct Survey {
+/// The cost of streaming a formula.
+pub(super) struct Estimate {
     /// What its dense form takes to fill.
     filling: f64,
     /// At most this many come out.
@@ -109,7 +109,7 @@ pub(super) struct Survey {
     cost: f64,
 }
 
-impl Survey {
+impl Estimate {
     pub fn of(editor: &Editor, formula: &Formula) -> Self {
         Self::new(editor, formula, false)
     }

@@ -3,6 +3,7 @@
 use flintlite_schema::Builtin;
 
 use crate::graph::{Node, TensorInfo};
+use crate::ops::sparse::DENSIFIED;
 use crate::ops::sparse::stored::Stored;
 use crate::rewrite::Editor;
 
@@ -11,8 +12,8 @@ pub(super) fn fold(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
         return None;
     }
     let stored = Stored::new(&editor.tensors[node.input(0)?]).ok()?;
-    let constant = stored.densified(&editor.context().memory).ok();
-    let dense = TensorInfo { constant: Some(constant?), sparsity: None, ..stored.tensor.clone() };
+    let constant = stored.densified(&editor.context().memory).ok()?;
+    let dense = TensorInfo { constant: Some(constant), sparsity: None, ..stored.tensor.clone() };
     // The copy is a view of a constant, so it folds away, and its readers may fold in turn.
-    Some(vec![Node::new(&crate::ops::sparse::DENSIFIED, &[editor.add(dense)], &node.outputs)])
+    Some(vec![Node::new(&DENSIFIED, &[editor.add(dense)], &node.outputs)])
 }

@@ -46,7 +46,7 @@ fn expand(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
 
 fn elementwise(editor: &Editor, node: &Node) -> Option<Node> {
     let Value { formula, dense_cost } = Value::computed_by(editor, node)?;
-    let sparse_cost = cost::Survey::onto_copy(editor, &formula).with_dense_result();
+    let sparse_cost = cost::Estimate::onto_copy(editor, &formula).with_dense_result();
     cost::prefers_sparse(editor, sparse_cost, dense_cost)
         .then(|| formula.node(&EXPRESSION, &[], node.outputs[0]).with_detail(Consumer { formula, how: () }))
 }
@@ -59,7 +59,7 @@ fn sum(editor: &Editor, node: &Node) -> Option<Node> {
         summed[formula.shape.axis(axis).ok()?] = true;
     }
     let how = Sum::new(formula.shape.iter().copied().zip(summed));
-    let sparse_cost = cost::Survey::of(editor, &formula).with_sum(&editor.tensors[output].shape);
+    let sparse_cost = cost::Estimate::of(editor, &formula).with_sum(&editor.tensors[output].shape);
     cost::prefers_sparse(editor, sparse_cost, dense_cost + cost::dense_sum(editor, &formula.shape))
         .then(|| formula.node(&SUM, &[], output).with_detail(Consumer { formula, how }))
 }

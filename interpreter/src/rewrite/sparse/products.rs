@@ -58,8 +58,8 @@ pub(super) fn batch_matmul(editor: &Editor, node: &Node) -> Option<Node> {
         let (outer, &matrix) = shape.split_last_chunk::<2>()?;
         Some((shape.span(..outer.len()), matrix))
     };
-    let (ids, (mut batches, [mut rows, columns])) =
-        ([node.input(0)?, node.input(1)?], split(node.outputs[0])?);
+    let ids = [node.input(0)?, node.input(1)?];
+    let (mut batches, [mut rows, columns]) = split(node.outputs[0])?;
     let ((left_batches, left), (right_batches, _)) = (split(ids[0])?, split(ids[1])?);
     if [left_batches, right_batches].iter().any(|&own| own != 1 && own != batches) {
         return None;
@@ -75,7 +75,7 @@ pub(super) fn batch_matmul(editor: &Editor, node: &Node) -> Option<Node> {
     MatMul { node, batches, sizes, operands, activation: Activation::None }.expand(editor)
 }
 
-/// A replacement, with what it costs and what the nodes that it replaces do.
+/// A replacement, with its cost and that of the nodes that it replaces.
 struct Offer {
     node: Node,
     sparse_cost: f64,
@@ -95,8 +95,8 @@ impl MatMul<'_> {
     }
 
     fn dense_cost(&self, editor: &Editor) -> f64 {
-        let types = self.operands.map(|operand| editor.tensors[operand.id].dtype);
-        self.batches as f64 * cost::dense_product(editor, self.sizes, types)
+        let weights = editor.tensors[self.operands[1].id].dtype;
+        self.batches as f64 * cost::dense_product(editor, self.sizes, weights)
     }
 
     /// With a sparse constant on the right, which stays compressed.
@@ -118,8 +118,8 @@ impl MatMul<'_> {
 
     /// With a formula on one side, whose entries are multiplied as they come.
     fn streamed(&self, editor: &Editor, side: usize) -> Option<Offer> {
-        let ([rows, depth, columns], sparse, dense) =
-            (self.sizes, self.operands[side], self.operands[1 - side]);
+        let [rows, depth, columns] = self.sizes;
+        let (sparse, dense) = (self.operands[side], self.operands[1 - side]);
         let Value { formula, dense_cost } =
             Value::of(editor, sparse.id).filter(|_| sparse.batched || self.batches == 1)?;
         let (lines, width, [line, element]) =
@@ -138,7 +138,7 @@ impl MatMul<'_> {
             out,
         };
         let sparse_cost =
-            cost::Survey::of(editor, &formula).with_product(&product, &editor.tensors[dense.id])?;
+            cost::Estimate::of(editor, &formula).with_product(&product, &editor.tensors[dense.id])?;
         let node = formula.node(&PRODUCT, &[Some(dense.id), self.node.input(2)], self.node.outputs[0]);
         let node = node.with_detail(Consumer { formula, how: (product, clamp_for(self.activation)) });
         Some(Offer { node, sparse_cost, dense_cost: dense_cost + self.dense_cost(editor) })

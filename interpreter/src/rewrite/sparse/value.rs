@@ -59,11 +59,11 @@ impl Search<'_> {
             let inputs = [node.input(0)?, node.input(1)?, node.input(2)?, node.input(3)?];
             let strict = node.options::<options::SparseToDense>().ok()?.validate_indices;
             let formula = Formula::of(Source::List(inputs, strict), &tensor.shape);
-            Value { dense_cost: cost::Survey::of(editor, &formula).scattered(), formula }
+            Value { dense_cost: cost::Estimate::of(editor, &formula).scattered(), formula }
         } else if let Some(Consumer { formula, how: () }) = node.detail() {
             Value {
                 formula: formula.clone(),
-                dense_cost: cost::Survey::onto_copy(editor, formula).with_dense_result(),
+                dense_cost: cost::Estimate::onto_copy(editor, formula).with_dense_result(),
             }
         } else {
             self.nodes_left = self.nodes_left.checked_sub(1)?;

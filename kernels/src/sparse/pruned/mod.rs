@@ -1,8 +1,8 @@
 //! Layers whose weights are mostly zero: dense rows times a compressed matrix.
 //!
 //! A panel of rows is transposed, so that one stored weight multiplies whole vectors, one lane for
-//! each row. The sums are transposed back, a group of units at a time, unless another
-//! pruned layer takes them as its panel.
+//! each row. The sums are transposed back, a group of units at a time, unless another pruned layer
+//! takes them as its panel.
 
 mod panel;
 mod rows;

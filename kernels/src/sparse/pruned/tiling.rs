@@ -4,7 +4,6 @@ use super::panel::{self, Finish};
 use super::{FloatPost, QuantizedPost, Weights, rows};
 use crate::copy::transpose_floats;
 use crate::post::Curve;
-
 use crate::sparse::all_finite;
 use crate::{Cpu, dispatch};
 
@@ -13,6 +12,7 @@ const GROUP: usize = 32;
 /// The greatest height of a panel, in vectors and in rows.
 pub(super) const MOST_VECTORS: usize = 8;
 const MOST_ROWS: usize = 64;
+/// What the first cache holds.
 const CACHED_FLOATS: usize = 8192;
 
 /// How the work of a layer, or of a chain of them, is cut up.
