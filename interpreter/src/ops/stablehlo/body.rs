@@ -18,6 +18,8 @@ use crate::program::Program;
 
 /// Enough lanes to hide the cost of calling each op, and few enough to stay in the nearest cache.
 const MOST_LANES: usize = 1024;
+/// Each result searches the nodes anew, so longer bodies get no shortcut.
+const MOST_SEARCHED: usize = 64;
 
 /// Each argument and result is a row with one element for each lane. Write the arguments, then
 /// [`run`](Self::run).
@@ -94,13 +96,14 @@ impl Body {
         &self.program.graph
     }
 
-    /// The elementwise op that gives a result, and its function.
+    /// The op that gives a result, and its function, if the whole body is elementwise.
     pub fn last_op(&self, result: usize) -> Option<(&Node, Function)> {
         let graph = self.graph();
         let function = |node: &Node| function(node, graph.tensors[*node.outputs.first()?].dtype);
-        let plain = graph.nodes.len() <= 64 && graph.nodes.iter().all(|node| function(node).is_some());
-        let node =
-            graph.nodes.iter().filter(|_| plain).find(|node| node.outputs[0] == graph.outputs[result])?;
+        if graph.nodes.len() > MOST_SEARCHED || graph.nodes.iter().any(|node| function(node).is_none()) {
+            return None;
+        }
+        let node = graph.nodes.iter().find(|node| node.outputs[0] == graph.outputs[result])?;
         Some((node, function(node)?))
     }
 
@@ -164,8 +167,8 @@ impl Body {
 
     /// Copies a result's first lanes to the elements of a view.
     pub fn store(&self, context: &Context, index: usize, to: &mut [u8], view: &View) {
-        let (lanes, width) =
-            (view.lengths().collect::<Shape>(), self.program.output(index).dtype.bytes_for(1));
+        let lanes: Shape = view.lengths().collect();
+        let width = self.program.output(index).dtype.bytes_for(1);
         Strided::new(&View::dense(&lanes), view, width).run(&context.cpu, self.result(index), to);
     }
 }

@@ -46,12 +46,15 @@ enum Operation {
 impl Rows {
     /// `None` unless every node has a row kernel. The graph must have been planned on scalars.
     pub fn new(graph: &Graph, lanes: usize, memory: &Quota) -> Option<Self> {
+        if graph.nodes.len() > MOST_NODES {
+            return None;
+        }
         let (instructions, registers) = (Vec::new(), vec![None; graph.tensors.len()]);
         let mut rows = Self { instructions, registers, lanes, len: 0, buffer: Buffer::default() };
         for (argument, &id) in graph.inputs.iter().enumerate() {
             rows.registers[id] = Some(Register { argument, ..rows.register(graph, id)? });
         }
-        let mut nodes = Some(&graph.nodes[..]).filter(|nodes| nodes.len() <= MOST_NODES)?;
+        let mut nodes = &graph.nodes[..];
         while let [node, rest @ ..] = nodes {
             nodes = match rest {
                 [sum, rest @ ..] if rows.compile_mul_add(graph, node, sum).is_some() => rest,
@@ -125,9 +128,15 @@ impl Rows {
             && function(product, DataType::F32) == Some(Binary::Mul.into())
             && sum.reads().any(|read| read == id)
             && uses.filter(|&read| read == id).count() == 1;
-        let operands = fits.then(|| product.reads().chain(sum.reads().filter(|&read| read != id)))?;
+        if !fits {
+            return None;
+        }
+        let operands = product.reads().chain(sum.reads().filter(|&read| read != id));
         let inputs = operands.map(|id| self.register(graph, id)).collect::<Option<_>>()?;
-        let output = self.registers[result].is_none().then(|| self.register(graph, result))??;
+        if self.registers[result].is_some() {
+            return None;
+        }
+        let output = self.register(graph, result)?;
         self.instructions.push(Instruction {
             operation: Operation::Row(Row::mul_add(clamp)),
             inputs,

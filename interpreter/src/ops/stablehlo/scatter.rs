@@ -75,8 +75,8 @@ impl Kernel for Scatter {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (context, count, TensorInfo { dtype, shape, .. }) =
-            (io.context, io.node.outputs.len(), io.input_info(0)?);
+        let (context, count) = (io.context, io.node.outputs.len());
+        let TensorInfo { dtype, shape, .. } = io.input_info(0)?;
         let mut operands = SmallVec::<[Operand; 8]>::new();
         operands.push((io.input_bytes(count + 1)?, io.output_from_input(0)?));
         for index in 1..count {

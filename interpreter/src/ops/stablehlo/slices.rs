@@ -3,7 +3,7 @@
 use flintlite_kernels::copy::View;
 use flintlite_kernels::reduce::Extent;
 
-use super::axes::{axes, lengths, others};
+use super::axes::{axes, others};
 use super::tiles::offset;
 use crate::ops::prelude::*;
 
@@ -67,10 +67,9 @@ impl Slices {
     /// The stack's shape, for slices with these lengths along the operand's axes.
     pub fn stack_shape(&self, sizes: &[usize]) -> Shape {
         let mut shape = self.batch.clone();
-        self.window
-            .iter()
-            .zip(lengths(sizes, &self.kept).iter())
-            .for_each(|(&at, &len)| shape.insert(at, len));
+        for (&axis, &at) in self.kept.iter().zip(self.window.iter()) {
+            shape.insert(at, sizes[axis]);
+        }
         shape
     }
 
@@ -82,10 +81,9 @@ impl Slices {
         let (mut in_operand, stack) = (View::dense(operand), View::dense(&self.stack_shape(sizes)));
         in_operand.axes.iter_mut().zip(sizes).for_each(|(axis, &size)| axis.0 = size);
         let mut in_stack = View::repeated(&in_operand);
-        self.kept
-            .iter()
-            .zip(self.window.iter())
-            .for_each(|(&axis, &at)| in_stack.axes[axis] = stack.axes[at]);
+        for (&axis, &at) in self.kept.iter().zip(self.window.iter()) {
+            in_stack.axes[axis] = stack.axes[at];
+        }
         let batch_axes = others(&self.window, stack.axes.len());
         Ok([in_operand, in_stack, stack.permuted(&batch_axes)])
     }

@@ -58,7 +58,7 @@ impl Kernel for Sort {
         }
         node.describe("network", 0);
         let body = body.widened(node, shape.elements() / 2);
-        let [earlier, later] = [(); 2].map(|()| Vec::with_capacity(body.lanes));
+        let (earlier, later) = (Vec::with_capacity(body.lanes), Vec::with_capacity(body.lanes));
         let network = Network { places: Vec::with_capacity(body.lanes), earlier, later, body };
         Ok(Self { extent, method: Method::Network(Box::new(network)) })
     }
@@ -93,7 +93,9 @@ impl Keys {
             [0, 1].map(|side| graph.inputs.iter().position(|&id| Some(id) == node.input(side)));
         let (left, right) = (left?, right?);
         let (a, b) = (&graph.tensors[graph.inputs[left]], &graph.tensors[graph.inputs[right]]);
-        (left == right ^ 1 && a.quantization == b.quantization).then_some(Self {
+        // Arguments `2 * i` and `2 * i + 1` are the two elements of operand `i`.
+        let one_operand = left / 2 == right / 2 && left != right;
+        (one_operand && a.quantization == b.quantization).then_some(Self {
             operand: left / 2,
             number: number_of(a.dtype)?,
             total_order: total_order(node, a.dtype).is_some(),

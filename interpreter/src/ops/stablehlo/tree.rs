@@ -58,8 +58,8 @@ impl Partials<'_> {
 
 impl Tree {
     pub fn new(node: &mut Prepare, body: Body, reduced: &[bool], results: usize) -> Result<Self> {
-        let (input, leading) =
-            (&node.input(0)?.shape, reduced.iter().take_while(|&&reduced| !reduced).count());
+        let input = &node.input(0)?.shape;
+        let leading = reduced.iter().take_while(|&&reduced| !reduced).count();
         let (mut slab, mut levels) = (Shape::from(&input[leading..]), Vec::new());
         let slabs = input.span(..leading);
         let band = (BAND / slab.elements().max(1)).min(slabs).max(1);

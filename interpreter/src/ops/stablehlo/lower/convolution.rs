@@ -85,6 +85,7 @@ fn padded_input(
     ensure!(shape[0].is_multiple_of(groups), "a batch of {} does not split into {groups} groups", shape[0]);
     (shape[0], shape[rank - 1]) = (shape[0] / groups, shape[rank - 1].saturating_mul(groups));
     let mut view = view.split(0, groups, shape[0]);
+    // From `[group, batch, spatial.., depth]` to `[batch, spatial.., group, depth]`.
     view.axes[..rank].rotate_left(1);
     let input = sequence.view(input, view, &shape)?;
 
@@ -107,8 +108,8 @@ fn filters(
     options: &options::StablehloConvolution,
     working: &TensorInfo,
 ) -> Result<TensorId> {
-    let (shape, filters, rank) =
-        (sequence.shape(1), sequence.converted(1, working)?, sequence.shape(0).rank());
+    let (shape, rank) = (sequence.shape(1), sequence.shape(0).rank());
+    let filters = sequence.converted(1, working)?;
     ensure!(shape.rank() == rank, "the kernel has shape {shape}, but must have rank {rank}");
     let order = layout(
         "kernel layout",

@@ -11,12 +11,12 @@ mod shapes;
 
 pub(crate) use sequence::Sequence;
 
-use crate::graph::Graph;
+use crate::graph::{Graph, TensorId};
 use crate::memory::{Layout, Storage};
 use crate::ops::prelude::*;
 use crate::program::{Site, Step};
 
-type Recipe = fn(&mut Sequence) -> Result<usize>;
+type Recipe = fn(&mut Sequence) -> Result<TensorId>;
 
 /// How to write an op as others, if it has no kernel of its own. The last node gives the result.
 pub(crate) fn recipe(code: Builtin) -> Option<Recipe> {
@@ -40,7 +40,7 @@ pub(super) struct Lowered {
     /// The node's inputs come first.
     tensors: Vec<TensorInfo>,
     steps: Vec<Step>,
-    result: usize,
+    result: TensorId,
     /// Made at the first eval, since the rewrite usually drops the kernel before.
     storage: Option<Storage>,
 }
@@ -61,13 +61,8 @@ impl Kernel for Lowered {
             None => {
                 let graph =
                     Graph { inputs: inputs.clone().collect(), outputs: vec![*result], ..Graph::default() };
-                let layout = Layout::new(
-                    &graph,
-                    tensors,
-                    &steps.iter().map(Step::usage).collect::<Vec<_>>(),
-                    &[],
-                    false,
-                );
+                let usages: Vec<_> = steps.iter().map(Step::usage).collect();
+                let layout = Layout::new(&graph, tensors, &usages, &[], false);
                 storage.insert(Storage::new(layout, tensors, &io.context.memory)?)
             }
         };

@@ -17,16 +17,12 @@ pub(super) fn working_type(sequence: &Sequence) -> Result<TensorInfo> {
         bail!(Unsupported, "no kernel multiplies {} matrices", tensor.dtype);
     }
     let is_real = any_of(&[F32, F16, Bf16]).is_some() || operands.into_iter().any(is_quantized);
-    Ok(TensorInfo::new(
-        if any_of(&[F64]).is_some() {
-            F64
-        } else if is_real {
-            F32
-        } else {
-            I64
-        },
-        &[],
-    ))
+    let dtype = match any_of(&[F64]) {
+        Some(_) => F64,
+        None if is_real => F32,
+        None => I64,
+    };
+    Ok(TensorInfo::new(dtype, &[]))
 }
 
 /// `[batch, m, k]` times `[batch, k, n]`, both of the working type.
@@ -87,8 +83,8 @@ impl Side {
         working: &TensorInfo,
         order: [usize; 3],
     ) -> Result<TensorId> {
-        let (id, axes) =
-            (sequence.converted(id, working)?, order.map(|group| &self.groups[group][..]).concat());
+        let id = sequence.converted(id, working)?;
+        let axes = order.map(|group| &self.groups[group][..]).concat();
         sequence.arranged(id, &axes, &order.map(|group| self.lengths(group).elements()))
     }
 }

@@ -79,8 +79,8 @@ fn starts(sequence: &mut Sequence, first: usize) -> Result<TensorId> {
 }
 
 pub(super) fn dynamic_slice(sequence: &mut Sequence) -> Result<TensorId> {
-    let (options::StablehloDynamicSlice { slice_sizes }, starts) =
-        (sequence.options()?, starts(sequence, 1)?);
+    let options::StablehloDynamicSlice { slice_sizes } = sequence.options()?;
+    let starts = starts(sequence, 1)?;
     let all: Vec<_> = (0..sequence.shape(0).rank() as i64).collect();
     let options = options::StablehloGather {
         offset_dims: all.clone(),
