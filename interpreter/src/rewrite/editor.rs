@@ -11,6 +11,11 @@ use crate::graph::{Graph, Node, TensorId, TensorInfo};
 use crate::program::{Site, Step};
 use crate::{Error, ErrorKind, Result};
 
+/// The most unsupported nodes that one error lists.
+const MOST_FAULTS: usize = 100;
+/// The most nodes of the file that a fused node remembers, so that long chains of fusion stay linear in time.
+const MOST_SOURCES: usize = 32;
+
 /// A pass matches a pattern at its last node, looking back through [`Editor::producer`], and
 /// replaces that node. The others vanish once nothing reads them.
 pub(crate) struct Editor<'a> {
@@ -28,6 +33,7 @@ pub(crate) struct Editor<'a> {
     /// Whether nodes are prepared as they are added.
     shapes_known: bool,
     sees_dynamic: bool,
+    /// From the survey of the running pass.
     findings: Option<Box<dyn Any>>,
 }
 
@@ -35,12 +41,9 @@ impl<'a> Editor<'a> {
     pub(super) fn new(graph: &'a Graph, tensors: Vec<TensorInfo>, site: Site<'a>) -> Self {
         let count = tensors.len();
         let mut uses = vec![0; count];
-        graph
-            .nodes
-            .iter()
-            .flat_map(Node::reads)
-            .chain(graph.outputs.iter().copied())
-            .for_each(|id| uses[id] += 1);
+        for id in graph.nodes.iter().flat_map(Node::reads).chain(graph.outputs.iter().copied()) {
+            uses[id] += 1;
+        }
         let done = graph.nodes.iter().map(|node| Some(Step::unplanned(node.clone()).into())).collect();
         let (producers, fresh) = (vec![None; count], vec![false; count]);
         Self {
@@ -111,7 +114,7 @@ impl<'a> Editor<'a> {
             }
             self.site.context.canceller.check()?;
         }
-        let lines: Vec<_> = faults.iter().take(100).map(Error::to_string).collect();
+        let lines: Vec<_> = faults.iter().take(MOST_FAULTS).map(Error::to_string).collect();
         ensure!(lines.is_empty(), Unsupported, "{}", lines.join("\n"));
         Ok(())
     }
@@ -146,6 +149,7 @@ impl<'a> Editor<'a> {
         (self.tensors, steps)
     }
 
+    /// Takes the live steps, for the caller to push again.
     fn restart(&mut self) -> impl Iterator<Item = Box<Step>> + use<> {
         let count = self.done.len();
         self.producers.fill(None);
@@ -186,8 +190,7 @@ impl<'a> Editor<'a> {
         }
         if let Some(last) = steps.last_mut() {
             sources.retain(|source| !last.node.sources.contains(source));
-            // Long chains of fusion stay linear in time.
-            let room = 32usize.saturating_sub(last.node.sources.len());
+            let room = MOST_SOURCES.saturating_sub(last.node.sources.len());
             last.node.sources.extend(sources.into_iter().take(room));
         }
         steps.into_iter().for_each(|step| self.push_or_fold(step));
@@ -232,6 +235,7 @@ impl<'a> Editor<'a> {
         let lock = || graph.folded.lock().unwrap_or_else(PoisonError::into_inner);
         let shared = lock();
         let in_file = |id: TensorId| graph.tensors.get(id).is_some_and(|tensor| tensor.constant.is_some());
+        // Results that follow from the file's constants alone are shared by every plan of the graph.
         let lasting = node.reads().all(|id| in_file(id) || shared.contains_key(&id))
             && node.outputs.iter().all(|&id| id < graph.tensors.len() && !self.tensors[id].dynamic);
         if lasting && node.outputs.iter().all(|id| shared.contains_key(id)) {

@@ -10,6 +10,7 @@ pub(super) const PASSES: &[Pass] = &[Pass::new("stablehlo", splice)];
 fn splice(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     recipe(node.code()?)?;
     let Sequence { mut tensors, steps, .. } = Sequence::of(node, &editor.tensors, editor.context()).ok()?;
+    // The sequence's first tensors and its last are the node's own; those between are new.
     tensors.pop();
     let mut ids: Vec<TensorId> = node.reads().collect();
     ids.extend(tensors.into_iter().skip(node.inputs.len()).map(|tensor| editor.add(tensor)));

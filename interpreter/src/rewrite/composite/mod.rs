@@ -67,14 +67,17 @@ fn bind(tensors: &[TensorInfo], call: &Node, body: &Graph) -> Option<Vec<Option<
         && body.outputs.iter().all(|&id| computed[id])
         && body.inputs.iter().all(|&id| !computed[id] && body.tensors[id].constant.is_none())
         && !body.tensors.iter().any(|tensor| tensor.is_variable);
+    if !plain {
+        return None;
+    }
     let outer = call.inputs.iter().copied().chain(call.outputs.iter().copied().map(Some));
     let mut ids = vec![None; body.tensors.len()];
-    for (&inner, outer) in body.inputs.iter().chain(&body.outputs).zip(outer).filter(|_| plain) {
+    for (&inner, outer) in body.inputs.iter().chain(&body.outputs).zip(outer) {
         let (a, b) = (&body.tensors[inner], &tensors[outer?]);
         let alike = a.dtype == b.dtype && a.quantization == b.quantization && !b.is_variable;
         if !alike || ids[inner].replace(outer?).is_some() {
             return None;
         }
     }
-    plain.then_some(ids)
+    Some(ids)
 }

@@ -27,8 +27,8 @@ pub(super) fn merge(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     let code = node.code().filter(|code| {
         matches!(code, Builtin::Concatenation | Builtin::Slice | Builtin::StridedSlice | Builtin::Transpose)
     })?;
-    let (output, count) =
-        (node.outputs[0], if code == Builtin::Concatenation { node.inputs.len() } else { 1 });
+    let output = node.outputs[0];
+    let count = if code == Builtin::Concatenation { node.inputs.len() } else { 1 };
     let (result, inputs) = (&editor.tensors[output], || node.reads().take(count));
     let traces: Vec<_> = inputs().map(|id| Trace::through_copies(editor, id)).collect();
     let plain =

@@ -30,12 +30,13 @@ pub(super) fn survey(editor: &Editor, nodes: &mut dyn Iterator<Item = &Node>) ->
     }
     for (id, stored) in std::mem::take(&mut survey.stored) {
         if editor.uses(id) > stored.readers {
-            survey.gain(stored.region, -size(&editor.tensors[id]));
+            survey.add_gain(stored.region, -size(&editor.tensors[id]));
         }
     }
     let mut orders = Orders::new();
     for (id, order, region) in std::mem::take(&mut survey.members) {
-        if survey.gain(region, 0) > 0 {
+        let root = survey.root(region);
+        if survey.regions[root].gain > 0 {
             orders.insert(id, order);
         }
     }
@@ -87,7 +88,7 @@ impl Survey<'_> {
             self.regions.len() - 1
         });
         self.read(input);
-        self.gain(region, gain);
+        self.add_gain(region, gain);
         self.store(output, &order, region);
         Some(())
     }
@@ -106,7 +107,7 @@ impl Survey<'_> {
             let wanted =
                 order.iter().filter_map(|axis| axis.checked_sub(rank - own.len())).collect::<Shape>();
             if tensor.constant.is_none() && !agree(&tensor.shape, &own, &wanted) {
-                self.gain(region, -size(tensor));
+                self.add_gain(region, -size(tensor));
             }
             self.join(region, other.unwrap_or(region));
             self.read(id);
@@ -141,19 +142,17 @@ impl Survey<'_> {
         region
     }
 
-    /// Adds to a region's gain, and gives the sum.
-    fn gain(&mut self, region: usize, bytes: i64) -> i64 {
+    fn add_gain(&mut self, region: usize, bytes: i64) {
         let root = self.root(region);
         let gain = &mut self.regions[root].gain;
         *gain = gain.saturating_add(bytes);
-        *gain
     }
 
     fn join(&mut self, region: usize, other: usize) {
         let (root, other) = (self.root(region), self.root(other));
         if root != other {
             self.regions[other].parent = root;
-            self.gain(root, self.regions[other].gain);
+            self.add_gain(root, self.regions[other].gain);
         }
     }
 }

@@ -35,8 +35,8 @@ pub(super) fn sink(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     let orders = editor.findings::<Orders>().filter(|orders| !orders.is_empty())?;
     let Some(order) = orders.get(node.outputs.first()?).cloned() else { return merge(editor, node) };
     let role = Role::of(editor, node)?;
-    let (mut nodes, back) =
-        (reordered(editor, node, role, &order)?, inverse(&role.result_order(editor, node, &order)?));
+    let mut nodes = reordered(editor, node, role, &order)?;
+    let back = inverse(&role.result_order(editor, node, &order)?);
     for (stored, &output) in nodes.last()?.outputs.clone().into_iter().zip(&node.outputs) {
         let view = View::dense(&editor.tensors[stored].shape).permuted(&back);
         if editor.uses(output) > 0 {
