@@ -121,7 +121,7 @@ impl<'a> Tiles<'a> {
         }
         let (outer, inner) = axes.split_at(cut + 1);
         let mut tiles = Self { row, outer, inner, slice, most_slices: room / slice };
-        if inner.is_empty() && !outer[cut].strides[..row.input_widths().count()].contains(&0) {
+        if inner.is_empty() && !outer[cut].strides[..row.inputs()].contains(&0) {
             tiles.most_slices = usize::MAX;
         } else if tiles.most_slices >= tiles.grain() {
             tiles.most_slices -= tiles.most_slices % tiles.grain();

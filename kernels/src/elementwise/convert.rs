@@ -5,9 +5,9 @@ use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
 use super::Number;
-use super::float::each_vector;
 use super::plain::{Loop, plain};
 use crate::post::Requantize;
+use crate::reduce::lanes::{in_pieces, inlined};
 use crate::simd::Simd;
 use crate::{Isa, dispatch};
 
@@ -20,12 +20,9 @@ pub(super) fn dequantize(isa: Isa, number: Number, scale: f32, zero_point: i32, 
 fn dequantize_on<S: Simd>(s: S, number: Number, scale: f32, zero_point: i32, from: &[u8], to: &mut [u8]) {
     macro_rules! with {
         ($load:ident) => {
-            each_vector::<S, _, _>(
-                from,
-                to,
-                #[inline(always)]
-                |from, to| s.store(s.to_float(s.$load(from) - s.splat_int(zero_point)) * s.splat(scale), to),
-            )
+            inlined!(in_pieces(s, cast_slice(from), cast_slice_mut(to)), |from, to| {
+                s.store(s.to_float(s.$load(from) - s.splat_int(zero_point)) * s.splat(scale), to)
+            })
         };
     }
     match number {
@@ -44,15 +41,10 @@ pub(super) fn quantize(isa: Isa, per_unit: f32, rule: Requantize, from: &[u8], t
 fn quantize_on<S: Simd>(s: S, per_unit: f32, rule: Requantize, from: &[u8], to: &mut [u8]) {
     macro_rules! with {
         ($store:ident) => {
-            each_vector::<S, _, _>(
-                from,
-                to,
-                #[inline(always)]
-                |from, to| {
-                    let steps = s.load(from) * s.splat(per_unit);
-                    s.$store(rule.apply(s, s.select(s.equal(steps, steps), steps, s.splat(0.0))), to)
-                },
-            )
+            inlined!(in_pieces(s, cast_slice(from), cast_slice_mut(to)), |from, to| {
+                let steps = s.load(from) * s.splat(per_unit);
+                s.$store(rule.apply(s, s.select(s.equal(steps, steps), steps, s.splat(0.0))), to)
+            })
         };
     }
     if to.len() == from.len() / 4 { with!(store_bytes) } else { with!(store_i16) }
@@ -64,12 +56,7 @@ pub(super) fn from_half(isa: Isa, from: &[u8], to: &mut [u8]) {
 
 #[inline(always)]
 fn from_half_on<S: Simd>(s: S, from: &[u8], to: &mut [u8]) {
-    each_vector::<S, _, _>(
-        from,
-        to,
-        #[inline(always)]
-        |from, to| s.store(s.load_f16(from), to),
-    );
+    inlined!(in_pieces(s, cast_slice(from), cast_slice_mut(to)), |from, to| s.store(s.load_f16(from), to));
 }
 
 /// The loop from one type to another as `as` does it, for the pairs that need no step between.

@@ -1,28 +1,11 @@
 //! The vector loops over `f32`.
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{Binary, Operand, Unary};
 use crate::post::Clamp;
 use crate::simd::{MOST_LANES, Simd};
 use crate::{Isa, dispatch, math};
-
-/// Calls `step` with the same vector of `from` and `to`, from first to last.
-#[inline(always)]
-pub(super) fn each_vector<S: Simd, T: Pod, U: Pod>(
-    from: &[u8],
-    to: &mut [u8],
-    step: impl Fn(&[T], &mut [U]),
-) {
-    let (mut from, mut to) =
-        (cast_slice(from).chunks_exact(S::LANES), cast_slice_mut(to).chunks_exact_mut(S::LANES));
-    for (from, to) in from.by_ref().zip(to.by_ref()) {
-        step(from, to);
-    }
-    if !from.remainder().is_empty() {
-        step(from.remainder(), to.into_remainder());
-    }
-}
 
 #[inline(always)]
 fn zip<S: Simd, const WHOLE: bool>(

@@ -3,7 +3,7 @@
 use std::f32::consts::LOG2_E;
 
 use super::rows::{peak, repeatable_total};
-use crate::math::exp_of_negative;
+use crate::math::{ROUNDER, exp_of_negative};
 use crate::reduce::lanes::{inlined, padded, update};
 use crate::simd::Simd;
 use crate::{Isa, dispatch};
@@ -124,7 +124,7 @@ fn subtract_pivots(isa: Isa, rows: &mut [f32], len: usize, sign: f32) {
 /// [`exp_of_negative`] without fused operations.
 #[inline(always)]
 fn repeatable_exp<S: Simd>(s: S, x: S::F32) -> S::F32 {
-    let (x, rounder) = (s.max(x, s.splat(-88.0)), s.splat((3 << 22) as f32 + 127.0));
+    let (x, rounder) = (s.max(x, s.splat(-88.0)), s.splat(ROUNDER + 127.0));
     let shifted = x * s.splat(LOG2_E) + rounder;
     let n = shifted - rounder;
     let r = x - n * s.splat(0.693_359_4) + n * s.splat(2.121_944_4e-4);

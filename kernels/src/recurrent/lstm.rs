@@ -2,6 +2,7 @@
 
 use super::{Activation, within};
 use crate::Isa;
+use crate::math::ROUNDER;
 
 /// An integer cell's gates hold 3 integer bits.
 const GATE_LIMIT: f32 = 8.0;
@@ -45,7 +46,7 @@ impl Cell {
         }
         if let Some(step) = self.step {
             // A float of this size has no bits below one step.
-            let rounder = step * (3 << 22) as f32;
+            let rounder = step * ROUNDER;
             state.iter_mut().for_each(|state| *state = (*state + rounder) - rounder);
         }
         hidden.copy_from_slice(state);

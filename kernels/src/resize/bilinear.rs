@@ -5,6 +5,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Resize;
+use crate::reduce::lanes::inlined;
 use crate::reduce::{Coding, Number};
 use crate::simd::Simd;
 use crate::{Cpu, Isa, dispatch};
@@ -97,30 +98,11 @@ fn mixed<S: Simd>(s: S, first: &[f32], second: &[f32], share: S::F32) -> S::F32 
 
 fn blend(isa: Isa, number: Number, rows: [&[f32]; 2], share: f32, to: &mut [u8]) {
     dispatch!(isa, |s| match number {
-        Number::F32 => mix(
-            s,
-            rows,
-            share,
-            cast_slice_mut(to),
-            #[inline(always)]
-            |value, to| s.store(value, to)
-        ),
-        Number::I16 => mix(
-            s,
-            rows,
-            share,
-            cast_slice_mut(to),
-            #[inline(always)]
-            |value, to| s.store_i16(rounded(s, value), to)
-        ),
-        _ => mix(
-            s,
-            rows,
-            share,
-            to,
-            #[inline(always)]
-            |value, to| s.store_bytes(rounded(s, value), to)
-        ),
+        Number::F32 => inlined!(mix(s, rows, share, cast_slice_mut(to)), |value, to| s.store(value, to)),
+        Number::I16 => {
+            inlined!(mix(s, rows, share, cast_slice_mut(to)), |value, to| s.store_i16(rounded(s, value), to))
+        }
+        _ => inlined!(mix(s, rows, share, to), |value, to| s.store_bytes(rounded(s, value), to)),
     });
 }
 
