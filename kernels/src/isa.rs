@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Level {
     Portable,
-    /// With FMA and F16C.
+    /// With FMA, F16C and BMI2.
     Avx2,
     AvxVnni,
     /// F, BW, DQ and VL, as on Skylake.

@@ -52,10 +52,6 @@ impl Error {
         self.0.1 = format!("{place}: {}", self.0.1);
         self
     }
-
-    pub(crate) fn malformed(message: fmt::Arguments) -> Self {
-        Self::from_args(ErrorKind::Malformed, message)
-    }
 }
 
 impl fmt::Display for Error {

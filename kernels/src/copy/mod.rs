@@ -28,6 +28,8 @@ const TILE_ROWS: usize = 16;
 const PIECE: usize = 1 << 12;
 /// A shorter run is likely to be in the nearest caches.
 const LEAST_STREAM: usize = 64 << 10;
+/// For [`Strided::walk`]: it names no axis, so all keep their lengths.
+const NO_CUT: (usize, usize) = (usize::MAX, 0);
 
 /// One loop of a copy, with its steps in bytes.
 #[derive(Clone, Copy, Debug)]
@@ -147,7 +149,7 @@ impl Strided {
         }
         let work = self.bytes / self.run.min(16);
         let Some(major) = self.major.filter(|_| cpu.tasks_for(work) > 1) else {
-            return self.walk(cpu.isa, 0, (usize::MAX, 0), self.from, from, to);
+            return self.walk(cpu.isa, 0, NO_CUT, self.from, from, to);
         };
         let axis = self.axes[major];
         let tiled = self.method == Method::Transpose && major == self.axes.len() - 2;

@@ -99,7 +99,8 @@ pub enum Binary {
 impl Binary {
     /// Whether its results are bools.
     pub fn compares(self) -> bool {
-        self as u8 >= Self::Equal as u8
+        use Binary::*;
+        matches!(self, Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual)
     }
 }
 

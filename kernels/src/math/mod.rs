@@ -19,7 +19,7 @@ const EXP: [f32; 6] = [8.290_306e-3, 4.189_797_5e-2, 0.166_676_37, 0.499_991_5, 
 
 /// The polynomial with these coefficients, highest power first.
 #[inline(always)]
-pub fn polynomial<S: Simd, const N: usize>(s: S, x: S::F32, coefficients: [f32; N]) -> S::F32 {
+fn polynomial<S: Simd, const N: usize>(s: S, x: S::F32, coefficients: [f32; N]) -> S::F32 {
     let mut sum = s.splat(coefficients[0]);
     let mut next = 1;
     while next < N {

@@ -45,6 +45,7 @@ const AWAY_FROM_ZERO: f32 = 1.0 + 2.0 * f32::EPSILON;
 /// Rows that are read side by side. More would evict each other from the cache.
 const ROWS_AT_ONCE: usize = 4;
 
+// How `combine` joins two values. An enum cannot be a const parameter.
 const MAX: u8 = 0;
 const SUM: u8 = 1;
 const SQUARES: u8 = 2;

@@ -29,10 +29,15 @@ pub fn arg_extreme(
         let input = &input[first * number.width()..];
         part.fill(0);
         // Vectors count positions in floats.
-        match Some(number).filter(|_| extent.len < 1 << 22) {
-            Some(Number::F32) => dispatch!(cpu.isa, |s| search.vectors::<_, f32>(s, cast_slice(input), part)),
-            Some(Number::I8) => dispatch!(cpu.isa, |s| search.vectors::<_, i8>(s, cast_slice(input), part)),
-            Some(Number::U8) => dispatch!(cpu.isa, |s| search.vectors::<_, u8>(s, input, part)),
+        let short = extent.len < 1 << 22;
+        match number {
+            Number::F32 if short => {
+                dispatch!(cpu.isa, |s| search.vectors::<_, f32>(s, cast_slice(input), part))
+            }
+            Number::I8 if short => {
+                dispatch!(cpu.isa, |s| search.vectors::<_, i8>(s, cast_slice(input), part))
+            }
+            Number::U8 if short => dispatch!(cpu.isa, |s| search.vectors::<_, u8>(s, input, part)),
             _ => search.keys(number, input, part),
         }
     });

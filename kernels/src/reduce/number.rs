@@ -2,6 +2,9 @@
 
 use half::{bf16, f16};
 
+/// The real numbers that can be ordered and folded. It is apart from
+/// [`elementwise::Number`](crate::elementwise::Number) so that no match here has to refuse bools,
+/// 8-bit floats or complex numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Number {
     F16,
@@ -38,10 +41,12 @@ impl Number {
     pub fn key(self, values: &[u8], index: usize) -> u64 {
         let float =
             |value: f64| if value.is_nan() { 0 } else { float_key(if value == 0.0 { 0.0 } else { value }) };
-        match self.is_float() {
-            true => float(self.float(values, index)),
-            false if self == Self::U64 => read(values, index),
-            false => self.integer(values, index) as u64 ^ 1 << 63,
+        if self.is_float() {
+            float(self.float(values, index))
+        } else if self == Self::U64 {
+            read(values, index)
+        } else {
+            self.integer(values, index) as u64 ^ 1 << 63
         }
     }
 

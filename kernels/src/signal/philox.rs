@@ -48,10 +48,11 @@ impl Philox {
     /// Two numbers from 0 up to 1.
     pub fn doubles(&mut self) -> [f64; 2] {
         let [a, b, c, d] = self.block().map(u64::from);
-        [a << 32 | b, c << 32 | d].map(|bits| f64::from_bits(1023 << 52 | bits << 12 >> 12) - 1.0)
+        [a << 32 | b, c << 32 | d].map(|bits| f64::from_bits(1f64.to_bits() | bits & ((1 << 52) - 1)) - 1.0)
     }
 }
 
+/// From 0 up to 1: the low bits are the fraction of a float from 1 up to 2.
 fn unit(word: u32) -> f32 {
-    f32::from_bits(127 << 23 | word << 9 >> 9) - 1.0
+    f32::from_bits(1f32.to_bits() | word & ((1 << 23) - 1)) - 1.0
 }

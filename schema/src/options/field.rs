@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{DataType, Error, Result};
+use crate::{DataType, Error, Result, error};
 
 /// An operator's options. Read them with [`Table::from_options`](super::Table::from_options).
 #[derive(Clone, Debug, Default)]
@@ -57,7 +57,7 @@ pub(super) fn assign<F: Field>(field: &mut F, value: Option<&Option<Value>>, nam
 
 fn unknown_value(name: &str, value: &Value) -> Error {
     let number = i64::from_value(value).unwrap_or_default();
-    Error::malformed(format_args!("option {name} has the unknown value {number}"))
+    error!(Malformed, "option {name} has the unknown value {number}")
 }
 
 macro_rules! scalar_fields {
