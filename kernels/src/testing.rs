@@ -10,6 +10,7 @@ pub fn cpus() -> Vec<Cpu> {
 }
 
 /// A seeded generator (SplitMix64).
+#[derive(Default)]
 pub struct Random(pub u64);
 
 impl Random {

@@ -3,15 +3,12 @@
 //! The constants of the cost rule come from these tables. A `!` marks a choice that is the slower
 //! one by over a tenth.
 
-#[path = "../ops/sparse/net.rs"]
-mod net;
-
 use std::time::{Duration, Instant};
 
 use flintlite::{Interpreter, Options};
 use flintlite_tests::prelude::*;
+use flintlite_tests::sparse::{BLOCKS_1X4, CSR, Layout, POINTWISE};
 use flintlite_tests::{invoke, load, plan_of};
-use net::{BLOCKS_1X4, CSR, Layout, Net, POINTWISE};
 
 const ENTRIES: &[f64] = &[0.0003, 0.001, 0.003, 0.01, 0.03, 0.1];
 const WEIGHTS: &[f64] = &[0.05, 0.1, 0.2, 0.3, 0.5, 0.7];
@@ -31,15 +28,15 @@ const GRAPHS: &[(&str, &[f64], Build)] = &[
     }),
     ("a times weights, 32x20000x32", ENTRIES, |net, density| {
         let inputs = [list(net, [32, 20_000], density, true), net.graph.add(noise(&[32, 20_000], 1))];
-        net.apply(Builtin::FullyConnected, &inputs, ())
+        net.op(Builtin::FullyConnected, &inputs, ())
     }),
     ("a times dense, 512x512x256", ENTRIES, |net, density| {
         let inputs = [list(net, [512, 512], density, true), net.dense(&[512, 256])];
-        net.apply(Builtin::BatchMatmul, &inputs, ())
+        net.op(Builtin::BatchMatmul, &inputs, ())
     }),
     ("dense times a, 64x512x512", ENTRIES, |net, density| {
         let inputs = [net.dense(&[64, 512]), list(net, [512, 512], density, true)];
-        net.apply(Builtin::BatchMatmul, &inputs, ())
+        net.op(Builtin::BatchMatmul, &inputs, ())
     }),
     ("pruned 1x1, 784x192x192", WEIGHTS, |net, density| pointwise(net, [28, 192, 192], density)),
     ("pruned 1x1, 2304x16x64", WEIGHTS, |net, density| pointwise(net, [48, 16, 64], density)),
@@ -63,14 +60,14 @@ fn list(net: &mut Net, shape: [usize; 2], density: f64, sorted: bool) -> usize {
 
 fn merge(net: &mut Net, side: usize, density: f64, sorted: bool) -> usize {
     let [a, b, c] = [(); 3].map(|()| list(net, [side; 2], density, sorted));
-    let union = net.apply(Builtin::Add, &[a, b], ());
-    let product = net.apply(Builtin::Mul, &[union, c], ());
+    let union = net.op(Builtin::Add, &[a, b], ());
+    let product = net.op(Builtin::Mul, &[union, c], ());
     net.sum(product, &[1])
 }
 
 fn with_dense(net: &mut Net, op: Builtin, shape: &[usize], density: f64) -> usize {
     let inputs = [list(net, [512, 512], density, true), net.dense(shape)];
-    net.apply(op, &inputs, ())
+    net.op(op, &inputs, ())
 }
 
 fn pointwise(net: &mut Net, [side, depth, units]: [usize; 3], density: f64) -> usize {
@@ -80,7 +77,7 @@ fn pointwise(net: &mut Net, [side, depth, units]: [usize; 3], density: f64) -> u
         net.densify(&dense, POINTWISE),
         net.graph.add(noise(&[units], 1)),
     ];
-    net.apply(Builtin::Conv2d, &inputs, options::Conv2d { stride_w: 1, stride_h: 1, ..Default::default() })
+    net.op(Builtin::Conv2d, &inputs, options::Conv2d { stride_w: 1, stride_h: 1, ..Default::default() })
 }
 
 fn layer(net: &mut Net, rows: usize, layout: Layout, density: f64, quantized: bool) -> usize {
@@ -91,7 +88,7 @@ fn layer(net: &mut Net, rows: usize, layout: Layout, density: f64, quantized: bo
     } else {
         (noise(&[rows, 1024], 1), f32s(&[1024; 2], &values))
     };
-    let inputs = [net.input(input.clone()), net.densify(&weights, layout)];
+    let inputs = [net.feed(input.clone()), net.densify(&weights, layout)];
     net.graph.apply(Builtin::FullyConnected, &inputs, (), &input)
 }
 
@@ -112,7 +109,7 @@ fn main() {
     for (name, densities, build) in GRAPHS.iter().filter(|graph| graph.0.contains(&filter)) {
         print!("{name:40}");
         for &density in *densities {
-            let mut net = Net::new(1);
+            let mut net = Net::seeded(1);
             let output = build(&mut net, density);
             let model = load(&net.model(&[output])).unwrap();
             let [mut sparse, mut dense, mut chosen] = ["sparse-cost-rule", "sparse-expand", ""].map(|off| {

@@ -7,6 +7,7 @@ pub mod fuzz;
 mod net;
 mod run;
 mod settings;
+pub mod sparse;
 
 pub use allocator::Counting;
 pub use attributes::Attributes;
@@ -29,6 +30,14 @@ pub mod prelude {
 
     pub fn i32s(shape: &[usize], values: &[i32]) -> Tensor {
         Tensor::of(shape, values)
+    }
+
+    pub fn list(values: &[i32]) -> Tensor {
+        i32s(&[values.len()], values)
+    }
+
+    pub fn scalar(value: i32) -> Tensor {
+        i32s(&[], &[value])
     }
 
     /// Seeded floats from -1 to 1.

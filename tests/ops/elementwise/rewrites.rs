@@ -1,86 +1,61 @@
 use std::f32::consts::SQRT_2;
 
-use flintlite_schema::OpCode;
-use flintlite_schema::options::Options;
 use flintlite_tests::prelude::*;
 
-/// A graph of one input, tensor [`X`].
-struct Net {
-    graph: Subgraph,
-    input: Tensor,
-}
-
+/// The one input of each graph.
 const X: usize = 0;
 
-impl Net {
-    fn new(input: Tensor) -> Self {
-        let mut graph = Subgraph::default();
-        graph.add_input(&input);
-        Self { graph, input }
-    }
+fn floats() -> Net {
+    let mut net = Net::default();
+    net.feed(f32s(&[3, 67], &Random(1).floats(201).iter().map(|x| x * 6.0).collect::<Vec<_>>()));
+    net
+}
 
-    fn floats() -> Self {
-        Self::new(f32s(&[3, 67], &Random(1).floats(201).iter().map(|x| x * 6.0).collect::<Vec<_>>()))
-    }
+fn every_byte() -> Net {
+    let mut net = Net::default();
+    net.feed(Tensor::of(&[256], &(-128..=127).collect::<Vec<i8>>()).quantized(0.05, 3));
+    net
+}
 
-    fn every_byte() -> Self {
-        Self::new(Tensor::of(&[256], &(-128..=127).collect::<Vec<i8>>()).quantized(0.05, 3))
-    }
+fn quantized(net: &mut Net, code: Builtin, inputs: &[usize], scale: f32) -> usize {
+    net.graph.apply(code, inputs, (), &Tensor::new(DataType::I8, &[]).quantized(scale, -20))
+}
 
-    fn op(&mut self, code: impl Into<OpCode>, inputs: &[usize]) -> usize {
-        self.graph.apply(code, inputs, Options::default(), &Tensor::new(DataType::F32, &[]))
-    }
-
-    fn with(&mut self, code: Builtin, input: usize, constant: f32) -> usize {
-        let constant = self.graph.add(f32s(&[], &[constant]));
-        self.op(code, &[input, constant])
-    }
-
-    fn quantized(&mut self, code: Builtin, inputs: &[usize], scale: f32) -> usize {
-        self.graph.apply(
-            code,
-            inputs,
-            Options::default(),
-            &Tensor::new(DataType::I8, &[]).quantized(scale, -20),
-        )
-    }
-
-    #[track_caller]
-    fn check(mut self, pass: &str, outputs: &[usize], plan: &[&str]) {
-        self.graph.outputs = outputs.to_vec();
-        check_rewrite(pass, self.graph, &[self.input], plan, 1e-6);
-    }
+/// Stricter than [`Net::check`], since these rewrites reorder no long sums.
+#[track_caller]
+fn check(net: &Net, pass: &str, outputs: &[usize], plan: &[&str]) {
+    check_rewrite(pass, net.model(outputs), &net.inputs, plan, 1e-6);
 }
 
 #[test]
 fn a_quantized_swish_and_its_scaling_are_one_table() {
-    let mut net = Net::every_byte();
-    let gate = net.quantized(Builtin::Logistic, &[X], 1.0 / 128.0);
-    let swish = net.quantized(Builtin::Mul, &[X, gate], 0.04);
+    let mut net = every_byte();
+    let gate = quantized(&mut net, Builtin::Logistic, &[X], 1.0 / 128.0);
+    let swish = quantized(&mut net, Builtin::Mul, &[X, gate], 0.04);
     let constant = net.graph.add(Tensor::of::<i8>(&[1], &[77]).quantized(0.01, 0));
-    let y = net.quantized(Builtin::Sub, &[constant, swish], 0.06);
-    net.check("byte-tables", &[y], &["TABLE"]);
+    let y = quantized(&mut net, Builtin::Sub, &[constant, swish], 0.06);
+    check(&net, "byte-tables", &[y], &["TABLE"]);
 }
 
 #[test]
 fn a_table_spans_floats() {
-    let mut net = Net::every_byte();
-    let real = net.op(Builtin::Dequantize, &[X]);
-    let shifted = net.with(Builtin::Add, real, 7.0);
-    let root = net.op(Builtin::Sqrt, &[shifted]);
-    let y = net.quantized(Builtin::Quantize, &[root], 0.03);
-    net.check("byte-tables", &[y], &["TABLE"]);
+    let mut net = every_byte();
+    let real = net.op(Builtin::Dequantize, &[X], ());
+    let shifted = net.with_scalar(Builtin::Add, real, 7.0);
+    let root = net.op(Builtin::Sqrt, &[shifted], ());
+    let y = quantized(&mut net, Builtin::Quantize, &[root], 0.03);
+    check(&net, "byte-tables", &[y], &["TABLE"]);
 }
 
 #[test]
 fn a_table_stops_at_a_shared_result_and_at_a_second_tensor() {
-    let mut net = Net::every_byte();
-    let shared = net.quantized(Builtin::Tanh, &[X], 0.01);
-    let size = net.quantized(Builtin::Abs, &[shared], 0.01);
-    let root = net.quantized(Builtin::Sqrt, &[size], 0.01);
+    let mut net = every_byte();
+    let shared = quantized(&mut net, Builtin::Tanh, &[X], 0.01);
+    let size = quantized(&mut net, Builtin::Abs, &[shared], 0.01);
+    let root = quantized(&mut net, Builtin::Sqrt, &[size], 0.01);
     let weights = net.graph.add(noise_i8(&[256], 2).quantized(0.01, 0));
-    let y = net.quantized(Builtin::Mul, &[root, weights], 0.01);
-    net.check("byte-tables", &[y, shared], &["TANH", "TABLE", "MUL"]);
+    let y = quantized(&mut net, Builtin::Mul, &[root, weights], 0.01);
+    check(&net, "byte-tables", &[y, shared], &["TANH", "TABLE", "MUL"]);
 }
 
 #[test]
@@ -88,21 +63,21 @@ fn constant_powers_have_their_own_kernels() {
     for (exponent, op) in
         [(2.0, "CURVE"), (3.0, "CURVE"), (0.5, "CURVE"), (-0.5, "CURVE"), (-1.0, "CURVE"), (4.0, "POW")]
     {
-        let mut net = Net::floats();
-        let y = net.with(Builtin::Pow, X, exponent);
-        net.check("constant-powers", &[y], &[op]);
+        let mut net = floats();
+        let y = net.with_scalar(Builtin::Pow, X, exponent);
+        check(&net, "constant-powers", &[y], &[op]);
     }
 }
 
 #[test]
 fn swish_is_one_kernel_unless_its_gate_is_read() {
     for gate_is_read in [false, true] {
-        let mut net = Net::floats();
-        let gate = net.op(Builtin::Logistic, &[X]);
-        let y = net.op(Builtin::Mul, &[gate, X]);
+        let mut net = floats();
+        let gate = net.op(Builtin::Logistic, &[X], ());
+        let y = net.op(Builtin::Mul, &[gate, X], ());
         match gate_is_read {
-            true => net.check("float-curves", &[y, gate], &["LOGISTIC", "MUL"]),
-            false => net.check("float-curves", &[y], &["CURVE"]),
+            true => check(&net, "float-curves", &[y, gate], &["LOGISTIC", "MUL"]),
+            false => check(&net, "float-curves", &[y], &["CURVE"]),
         }
     }
 }
@@ -110,54 +85,54 @@ fn swish_is_one_kernel_unless_its_gate_is_read() {
 #[test]
 fn hard_swish_is_one_kernel_only_with_its_own_constants() {
     for (shift, plan) in [(3.0, &["CURVE"][..]), (2.99, &["ADD", "RELU6", "MUL", "DIV"])] {
-        let mut net = Net::floats();
-        let shifted = net.with(Builtin::Add, X, shift);
-        let gate = net.op(Builtin::Relu6, &[shifted]);
-        let product = net.op(Builtin::Mul, &[X, gate]);
-        let y = net.with(Builtin::Div, product, 6.0);
-        net.check("float-curves", &[y], plan);
+        let mut net = floats();
+        let shifted = net.with_scalar(Builtin::Add, X, shift);
+        let gate = net.op(Builtin::Relu6, &[shifted], ());
+        let product = net.op(Builtin::Mul, &[X, gate], ());
+        let y = net.with_scalar(Builtin::Div, product, 6.0);
+        check(&net, "float-curves", &[y], plan);
     }
 }
 
 #[test]
 fn gelu_by_tanh_is_one_kernel_however_it_cubes() {
     for by_power in [false, true] {
-        let mut net = Net::floats();
+        let mut net = floats();
         let cube = if by_power {
-            net.with(Builtin::Pow, X, 3.0)
+            net.with_scalar(Builtin::Pow, X, 3.0)
         } else {
-            let square = net.op(Builtin::Mul, &[X, X]);
-            net.op(Builtin::Mul, &[square, X])
+            let square = net.op(Builtin::Mul, &[X, X], ());
+            net.op(Builtin::Mul, &[square, X], ())
         };
-        let term = net.with(Builtin::Mul, cube, 0.044_715);
-        let sum = net.op(Builtin::Add, &[X, term]);
-        let argument = net.with(Builtin::Mul, sum, 0.797_884_6);
-        let tanh = net.op(Builtin::Tanh, &[argument]);
-        let (gate, half) = (net.with(Builtin::Add, tanh, 1.0), net.with(Builtin::Mul, X, 0.5));
-        let y = net.op(Builtin::Mul, &[half, gate]);
-        net.check("float-curves", &[y], &["CURVE"]);
+        let term = net.with_scalar(Builtin::Mul, cube, 0.044_715);
+        let sum = net.op(Builtin::Add, &[X, term], ());
+        let argument = net.with_scalar(Builtin::Mul, sum, 0.797_884_6);
+        let tanh = net.op(Builtin::Tanh, &[argument], ());
+        let (gate, half) = (net.with_scalar(Builtin::Add, tanh, 1.0), net.with_scalar(Builtin::Mul, X, 0.5));
+        let y = net.op(Builtin::Mul, &[half, gate], ());
+        check(&net, "float-curves", &[y], &["CURVE"]);
     }
 }
 
 #[test]
 fn gelu_by_erf_is_one_kernel() {
-    let mut net = Net::floats();
-    let argument = net.with(Builtin::Div, X, SQRT_2);
-    let erf = net.op("FlexErf", &[argument]);
-    let gate = net.with(Builtin::Add, erf, 1.0);
-    let product = net.op(Builtin::Mul, &[X, gate]);
-    let y = net.with(Builtin::Mul, product, 0.5);
-    net.check("float-curves", &[y], &["CURVE"]);
+    let mut net = floats();
+    let argument = net.with_scalar(Builtin::Div, X, SQRT_2);
+    let erf = net.op("FlexErf", &[argument], ());
+    let gate = net.with_scalar(Builtin::Add, erf, 1.0);
+    let product = net.op(Builtin::Mul, &[X, gate], ());
+    let y = net.with_scalar(Builtin::Mul, product, 0.5);
+    check(&net, "float-curves", &[y], &["CURVE"]);
 }
 
 #[test]
 fn a_product_joins_its_sum_unless_the_sum_stretches_it() {
     for (shape, plan) in [(&[3, 1][..], &["MUL_ADD"][..]), (&[2, 3, 67], &["MUL", "ADD"])] {
-        let mut net = Net::floats();
+        let mut net = floats();
         let (gains, other) = (net.graph.add(noise(&[67], 2)), net.graph.add(noise(shape, 3)));
-        let product = net.op(Builtin::Mul, &[X, gains]);
+        let product = net.op(Builtin::Mul, &[X, gains], ());
         let relu = options::Add { activation: Activation::Relu, ..Default::default() };
-        let y = net.graph.apply(Builtin::Add, &[other, product], relu, &net.input);
-        net.check("multiply-add", &[y], plan);
+        let y = net.graph.apply(Builtin::Add, &[other, product], relu, &net.inputs[0]);
+        check(&net, "multiply-add", &[y], plan);
     }
 }

@@ -11,7 +11,6 @@ type Value = (usize, Vec<usize>);
 
 struct Builder {
     net: Net,
-    random: Random,
     values: Vec<Value>,
 }
 
@@ -21,12 +20,12 @@ fn signed(values: &[usize]) -> Vec<i32> {
 
 impl Builder {
     fn below(&mut self, count: usize) -> usize {
-        self.random.between(0, count - 1)
+        self.net.random.between(0, count - 1)
     }
 
     fn order(&mut self, rank: usize) -> Vec<usize> {
         let mut order: Vec<_> = (0..rank).collect();
-        (1..rank).for_each(|at| order.swap(at, self.random.between(0, at)));
+        (1..rank).for_each(|at| order.swap(at, self.net.random.between(0, at)));
         order
     }
 
@@ -71,7 +70,7 @@ impl Builder {
                 self.net.pad(x, &amounts)
             }
             7 => {
-                let (first, stride) = (self.below(shape[axis]), self.random.between(1, 2));
+                let (first, stride) = (self.below(shape[axis]), self.net.random.between(1, 2));
                 let (mut starts, mut strides) = (vec![0; rank], vec![1; rank]);
                 (starts[axis], strides[axis]) = (first as i32, stride as i32);
                 shape[axis] = (shape[axis] - first).div_ceil(stride);
@@ -117,15 +116,15 @@ fn rewrites_keep_the_results_and_remove_most_transposes() {
     let plain = unstable::rewrites().into_iter().fold(Options::new(), Options::without_rewrite);
     let mut transposes = [0, 0];
     for seed in 0..600 {
-        let mut builder = Builder { net: Net::default(), random: Random(seed), values: Vec::new() };
-        let shape: Vec<_> = (0..4).map(|_| builder.random.between(1, 4)).collect();
+        let mut builder = Builder { net: Net::seeded(seed), values: Vec::new() };
+        let shape: Vec<_> = (0..4).map(|_| builder.net.random.between(1, 4)).collect();
         builder.values.push((builder.net.input(&shape), shape));
         for _ in 0..12 {
             let back = builder.below(8).saturating_sub(5).min(builder.values.len() - 1);
             let value = builder.step(builder.values[builder.values.len() - 1 - back].clone());
             builder.values.push(value);
         }
-        let Net { mut graph, inputs } = builder.net;
+        let Net { mut graph, inputs, .. } = builder.net;
         let is_read =
             |id: &usize| graph.operators.iter().any(|operator| operator.inputs.contains(&Some(*id)));
         graph.outputs = builder.values.iter().map(|value| value.0).filter(|id| !is_read(id)).collect();

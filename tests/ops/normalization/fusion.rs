@@ -5,82 +5,70 @@ use flintlite_tests::prelude::*;
 
 /// Square, so that a value for each row also broadcasts along the wrong axis.
 const SIDE: usize = 19;
+/// The one input of each graph.
 const X: usize = 0;
 
-/// A float graph over one input, [`X`].
-struct Net(Subgraph);
-
-impl Net {
-    fn op(&mut self, code: Builtin, inputs: &[usize]) -> usize {
-        self.0.apply(code, inputs, (), &Tensor::new(DataType::F32, &[]))
-    }
-
-    fn with(&mut self, code: Builtin, input: usize, constant: Tensor) -> usize {
-        let constant = self.0.add(constant);
-        self.op(code, &[input, constant])
-    }
-
-    fn reduce(&mut self, code: Builtin, input: usize, axis: i32, keep_dims: bool) -> usize {
-        let axis = self.0.add(i32s(&[1], &[axis]));
-        self.0.apply(code, &[input, axis], options::Reducer { keep_dims }, &Tensor::new(DataType::F32, &[]))
-    }
-
-    fn as_column(&mut self, input: usize) -> usize {
-        self.with(Reshape, input, i32s(&[2], &[-1, 1]))
-    }
-
-    /// The mean of the squares along an axis, plus epsilon.
-    fn variance(&mut self, squares: usize, axis: i32, keep_dims: bool) -> usize {
-        let variance = self.reduce(Mean, squares, axis, keep_dims);
-        self.with(Add, variance, f32s(&[], &[0.01]))
-    }
-
-    /// The mean, and one over the standard deviation.
-    fn moments(&mut self, axis: i32) -> (usize, usize) {
-        let mean = self.reduce(Mean, X, axis, true);
-        let squares = self.op(SquaredDifference, &[X, mean]);
-        let variance = self.variance(squares, axis, true);
-        (mean, self.op(Rsqrt, &[variance]))
-    }
-
-    fn layer_norm(&mut self, axis: i32) -> usize {
-        let (mean, inverse) = self.moments(axis);
-        let deviations = self.op(Sub, &[X, mean]);
-        self.op(Mul, &[inverse, deviations])
-    }
-
-    fn rms_norm(&mut self, keep_dims: bool) -> usize {
-        let squares = self.op(Mul, &[X, X]);
-        let power = self.variance(squares, -1, keep_dims);
-        let root = self.op(Sqrt, &[power]);
-        self.op(Div, &[X, root])
-    }
-
-    fn softmax(&mut self, axis: i32) -> usize {
-        let peak = self.reduce(ReduceMax, X, axis, true);
-        let shifted = self.op(Sub, &[X, peak]);
-        let powers = self.op(Exp, &[shifted]);
-        let sum = self.reduce(Sum, powers, axis, true);
-        self.op(Div, &[powers, sum])
-    }
+fn reduce(net: &mut Net, code: Builtin, input: usize, axis: i32, keep_dims: bool) -> usize {
+    let axis = net.graph.add(list(&[axis]));
+    net.op(code, &[input, axis], options::Reducer { keep_dims })
 }
 
-fn built(build: impl FnOnce(&mut Net) -> usize) -> (Subgraph, [Tensor; 1]) {
-    let (mut net, input) = (Net(Subgraph::default()), noise(&[SIDE, SIDE], 1));
-    net.0.add_input(&input);
-    net.0.outputs = vec![build(&mut net)];
-    (net.0, [input])
+fn as_column(net: &mut Net, input: usize) -> usize {
+    net.with(Reshape, input, &[&[-1, 1]])
+}
+
+/// The mean of the squares along an axis, plus epsilon.
+fn variance(net: &mut Net, squares: usize, axis: i32, keep_dims: bool) -> usize {
+    let variance = reduce(net, Mean, squares, axis, keep_dims);
+    net.with_scalar(Add, variance, 0.01)
+}
+
+/// The mean, and one over the standard deviation.
+fn moments(net: &mut Net, axis: i32) -> (usize, usize) {
+    let mean = reduce(net, Mean, X, axis, true);
+    let squares = net.op(SquaredDifference, &[X, mean], ());
+    let variance = variance(net, squares, axis, true);
+    (mean, net.op(Rsqrt, &[variance], ()))
+}
+
+fn layer_norm(net: &mut Net, axis: i32) -> usize {
+    let (mean, inverse) = moments(net, axis);
+    let deviations = net.op(Sub, &[X, mean], ());
+    net.op(Mul, &[inverse, deviations], ())
+}
+
+fn rms_norm(net: &mut Net, keep_dims: bool) -> usize {
+    let squares = net.op(Mul, &[X, X], ());
+    let power = variance(net, squares, -1, keep_dims);
+    let root = net.op(Sqrt, &[power], ());
+    net.op(Div, &[X, root], ())
+}
+
+fn softmax(net: &mut Net, axis: i32) -> usize {
+    let peak = reduce(net, ReduceMax, X, axis, true);
+    let shifted = net.op(Sub, &[X, peak], ());
+    let powers = net.op(Exp, &[shifted], ());
+    let sum = reduce(net, Sum, powers, axis, true);
+    net.op(Div, &[powers, sum], ())
+}
+
+fn built(build: impl FnOnce(&mut Net) -> usize) -> (Net, usize) {
+    let mut net = Net::default();
+    net.feed(noise(&[SIDE, SIDE], 1));
+    let output = build(&mut net);
+    (net, output)
 }
 
 #[track_caller]
 fn check(pass: &str, plan: &[&str], build: impl FnOnce(&mut Net) -> usize) {
-    let (graph, inputs) = built(build);
-    check_rewrite(pass, graph, &inputs, plan, 1e-5);
+    let (net, output) = built(build);
+    net.check(pass, &[output], plan);
 }
 
 #[track_caller]
 fn check_left_alone(build: impl FnOnce(&mut Net) -> usize) {
-    let model = flintlite_tests::load(&built(build).0.into()).unwrap();
+    let (net, output) = built(build);
+    let model = flintlite_tests::load(&net.model(&[output])).unwrap();
     let mut interpreter = flintlite::Interpreter::new(&model).unwrap();
     interpreter.invoke().unwrap();
     let plan = flintlite_tests::plan_of(&mut interpreter);
@@ -90,60 +78,61 @@ fn check_left_alone(build: impl FnOnce(&mut Net) -> usize) {
 #[test]
 fn a_layer_norm_takes_its_scale_and_shift() {
     check("norms", &["LAYER_NORM"], |net| {
-        let normed = net.layer_norm(1);
-        let scaled = net.with(Mul, normed, noise(&[SIDE], 2));
-        net.with(Add, scaled, noise(&[1, 1, SIDE], 3))
+        let normed = layer_norm(net, 1);
+        let scaled = net.with_constant(Mul, normed, noise(&[SIDE], 2));
+        net.with_constant(Add, scaled, noise(&[1, 1, SIDE], 3))
     });
 }
 
 #[test]
 fn a_scale_for_each_row_stays_outside() {
     check("norms", &["LAYER_NORM", "MUL"], |net| {
-        let normed = net.layer_norm(1);
-        net.with(Mul, normed, noise(&[SIDE, 1], 2))
+        let normed = layer_norm(net, 1);
+        net.with_constant(Mul, normed, noise(&[SIDE, 1], 2))
     });
 }
 
 #[test]
 fn the_keras_form_is_fused() {
     check("norms", &["LAYER_NORM"], |net| {
-        let (mean, inverse) = net.moments(-1);
-        let (factor, shift) = (net.with(Mul, inverse, noise(&[SIDE], 2)), net.0.add(noise(&[SIDE], 3)));
-        let (scaled, product) = (net.op(Mul, &[X, factor]), net.op(Mul, &[mean, factor]));
-        let offset = net.op(Sub, &[shift, product]);
-        net.op(Add, &[scaled, offset])
+        let (mean, inverse) = moments(net, -1);
+        let (factor, shift) =
+            (net.with_constant(Mul, inverse, noise(&[SIDE], 2)), net.graph.add(noise(&[SIDE], 3)));
+        let (scaled, product) = (net.op(Mul, &[X, factor], ()), net.op(Mul, &[mean, factor], ()));
+        let offset = net.op(Sub, &[shift, product], ());
+        net.op(Add, &[scaled, offset], ())
     });
 }
 
 #[test]
 fn the_pytorch_form_is_fused() {
     check("norms", &["LAYER_NORM"], |net| {
-        let (mean, zero) = (net.reduce(Mean, X, 1, false), net.0.add(f32s(&[], &[0.])));
-        let means = net.as_column(mean);
-        let squares = net.op(SquaredDifference, &[X, means]);
-        let variance = net.variance(squares, 1, false);
-        let inverse = net.op(Rsqrt, &[variance]);
-        let product = net.op(Mul, &[inverse, mean]);
-        let offset = net.op(Sub, &[zero, product]);
-        let (inverses, offsets) = (net.as_column(inverse), net.as_column(offset));
-        let scaled = net.op(Mul, &[X, inverses]);
-        net.op(Add, &[scaled, offsets])
+        let (mean, zero) = (reduce(net, Mean, X, 1, false), net.graph.add(f32s(&[], &[0.])));
+        let means = as_column(net, mean);
+        let squares = net.op(SquaredDifference, &[X, means], ());
+        let variance = variance(net, squares, 1, false);
+        let inverse = net.op(Rsqrt, &[variance], ());
+        let product = net.op(Mul, &[inverse, mean], ());
+        let offset = net.op(Sub, &[zero, product], ());
+        let (inverses, offsets) = (as_column(net, inverse), as_column(net, offset));
+        let scaled = net.op(Mul, &[X, inverses], ());
+        net.op(Add, &[scaled, offsets], ())
     });
 }
 
 #[test]
 fn rms_norms_and_softmaxes_are_fused() {
-    check("norms", &["RMS_NORM"], |net| net.rms_norm(true));
-    check("softmax", &["SOFTMAX"], |net| net.softmax(1));
+    check("norms", &["RMS_NORM"], |net| rms_norm(net, true));
+    check("softmax", &["SOFTMAX"], |net| softmax(net, 1));
 }
 
 #[test]
 fn lookalikes_are_left_alone() {
-    check_left_alone(|net| net.layer_norm(0));
-    check_left_alone(|net| net.rms_norm(false));
-    check_left_alone(|net| net.softmax(0));
+    check_left_alone(|net| layer_norm(net, 0));
+    check_left_alone(|net| rms_norm(net, false));
+    check_left_alone(|net| softmax(net, 0));
     check_left_alone(|net| {
-        let (_, inverse) = net.moments(1);
-        net.op(Mul, &[X, inverse])
+        let (_, inverse) = moments(net, 1);
+        net.op(Mul, &[X, inverse], ())
     });
 }

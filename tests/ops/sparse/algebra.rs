@@ -2,9 +2,8 @@
 
 use flintlite::{ErrorKind, Interpreter, Options};
 use flintlite_tests::prelude::*;
+use flintlite_tests::sparse::Layout;
 use flintlite_tests::{assert_same, invoke, load, plan_of};
-
-use super::net::{Layout, Net};
 
 /// Checks that sparse execution, whatever its cost, gives the dense results. Gives its plan.
 pub fn compare(net: &Net, outputs: &[usize], tolerance: f32, place: &str) -> Vec<String> {
@@ -49,7 +48,7 @@ fn expression(net: &mut Net, shape: &[usize], depth: usize, known: &mut Vec<usiz
                 pick(net, &[Neg, Abs, Square, Relu, Relu6, ReluN1To1, Floor, Ceil, Round]),
                 expression(net, shape, depth - 1, known),
             );
-            net.apply(op, &[input], ())
+            net.op(op, &[input], ())
         }
         choice => {
             let smaller: Vec<_> = shape[net.random.between(0, 1)..]
@@ -65,9 +64,9 @@ fn expression(net: &mut Net, shape: &[usize], depth: usize, known: &mut Vec<usiz
             sides.rotate_left(net.random.between(0, 1));
             let activation = pick(net, &[Activation::None, Activation::None, Activation::Relu]);
             match net.random.between(0, 3) {
-                0 => net.apply(Add, &sides, options::Add { activation, ..Default::default() }),
-                1 => net.apply(Sub, &sides, options::Sub { activation, ..Default::default() }),
-                _ => net.apply(Mul, &sides, options::Mul { activation }),
+                0 => net.op(Add, &sides, options::Add { activation, ..Default::default() }),
+                1 => net.op(Sub, &sides, options::Sub { activation, ..Default::default() }),
+                _ => net.op(Mul, &sides, options::Mul { activation }),
             }
         }
     };
@@ -91,7 +90,7 @@ fn consumer(net: &mut Net, input: usize, shape: &[usize]) -> usize {
             inputs.rotate_left(swapped);
             inputs.push(operand(net, &[[width, rows][swapped]]));
             let activation = pick(net, &[Activation::None, Activation::Relu6]);
-            net.apply(
+            net.op(
                 Builtin::FullyConnected,
                 &inputs,
                 options::FullyConnected { activation, ..Default::default() },
@@ -99,7 +98,7 @@ fn consumer(net: &mut Net, input: usize, shape: &[usize]) -> usize {
         }
         (1, &[_, _, _, depth]) => {
             let inputs = [input, operand(net, &[width, 1, 1, depth]), operand(net, &[width])];
-            net.apply(
+            net.op(
                 Builtin::Conv2d,
                 &inputs,
                 options::Conv2d { stride_w: 1, stride_h: 1, ..Default::default() },
@@ -114,11 +113,7 @@ fn consumer(net: &mut Net, input: usize, shape: &[usize]) -> usize {
             let mut inputs = [input, operand(net, &shape)];
             inputs.rotate_left(swapped);
             let [adj_x, adj_y] = adjoints;
-            net.apply(
-                Builtin::BatchMatmul,
-                &inputs,
-                options::BatchMatMul { adj_x, adj_y, ..Default::default() },
-            )
+            net.op(Builtin::BatchMatmul, &inputs, options::BatchMatMul { adj_x, adj_y, ..Default::default() })
         }
         _ => input,
     }
@@ -128,7 +123,7 @@ fn consumer(net: &mut Net, input: usize, shape: &[usize]) -> usize {
 fn random_expressions_match_dense_execution() {
     let mut steps = Vec::new();
     for seed in 0..600 {
-        let mut net = Net::new(seed);
+        let mut net = Net::seeded(seed);
         let rank = pick(&mut net, &[1, 2, 2, 2, 3, 4]);
         let shape: Vec<_> = (0..rank).map(|_| net.random.between(1, [300, 20, 7, 4][rank - 1])).collect();
         let (depth, mut known) = (net.random.between(0, 4), Vec::new());
@@ -158,32 +153,32 @@ fn random_expressions_match_dense_execution() {
 fn functions_that_keep_zero_stay_sparse() {
     use Builtin::*;
     for op in [Sqrt, Sign, Sin, Tanh, Relu0To1, LeakyRelu] {
-        let mut net = Net::new(2);
+        let mut net = Net::seeded(2);
         let (a, b) = (net.list(&[9, 11], 30, 0.0, false), net.list(&[9, 11], 30, 0.0, false));
-        let mapped = net.apply(op, &[a], options::LeakyRelu { alpha: -0.5 });
-        let product = net.apply(Mul, &[mapped, b], ());
+        let mapped = net.op(op, &[a], options::LeakyRelu { alpha: -0.5 });
+        let product = net.op(Mul, &[mapped, b], ());
         assert_eq!(compare(&net, &[product], 1e-5, op.name()), ["SPARSE_EXPRESSION"]);
     }
 }
 
 #[test]
 fn an_overflow_times_an_unstored_zero_is_nan() {
-    let mut net = Net::new(3);
+    let mut net = Net::seeded(3);
     let (a, b, large) =
-        (net.list(&[50], 9, 0.0, true), net.list(&[50], 9, 0.0, true), net.input(f32s(&[], &[1e30])));
-    let scaled = net.apply(Builtin::Mul, &[a, large], ());
-    let infinite = net.apply(Builtin::Square, &[scaled], ());
-    let product = net.apply(Builtin::Mul, &[infinite, b], ());
+        (net.list(&[50], 9, 0.0, true), net.list(&[50], 9, 0.0, true), net.feed(f32s(&[], &[1e30])));
+    let scaled = net.op(Builtin::Mul, &[a, large], ());
+    let infinite = net.op(Builtin::Square, &[scaled], ());
+    let product = net.op(Builtin::Mul, &[infinite, b], ());
     assert_eq!(compare(&net, &[product], 0.0, "overflow"), ["SPARSE_EXPRESSION"]);
 }
 
 #[test]
 fn the_cost_rule_follows_the_density() {
     for (count, is_sparse) in [(200, true), (30_000, false)] {
-        let mut net = Net::new(4);
+        let mut net = Net::seeded(4);
         let [a, b, c] = [(); 3].map(|()| net.list(&[300, 300], count, 0.0, false));
-        let union = net.apply(Builtin::Add, &[a, b], ());
-        let product = net.apply(Builtin::Mul, &[union, c], ());
+        let union = net.op(Builtin::Add, &[a, b], ());
+        let product = net.op(Builtin::Mul, &[union, c], ());
         let total = net.sum(product, &[1]);
         let mut interpreter = Interpreter::new(&load(&net.model(&[total])).unwrap()).unwrap();
         invoke(&mut interpreter, &net.inputs).unwrap();
@@ -196,14 +191,14 @@ fn the_cost_rule_follows_the_density() {
 /// The sum of 12 operands of a million by a million, and of their product with a row.
 #[test]
 fn a_long_expression_of_terabytes_runs_in_megabytes() {
-    let (mut net, shape) = (Net::new(5), [1_000_000; 2]);
+    let (mut net, shape) = (Net::seeded(5), [1_000_000; 2]);
     let lists: Vec<_> = (0..12).map(|_| net.list(&shape, 50, 0.0, true)).collect();
     let values = net.inputs.iter().filter(|input| input.dtype == DataType::F32);
     let want: f32 =
         values.flat_map(|input| bytemuck::pod_collect_to_vec::<_, f32>(input.data.as_ref().unwrap())).sum();
-    let union = lists.into_iter().reduce(|a, b| net.apply(Builtin::Add, &[a, b], ())).unwrap();
-    let row = net.input(f32s(&shape[1..], &vec![2.0; shape[1]]));
-    let product = net.apply(Builtin::Mul, &[union, row], ());
+    let union = lists.into_iter().reduce(|a, b| net.op(Builtin::Add, &[a, b], ())).unwrap();
+    let row = net.feed(f32s(&shape[1..], &vec![2.0; shape[1]]));
+    let product = net.op(Builtin::Mul, &[union, row], ());
     let total = net.sum(product, &[0, 1]);
 
     let mut limits = flintlite::Limits::default();
@@ -220,7 +215,7 @@ fn a_long_expression_of_terabytes_runs_in_megabytes() {
 
 #[test]
 fn an_expanded_node_names_a_bad_index() {
-    let mut net = Net::new(6);
+    let mut net = Net::seeded(6);
     let list = net.list(&[1000, 1000], 1, 0.0, false);
     let total = net.sum(list, &[0, 1]);
     let inputs = [i32s(&[1, 2], &[5, 1000]), f32s(&[1], &[1.0])];

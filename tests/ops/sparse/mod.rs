@@ -1,11 +1,10 @@
 mod algebra;
 mod flex;
-mod net;
 mod pruned;
 
 use flintlite_tests::prelude::*;
+use flintlite_tests::sparse::{BLOCKS_1X4, CSR, Layout};
 use half::f16;
-use net::{BLOCKS_1X4, CSR, Layout, Net};
 
 /// Layouts of a matrix whose lengths are multiples of 4.
 const LAYOUTS: [Layout; 9] = [
@@ -94,7 +93,7 @@ fn densify() -> Vec<Case> {
     let mut cases =
         vec![op("a dense input", noise(&[2], 1)).gives(noise(&[2], 1)).refused("is no sparse constant")];
     for layout in LAYOUTS {
-        for dense in in_each_type(&[8, 12], &Net::new(1).pruned(96, 0.1, 1)) {
+        for dense in in_each_type(&[8, 12], &Net::seeded(1).pruned(96, 0.1, 1)) {
             cases.push(op(&format!("{layout:?}"), layout.store(&dense)).gives(dense).tolerance(0.0));
         }
     }

@@ -1,10 +1,10 @@
-//! Builds graphs of sparse operands. The benchmark uses it too.
+//! Sparse operands for a [`Net`], shared by the tests and the benchmark.
 
 use std::sync::Arc;
 
-use flintlite_schema::options::Options;
 use flintlite_schema::{Level, Sparsity};
-use flintlite_tests::prelude::*;
+
+use crate::prelude::*;
 
 /// How a constant is stored.
 #[derive(Clone, Copy, Debug)]
@@ -68,22 +68,7 @@ impl Layout<'_> {
     }
 }
 
-/// A graph, and values for its inputs.
-pub struct Net {
-    pub graph: Subgraph,
-    pub inputs: Vec<Tensor>,
-    pub random: Random,
-}
-
 impl Net {
-    pub fn new(seed: u64) -> Self {
-        Self { graph: Subgraph::default(), inputs: Vec::new(), random: Random(seed) }
-    }
-
-    pub fn input(&mut self, value: Tensor) -> usize {
-        self.graph.add_input(self.inputs.push_mut(value))
-    }
-
     /// Quarters from -2 to 2, so that sums are exact and their order cannot matter.
     pub fn numbers(&mut self, count: usize) -> Vec<f32> {
         (0..count).map(|_| self.random.between(0, 16) as f32 / 4.0 - 2.0).collect()
@@ -94,22 +79,18 @@ impl Net {
         let mut values = self.numbers(count);
         for run in values.chunks_mut(run) {
             let kept = (self.random.bits() as f64) < density * u64::MAX as f64;
-            run.iter_mut().for_each(|x| {
-                *x = if !kept {
-                    0.0
-                } else if *x == 0.0 {
-                    1.0
-                } else {
-                    *x
-                }
-            });
+            if kept {
+                run.iter_mut().filter(|x| **x == 0.0).for_each(|x| *x = 1.0);
+            } else {
+                run.fill(0.0);
+            }
         }
         values
     }
 
     pub fn dense(&mut self, shape: &[usize]) -> usize {
         let values = self.numbers(shape.iter().product());
-        self.input(f32s(shape, &values))
+        self.feed(f32s(shape, &values))
     }
 
     /// A SPARSE_TO_DENSE of `count` random entries. Unless `sorted`, they may repeat.
@@ -123,31 +104,17 @@ impl Net {
         }
         let lengths: Vec<_> = shape.iter().map(|&length| length as i32).collect();
         let inputs = [
-            self.input(i32s(&[entries.len(), shape.len()], &entries.concat())),
-            self.graph.add(i32s(&[shape.len()], &lengths)),
+            self.feed(i32s(&[entries.len(), shape.len()], &entries.concat())),
+            self.graph.add(list(&lengths)),
             self.dense(&[entries.len()]),
             self.graph.add(f32s(&[], &[default])),
         ];
-        self.apply(Builtin::SparseToDense, &inputs, options::SparseToDense { validate_indices: sorted })
+        self.op(Builtin::SparseToDense, &inputs, options::SparseToDense { validate_indices: sorted })
     }
 
     /// A DENSIFY of a sparse constant.
     pub fn densify(&mut self, dense: &Tensor, layout: Layout) -> usize {
         let stored = self.graph.add(layout.store(dense));
         self.graph.apply(Builtin::Densify, &[stored], (), dense)
-    }
-
-    /// An op with a float result.
-    pub fn apply(&mut self, code: Builtin, inputs: &[usize], options: impl Into<Options>) -> usize {
-        self.graph.apply(code, inputs, options, &Tensor::new(DataType::F32, &[]))
-    }
-
-    pub fn sum(&mut self, input: usize, axes: &[i32]) -> usize {
-        let axes = self.graph.add(i32s(&[axes.len()], axes));
-        self.apply(Builtin::Sum, &[input, axes], ())
-    }
-
-    pub fn model(&self, outputs: &[usize]) -> Model {
-        Subgraph { outputs: outputs.into(), ..self.graph.clone() }.into()
     }
 }
