@@ -1,10 +1,6 @@
 use flintlite_schema::options::Options;
 use flintlite_tests::prelude::*;
 
-fn list(values: &[i32]) -> Tensor {
-    i32s(&[values.len()], values)
-}
-
 /// A subgraph with inputs like these, which returns what `body` makes of them.
 fn function(inputs: &[Tensor], body: impl FnOnce(&mut Subgraph, &[usize]) -> Vec<usize>) -> Subgraph {
     let mut graph = Subgraph::default();

@@ -1,4 +1,3 @@
-use flintlite_schema::options::Options;
 use flintlite_tests::prelude::*;
 use flintlite_tests::settings;
 use half::f16;
@@ -8,7 +7,7 @@ pub fn cases() -> Vec<Case> {
 }
 
 fn converts(name: &str, code: Builtin, from: Tensor, to: Tensor) -> Case {
-    Case::op(name, code, Options::default()).input(from).gives(to)
+    Case::op(name, code, ()).input(from).gives(to)
 }
 
 fn casts() -> Vec<Case> {
@@ -75,7 +74,7 @@ fn checks() -> Vec<Case> {
         .gives(f32s(&[4], &[-1.0, 0.0, 1.0, 2.0]))
     };
     let verify = |name, tolerance| {
-        Case::op(name, "NumericVerify", Options::default())
+        Case::op(name, "NumericVerify", ())
             .custom_options(&settings(&[("tolerance", tolerance), ("log_if_failed", 1.0)]))
             .input(Tensor::of::<i8>(&[2], &[1, 5]).quantized(0.5, 1))
             .input(f32s(&[2], &[0.25, 1.0]))

@@ -1,7 +1,7 @@
 use flintlite_tests::Attributes;
 use flintlite_tests::prelude::*;
 
-use crate::layout::{counting, list};
+use crate::layout::counting;
 
 /// A model whose ops pass a list along. It starts as the rows of `[[1, 2], [3, 4], [5, 6]]`.
 struct Chain {
@@ -13,10 +13,6 @@ struct Chain {
 
 fn variant() -> Tensor {
     Tensor::new(DataType::Variant, &[])
-}
-
-fn scalar(value: i32) -> Tensor {
-    i32s(&[], &[value])
 }
 
 /// As a shape, of unknown rank.

@@ -4,7 +4,7 @@ use flintlite_tests::prelude::*;
 use flintlite_tests::{invoke, load};
 use half::f16;
 
-use super::layout::{counting, list, refused};
+use super::layout::{counting, refused};
 
 pub fn cases() -> Vec<Case> {
     [gathers(), coordinates(), embeddings(), updates(), fills(), searches()].into_iter().flatten().collect()

@@ -5,8 +5,6 @@ use flintlite_schema::Signature;
 use flintlite_tests::prelude::*;
 use flintlite_tests::{check, invoke, load, plan_of};
 
-use super::list;
-
 fn handle(graph: &mut Subgraph) -> usize {
     graph.apply(Builtin::VarHandle, &[], (), &Tensor::new(DataType::Resource, &[]))
 }

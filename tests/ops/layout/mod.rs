@@ -9,10 +9,6 @@ pub fn counting(shape: &[usize]) -> Tensor {
     i32s(shape, &(1..=shape.iter().product::<usize>() as i32).collect::<Vec<_>>())
 }
 
-pub fn list(values: &[i32]) -> Tensor {
-    i32s(&[values.len()], values)
-}
-
 /// A case whose first input is `[[1, 2, 3], [4, 5, 6]]`.
 fn on_matrix(name: &str, code: Builtin, options: impl Into<options::Options>) -> Case {
     Case::op(name, code, options).input(counting(&[2, 3]))

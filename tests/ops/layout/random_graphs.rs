@@ -4,8 +4,6 @@ use flintlite::{Interpreter, Options, unstable};
 use flintlite_tests::prelude::*;
 use flintlite_tests::{assert_same, invoke, load, plan_of};
 
-use super::list;
-
 /// A tensor and its shape.
 type Value = (usize, Vec<usize>);
 

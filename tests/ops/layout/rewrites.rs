@@ -1,7 +1,5 @@
 use flintlite_tests::prelude::*;
 
-use super::list;
-
 const TO_PLANES: [i32; 4] = [0, 3, 1, 2];
 const TO_PIXELS: [i32; 4] = [0, 2, 3, 1];
 

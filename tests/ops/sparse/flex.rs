@@ -1,16 +1,11 @@
+use flintlite_tests::Attributes;
 use flintlite_tests::prelude::*;
 
 use super::i64s;
 
 /// The options of a Flex op whose `NodeDef` sets these flags.
 fn flags(names: &[&str]) -> Vec<u8> {
-    let attribute = |name: &&str| {
-        let len = name.len() as u8;
-        [&[0x2a, len + 6, 0x0a, len], name.as_bytes(), &[0x12, 2, 0x28, 1]].concat()
-    };
-    let node: Vec<_> = b"\x12\x01x".iter().copied().chain(names.iter().flat_map(attribute)).collect();
-    let len = node.len() as u8;
-    [b"\x01x\0", &[len][..], &node, &[0, 2, len + 5, len + 3, 0x14, 0x14, 4, 0x28, 1]].concat()
+    names.iter().fold(Attributes::default(), |attributes, name| attributes.flag(name, true)).bytes()
 }
 
 pub fn cases() -> Vec<Case> {

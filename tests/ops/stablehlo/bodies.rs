@@ -15,10 +15,6 @@ fn body(count: usize, build: impl FnOnce(&mut Subgraph) -> Vec<usize>) -> Subgra
     graph
 }
 
-fn scalar(value: i32) -> Tensor {
-    i32s(&[], &[value])
-}
-
 fn int(graph: &mut Subgraph, code: Builtin, inputs: &[usize]) -> usize {
     graph.apply(code, inputs, (), &scalar(0))
 }

@@ -10,10 +10,6 @@ fn on_table(name: &str, code: Builtin, options: impl Into<options::Options>) -> 
     Case::op(name, code, options).input(counting(&[2, 3]))
 }
 
-fn scalar(value: i32) -> Tensor {
-    i32s(&[], &[value])
-}
-
 fn views() -> Vec<Case> {
     let transpose = |name, permutation| {
         on_table(name, StablehloTranspose, options::StablehloTranspose { permutation })
