@@ -1,4 +1,5 @@
 use flintlite::{ErrorKind, Result};
+use flintlite_schema::Quantization;
 use flintlite_tests::prelude::*;
 
 use crate::{chain, endless_loop, run_limited};
@@ -19,6 +20,17 @@ fn each_limit_is_named_and_can_be_raised() {
     assert_limit(run_limited(&model, &input, |it| it.nodes = 9), "10 nodes");
     run_limited(&model, &input, |it| (it.memory, it.rank, it.tensors, it.nodes) = (1 << 16, 3, 11, 10))
         .unwrap();
+}
+
+/// Limits apply only after loading, which would take minutes if each use walked the axes.
+#[test]
+fn many_uses_of_a_tensor_of_many_axes_load_in_linear_time() {
+    let mut graph = Subgraph::default();
+    let scales = graph.add(f32s(&vec![1; 1 << 19], &[1.]));
+    let blocks = Quantization::Blockwise { scales, zero_points: None, block_size: 2 };
+    graph.tensors.resize(1 << 16, Tensor::new(DataType::I4, &[2]).with(blocks));
+    graph.add_op(Builtin::AddN, &vec![scales; 1 << 19], &[], ());
+    assert_limit(run_limited(&graph.into(), &[], |_| ()), "524288 axes");
 }
 
 /// Each subgraph but the last calls the next `calls` times.

@@ -100,8 +100,10 @@ impl Reader<'_> {
             // The caller supplies an input, whatever the file stores for it.
             (graph.tensors[input].data, graph.tensors[input].sparsity) = (None, None);
         }
-        tensor::check_blocks(&graph.tensors)?;
-        operator::check_data_flow(&graph)?;
+        // Counted once: a file may name a tensor of very many axes very many times.
+        let elements: Vec<_> = graph.tensors.iter().map(|tensor| tensor.shape.elements()).collect();
+        tensor::check_blocks(&graph.tensors, &elements)?;
+        operator::check_data_flow(&graph, &elements)?;
         Ok(graph)
     }
 }

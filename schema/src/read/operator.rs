@@ -60,7 +60,7 @@ impl Reader<'_> {
 }
 
 /// Each tensor but a variable is written once, before anything reads it.
-pub(super) fn check_data_flow(graph: &Subgraph) -> Result<()> {
+pub(super) fn check_data_flow(graph: &Subgraph, elements: &[usize]) -> Result<()> {
     let tensors = &graph.tensors;
     let mut defined: Vec<bool> = tensors.iter().map(|t| t.data.is_some() || t.is_variable).collect();
     graph.inputs.iter().for_each(|&input| defined[input] = true);
@@ -68,7 +68,7 @@ pub(super) fn check_data_flow(graph: &Subgraph) -> Result<()> {
         let code = &operator.code;
         for &id in operator.inputs.iter().flatten() {
             // An empty constant has no buffer.
-            defined[id] |= tensors[id].shape.elements() == 0;
+            defined[id] |= elements[id] == 0;
             ensure!(
                 defined[id],
                 Malformed,
@@ -76,6 +76,7 @@ pub(super) fn check_data_flow(graph: &Subgraph) -> Result<()> {
             );
         }
         for (place, &id) in operator.outputs.iter().enumerate() {
+            // The bound on `place` keeps these searches linear in the size of the file.
             let alone = || !operator.inputs.contains(&Some(id)) && !operator.outputs[..place].contains(&id);
             let writable = !defined[id] || (tensors[id].is_variable && place < 64 && alone());
             ensure!(writable, Malformed, "node {number} ({code}): tensor {id} already has a value");
@@ -83,7 +84,7 @@ pub(super) fn check_data_flow(graph: &Subgraph) -> Result<()> {
         }
     }
     for &id in &graph.outputs {
-        let known = defined[id] || tensors[id].shape.elements() == 0;
+        let known = defined[id] || elements[id] == 0;
         ensure!(known, Malformed, "output tensor {id} is never written");
     }
     Ok(())

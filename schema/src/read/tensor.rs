@@ -99,18 +99,19 @@ impl Reader<'_> {
 }
 
 /// Blockwise quantization has a constant scale, and perhaps a zero point, for every block.
-pub(super) fn check_blocks(tensors: &[Tensor]) -> Result<()> {
+pub(super) fn check_blocks(tensors: &[Tensor], elements: &[usize]) -> Result<()> {
     for (id, tensor) in tensors.iter().enumerate() {
         let Some(&Quantization::Blockwise { scales, zero_points, block_size }) =
             tensor.quantization.as_deref()
         else {
             continue;
         };
-        let (shape, blocks) = (&tensor.shape, tensor.shape.elements() / block_size);
+        let (shape, blocks) = (&tensor.shape, elements[id] / block_size);
         let whole = shape.last().is_some_and(|depth| depth % block_size == 0);
         ensure!(whole, Malformed, "tensor {id}: blocks of {block_size} do not divide the rows of {shape}");
-        for table in [Some(scales), zero_points].into_iter().flatten().map(|table| &tensors[table]) {
-            let fits = table.data.is_some() && table.sparsity.is_none() && table.shape.elements() == blocks;
+        for table in [Some(scales), zero_points].into_iter().flatten() {
+            let Tensor { data, sparsity, .. } = &tensors[table];
+            let fits = data.is_some() && sparsity.is_none() && elements[table] == blocks;
             ensure!(fits, Malformed, "tensor {id}: its {blocks} blocks need as many constant scales");
         }
     }
