@@ -13,6 +13,7 @@ mod env;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
+use flintlite::unstable::{ModelExt, RunnerExt, TensorExt};
 use flintlite::{Canceller, Interpreter, Model, Options, Result, Runner, Tensor, TensorMut};
 use flintlite_schema::{Shape, Strings};
 use jni_sys::{jboolean, jclass, jint, jlong};

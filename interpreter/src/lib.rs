@@ -33,9 +33,10 @@ mod rewrite;
 pub use api::{Canceller, Interpreter, Key, Limits, Model, Options, Quantization, Runner, Tensor, TensorMut};
 pub use flintlite_schema::{DataType, Element, Error, ErrorKind, Result};
 
-/// What Flintlite's own tools need. Not part of the stable API.
+/// What Flintlite's own crates need beyond the stable API. It may change in any release.
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::api::embedding::*;
+    pub use crate::api::extensions::*;
     pub use crate::api::report::*;
 }

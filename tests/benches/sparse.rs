@@ -8,6 +8,7 @@ mod net;
 
 use std::time::{Duration, Instant};
 
+use flintlite::unstable::OptionsExt;
 use flintlite::{Interpreter, Options};
 use flintlite_tests::prelude::*;
 use flintlite_tests::{invoke, load, plan_of};

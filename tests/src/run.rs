@@ -1,6 +1,7 @@
 //! Running hand-built models, and comparing their results.
 
-use flintlite::{Interpreter, Options, Result, unstable};
+use flintlite::unstable::{self, ModelExt, OptionsExt};
+use flintlite::{Interpreter, Options, Result};
 use flintlite_kernels::testing::assert_close;
 use flintlite_schema::{DataType, Model, Tensor};
 use half::{bf16, f16};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result};
-use flintlite::unstable::{self, Arena, StepRow};
+use flintlite::unstable::{self, Arena, ModelExt, StepRow};
 use flintlite::{Model, Options, Runner};
 use serde_json::{Value, json};
 

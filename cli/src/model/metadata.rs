@@ -3,6 +3,7 @@
 use std::io::{Cursor, Read};
 
 use flintlite::Model;
+use flintlite::unstable::ModelExt;
 use zip::ZipArchive;
 
 use super::table::Table;

@@ -4,7 +4,8 @@ use std::ffi::{CStr, CString, c_int};
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use flintlite::{Canceller, Model, Result, Runner, unstable};
+use flintlite::unstable::{self, ModelExt, RunnerExt, TensorExt};
+use flintlite::{Canceller, Model, Result, Runner};
 use flintlite_schema::Subgraph;
 
 use super::mirrors::Mirrors;

@@ -3,6 +3,8 @@
 use std::ffi::c_int;
 use std::ptr::{NonNull, null_mut};
 
+use flintlite::unstable::RunnerExt;
+
 use super::Interpreter;
 use crate::boundary::{item, required};
 use crate::delegate::AnyDelegate;

@@ -2,7 +2,8 @@
 
 use std::ptr::{NonNull, null_mut};
 
-use flintlite::{DataType, Result, Runner, unstable};
+use flintlite::unstable::{self, RunnerExt, TensorExt};
+use flintlite::{DataType, Result, Runner};
 use flintlite_schema::Subgraph;
 
 use crate::boundary::Shared;

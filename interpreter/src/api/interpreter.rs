@@ -2,6 +2,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::extensions::ModelExt;
+use super::runner::Ports;
 use crate::context::Context;
 use crate::program::Program;
 use crate::{Key, Model, Options, Result, Runner, Tensor, TensorMut, ops};
@@ -77,7 +79,7 @@ impl Interpreter {
     pub fn output(&self, key: impl Key) -> Result<Tensor<'_>> {
         let graph = &self.model.file().subgraphs[0];
         let program = self.programs[0].as_ref().expect("made with the interpreter");
-        let (name, id) = super::runner::Ports::Main(graph, &graph.outputs).find("output", key)?;
+        let (name, id) = Ports::Main(graph, &graph.outputs).find("output", key)?;
         Ok(Tensor::new(graph, program, name, id))
     }
 

@@ -1,7 +1,9 @@
-//! The public Rust API.
+//! The public Rust API, and in the `pub` modules what `flintlite::unstable` adds to it.
 
 #[allow(missing_docs)]
 pub mod embedding;
+#[allow(missing_docs)]
+pub mod extensions;
 mod interpreter;
 mod model;
 mod options;

@@ -3,6 +3,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use flintlite_schema::{self as schema, Bytes};
 
+use super::extensions::ModelExt;
 use crate::context::Context;
 use crate::graph::{self, Graph};
 use crate::program::Site;
@@ -12,10 +13,10 @@ type Graphs = Arc<[Arc<Graph>]>;
 
 /// A checked `.tflite` file. Cheap to clone, and shared by any number of interpreters and threads.
 #[derive(Clone)]
-pub struct Model(Arc<Shared>);
+pub struct Model(pub(super) Arc<Shared>);
 
-struct Shared {
-    file: schema::Model,
+pub(super) struct Shared {
+    pub file: schema::Model,
     /// The simplified graphs, which own the packed weights.
     graphs: Mutex<Option<Graphs>>,
 }
@@ -39,12 +40,6 @@ impl Model {
     /// The bytes of a metadata entry, such as `TFLITE_METADATA`.
     pub fn metadata(&self, name: &str) -> Option<&[u8]> {
         self.file().metadata.iter().find(|entry| entry.0 == name).map(|entry| &*entry.1)
-    }
-
-    /// The file's own tables. Not part of the stable API.
-    #[doc(hidden)]
-    pub fn file(&self) -> &schema::Model {
-        &self.0.file
     }
 
     fn parse(bytes: Bytes) -> Result<Self> {

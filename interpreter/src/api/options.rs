@@ -15,7 +15,7 @@ pub struct Options {
     pub(crate) limits: Limits,
     pub(crate) profile: bool,
     pub(crate) isa: Option<Isa>,
-    disabled_passes: Vec<String>,
+    pub(super) disabled_passes: Vec<String>,
     custom_ops: Vec<(String, Arc<CustomOp>)>,
 }
 
@@ -50,19 +50,6 @@ impl Options {
     ) -> Self {
         self.custom_ops.push((name.into(), Arc::new(move |node| Ok(Box::new(prepare(node)?)))));
         self
-    }
-
-    /// Turns off one rewrite. Not part of the stable API.
-    #[doc(hidden)]
-    pub fn without_rewrite(mut self, name: &str) -> Self {
-        self.disabled_passes.push(name.into());
-        self
-    }
-
-    /// Uses these instructions whatever `FLINTLITE_ISA` says. Not part of the stable API.
-    #[doc(hidden)]
-    pub fn isa(self, isa: Isa) -> Self {
-        Self { isa: Some(isa), ..self }
     }
 
     pub(crate) fn find_custom_op(&self, name: &str) -> Option<&CustomOp> {

@@ -1,11 +1,9 @@
-use std::ptr::NonNull;
 use std::time::Duration;
 
 use flintlite_schema::{self as schema, Signature, Subgraph};
 
 use crate::context::Context;
 use crate::graph::TensorId;
-use crate::memory::CallerMemory;
 use crate::program::Program;
 use crate::{Result, Tensor, TensorMut};
 
@@ -142,48 +140,6 @@ impl<'a> Runner<'a> {
     /// Each step's op and its time in the last invoke, with [`Options::profile`](crate::Options::profile).
     pub fn profile(&self) -> impl Iterator<Item = (&str, Duration)> {
         self.program.steps.iter().flatten().filter_map(|step| Some((step.node.name(), step.timing?.1)))
-    }
-
-    /// Any of the subgraph's tensors, by its index in the file. Not part of the stable API.
-    #[doc(hidden)]
-    pub fn tensor(&self, index: usize) -> Option<Tensor<'_>> {
-        Some(Tensor::new(self.graph, self.program, &self.graph.tensors.get(index)?.name, index))
-    }
-
-    /// `None` until allocation. Not part of the stable API.
-    #[doc(hidden)]
-    pub fn tensor_mut(&mut self, index: usize) -> Option<TensorMut<'_>> {
-        self.tensor(index)?.address()?;
-        Some(TensorMut::new(self.program, index))
-    }
-
-    /// Not part of the stable API.
-    #[doc(hidden)]
-    pub fn is_allocated(&self) -> bool {
-        self.program.storage.is_some()
-    }
-
-    /// Puts an input or output, by its index in the file, in the caller's memory from the next
-    /// allocation on. Not part of the stable API.
-    ///
-    /// # Safety
-    /// The bytes must outlive the interpreter, and be left alone during its calls.
-    #[doc(hidden)]
-    #[allow(unsafe_code)]
-    pub unsafe fn lend(&mut self, index: usize, start: NonNull<u8>, len: usize) -> Result<()> {
-        let graph = &self.program.graph;
-        let port = graph.inputs.contains(&index) || graph.outputs.contains(&index);
-        ensure!(
-            port && graph.tensors[index].dtype.bits() > 0,
-            "tensor {index} is no numeric input or output"
-        );
-        ensure!(
-            start.addr().get().is_multiple_of(8),
-            "the memory for tensor {index} is not aligned to 8 bytes"
-        );
-        // SAFETY: the caller promises the same.
-        self.program.lend(index, unsafe { CallerMemory::new(start, len) });
-        Ok(())
     }
 
     fn input_port(&self, key: impl Key) -> Result<(&'a str, TensorId)> {

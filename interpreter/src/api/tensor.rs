@@ -1,5 +1,3 @@
-use std::ptr::NonNull;
-
 use flintlite_schema::{self as schema, Strings};
 
 use crate::graph::{TensorId, TensorInfo};
@@ -24,10 +22,10 @@ pub struct Quantization<'a> {
 #[derive(Clone, Copy)]
 pub struct Tensor<'a> {
     name: &'a str,
-    id: TensorId,
+    pub(super) id: TensorId,
     stored: &'a schema::Tensor,
     pub(super) info: &'a TensorInfo,
-    storage: Option<&'a Storage>,
+    pub(super) storage: Option<&'a Storage>,
 }
 
 impl<'a> Tensor<'a> {
@@ -82,18 +80,6 @@ impl<'a> Tensor<'a> {
     pub fn strings(&self) -> Result<Vec<&'a [u8]>> {
         ensure!(self.dtype() == DataType::String, "the tensor holds {}, not strings", self.dtype());
         Ok(Strings::parse(self.bytes()?, self.info.elements())?.iter().collect())
-    }
-
-    /// Its index in the file. Not part of the stable API.
-    #[doc(hidden)]
-    pub fn index(&self) -> usize {
-        self.id
-    }
-
-    /// Where its bytes are, for the C ABI. Not part of the stable API.
-    #[doc(hidden)]
-    pub fn address(&self) -> Option<NonNull<u8>> {
-        Some(self.storage?.address(self.id))
     }
 }
 

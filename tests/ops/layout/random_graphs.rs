@@ -1,6 +1,7 @@
 //! Random graphs of layout ops give the same results with every rewrite and with none.
 
-use flintlite::{Interpreter, Options, unstable};
+use flintlite::unstable::{self, OptionsExt};
+use flintlite::{Interpreter, Options};
 use flintlite_tests::prelude::*;
 use flintlite_tests::{assert_same, invoke, load, plan_of};
 

@@ -1,5 +1,6 @@
 //! Sparse execution of whole expressions, against dense execution.
 
+use flintlite::unstable::OptionsExt;
 use flintlite::{ErrorKind, Interpreter, Options};
 use flintlite_tests::prelude::*;
 use flintlite_tests::{assert_same, invoke, load, plan_of};

@@ -9,7 +9,8 @@ mod seeds;
 
 use std::sync::LazyLock;
 
-use flintlite::{ErrorKind, Options, unstable};
+use flintlite::unstable::{self, OptionsExt};
+use flintlite::{ErrorKind, Options};
 use flintlite_schema::flexbuffer::Flex;
 use flintlite_schema::{Bytes, Model, OpCode, Operator};
 
