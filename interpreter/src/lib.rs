@@ -14,7 +14,15 @@
 //! ```
 //!
 //! A [`Model`] is immutable and shared; each [`Interpreter`] owns its memory and state.
-//! [`op`] shows how to add an operator.
+//!
+//! | To | See |
+//! |---|---|
+//! | Call a signature, or resize an input | [`Runner`] |
+//! | Use more threads, or time each op | [`Options`] |
+//! | Run an untrusted model | [`Limits`] and [`Canceller`] |
+//! | Supply a custom op | [`op`] |
+//!
+//! The `flex` feature, which is on by default, adds common TensorFlow ("Flex") ops.
 
 #![warn(missing_docs)]
 

@@ -24,7 +24,8 @@ impl Interpreter {
         Self::with_options(model, &Options::new())
     }
 
-    /// Fails if the model needs unknown ops, and lists them all. Shapes are checked at allocation.
+    /// An interpreter with these options. It fails if the main subgraph needs unknown ops, and lists
+    /// them all. Shapes are checked at allocation.
     pub fn with_options(model: &Model, options: &Options) -> Result<Self> {
         let context = model.context(options)?;
         check_resolved(&context)?;
@@ -65,12 +66,12 @@ impl Interpreter {
         self.main().into_input_mut(key)
     }
 
-    /// See [`Runner::resize_input`].
+    /// Gives an input another shape; see [`Runner::resize_input`].
     pub fn resize_input(&mut self, key: impl Key, shape: &[usize]) -> Result<()> {
         self.main().resize_input(key, shape)
     }
 
-    /// See [`Runner::invoke`].
+    /// Computes the outputs; see [`Runner::invoke`].
     pub fn invoke(&mut self) -> Result<()> {
         self.main().invoke()
     }
@@ -115,7 +116,18 @@ fn check_resolved(context: &Context) -> Result<()> {
 }
 
 /// Stops an [`Interpreter`] from any thread.
-#[derive(Clone, Debug, Default)]
+///
+/// ```
+/// use flintlite::{ErrorKind, Interpreter, Model};
+///
+/// # std::env::set_current_dir("..").unwrap();
+/// let mut interpreter = Interpreter::new(&Model::open("models/sparse_to_dense.tflite")?)?;
+/// let canceller = interpreter.canceller();
+/// std::thread::spawn(move || canceller.cancel()).join().unwrap();
+/// assert_eq!(interpreter.invoke().unwrap_err().kind(), ErrorKind::Cancelled);
+/// # Ok::<(), flintlite::Error>(())
+/// ```
+#[derive(Clone, Debug)]
 pub struct Canceller(pub(crate) Arc<AtomicBool>);
 
 impl Canceller {

@@ -9,6 +9,19 @@ use crate::{Result, ops};
 type CustomOp = dyn Fn(&mut Prepare) -> Result<Box<dyn Kernel>> + Send + Sync;
 
 /// How an [`Interpreter`](crate::Interpreter) runs. The default is one thread and default [`Limits`].
+///
+/// ```
+/// use flintlite::{Interpreter, Model, Options};
+///
+/// # std::env::set_current_dir("..").unwrap();
+/// let model = Model::open("models/resnet18.tflite")?;
+/// let mut interpreter = Interpreter::with_options(&model, &Options::new().threads(2).profile(true))?;
+/// interpreter.invoke()?;
+/// for (op, time) in interpreter.main().profile() {
+///     println!("{op}: {time:?}");
+/// }
+/// # Ok::<(), flintlite::Error>(())
+/// ```
 #[derive(Clone, Default)]
 pub struct Options {
     pub(crate) threads: usize,
@@ -25,8 +38,8 @@ impl Options {
         Self::default()
     }
 
-    /// How many threads compute, the caller's included: 1 to 64. A quarter of a millisecond after an
-    /// invoke they sleep.
+    /// How many threads compute, the caller's included: 1 to 64. The others go to sleep a quarter of a
+    /// millisecond after an invoke.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: threads.min(64), ..self }
     }
@@ -68,6 +81,7 @@ impl Options {
 }
 
 /// Bounds on what a model may use. Past one, calls fail with [`ErrorKind::Limit`](crate::ErrorKind::Limit).
+/// Each field's description ends with its default.
 ///
 /// ```
 /// let mut limits = flintlite::Limits::default();

@@ -68,6 +68,23 @@ impl<'a> Ports<'a> {
 }
 
 /// One entry point of an [`Interpreter`](crate::Interpreter): its main subgraph or a signature.
+///
+/// ```
+/// use flintlite::{Interpreter, Model};
+///
+/// # std::env::set_current_dir("..").unwrap();
+/// let mut interpreter = Interpreter::new(&Model::open("models/sparse_to_dense.tflite")?)?;
+/// let mut runner = interpreter.signature("serving_default")?;
+/// runner.resize_input("indices", &[2, 2])?;
+/// runner.resize_input("values", &[2])?;
+/// runner.input_mut("indices")?.copy_from(&[0i32, 1, 2, 3])?;
+/// runner.input_mut("values")?.copy_from(&[5f32, 7.0])?;
+/// runner.invoke()?;
+/// let dense = runner.output("dense")?;
+/// assert_eq!(dense.shape(), [3, 4]);
+/// assert_eq!(dense.data::<f32>()?[..4], [0.0, 5.0, 0.0, 0.0]);
+/// # Ok::<(), flintlite::Error>(())
+/// ```
 pub struct Runner<'a> {
     pub(super) graph: &'a Subgraph,
     inputs: Ports<'a>,
@@ -96,7 +113,7 @@ impl<'a> Runner<'a> {
         self.inputs.iter().map(|(name, id)| Tensor::new(self.graph, self.program, name, id))
     }
 
-    /// The outputs, in order. Their shapes hold after allocation, or if they depend on data, an invoke.
+    /// The outputs, in order. Their shapes hold after allocation; those that depend on data, after an invoke.
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = Tensor<'_>> {
         self.outputs.iter().map(|(name, id)| Tensor::new(self.graph, self.program, name, id))
     }
@@ -125,7 +142,8 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    /// Plans for the inputs' shapes and allocates memory, unless that is done.
+    /// Plans for the inputs' shapes and allocates memory, unless that is done. Writing an input and
+    /// invoking do this by themselves.
     pub fn allocate(&mut self) -> Result<()> {
         self.program.allocate(self.context).map(drop)
     }

@@ -69,7 +69,7 @@ impl<'a> Tensor<'a> {
         typed(self.dtype(), self.bytes()?)
     }
 
-    /// The bytes, whatever the type.
+    /// The bytes, whatever the type. There are none to read before allocation.
     pub fn bytes(&self) -> Result<&'a [u8]> {
         self.storage
             .map(|storage| storage.bytes(self.id))

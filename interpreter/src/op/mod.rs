@@ -43,6 +43,7 @@ pub trait Kernel: Send + 'static {
     where
         Self: Sized;
 
-    /// Writes every element of the outputs. The interpreter adds the node's place to an error.
+    /// Writes every element of the outputs. Make an error with [`Error::new`](crate::Error::new); the
+    /// interpreter adds the node's place to it.
     fn eval(&mut self, io: &mut Eval) -> Result<()>;
 }
