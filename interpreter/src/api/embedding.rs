@@ -34,7 +34,7 @@ pub fn lifetime(tensor: &TensorInfo) -> Lifetime {
     match tensor {
         TensorInfo { constant: Some(_), .. } => Lifetime::Constant,
         TensorInfo { is_variable: true, .. } => Lifetime::Variable,
-        _ if tensor.dynamic || tensor.dtype.bits() == 0 => Lifetime::Dynamic,
+        _ if tensor.is_growable() => Lifetime::Dynamic,
         _ => Lifetime::Planned,
     }
 }

@@ -2,7 +2,7 @@ use flintlite_schema::{self as schema, Strings};
 
 use crate::graph::{TensorId, TensorInfo};
 use crate::memory::Storage;
-use crate::op::{typed, typed_mut};
+use crate::op::{check_strings, typed, typed_mut};
 use crate::program::Program;
 use crate::{DataType, Element, Result};
 
@@ -78,7 +78,7 @@ impl<'a> Tensor<'a> {
 
     /// The elements of a string tensor.
     pub fn strings(&self) -> Result<Vec<&'a [u8]>> {
-        ensure!(self.dtype() == DataType::String, "the tensor holds {}, not strings", self.dtype());
+        check_strings(self.dtype())?;
         Ok(Strings::parse(self.bytes()?, self.info.elements())?.iter().collect())
     }
 }
@@ -126,8 +126,8 @@ impl<'a> TensorMut<'a> {
 
     /// Sets every element of a string tensor.
     pub fn set_strings(self, values: &[impl AsRef<[u8]>]) -> Result<()> {
-        let (TensorInfo { dtype, shape, .. }, given) = (self.info, values.len());
-        ensure!(*dtype == DataType::String, "the tensor holds {dtype}, not strings");
+        check_strings(self.info.dtype)?;
+        let (shape, given) = (&self.info.shape, values.len());
         ensure!(shape.elements() == given, "a tensor of shape {shape} cannot hold {given} strings");
         let items: Vec<_> = values.iter().map(AsRef::as_ref).collect();
         self.storage.access(None).resize(self.id, Strings::encoded_len(&items)?)?;

@@ -80,6 +80,11 @@ impl TensorInfo {
         self.dtype.bytes_for(self.elements())
     }
 
+    /// Whether an invoke may change its size in bytes, which keeps it out of the arena.
+    pub(crate) fn is_growable(&self) -> bool {
+        self.dynamic || self.dtype.bits() == 0
+    }
+
     /// A constant's values, if they have type `T`.
     pub(crate) fn values<T: Element + Pod>(&self) -> Option<&[T]> {
         let bytes = self.constant.as_ref().filter(|_| self.dtype == T::TYPE)?.bytes();

@@ -17,7 +17,10 @@ pub(crate) struct Quota {
 }
 
 /// Part of a [`Quota`], given back when dropped.
-pub(crate) struct Lease(Arc<AtomicUsize>, usize);
+pub(crate) struct Lease {
+    used: Arc<AtomicUsize>,
+    amount: usize,
+}
 
 impl Quota {
     pub fn new(unit: &'static str, limit: usize) -> Self {
@@ -28,7 +31,7 @@ impl Quota {
         let Self { unit, limit, .. } = *self;
         let more = |used: usize| used.checked_add(amount).filter(|&total| total <= limit);
         match self.used.fetch_update(Relaxed, Relaxed, more) {
-            Ok(_) => Ok(Lease(Arc::clone(&self.used), amount)),
+            Ok(_) => Ok(Lease { used: Arc::clone(&self.used), amount }),
             Err(used) => bail!(Limit, "{amount} more {unit}, with {used} in use, pass the limit of {limit}"),
         }
     }
@@ -36,7 +39,7 @@ impl Quota {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.0.fetch_sub(self.1, Relaxed);
+        self.used.fetch_sub(self.amount, Relaxed);
     }
 }
 

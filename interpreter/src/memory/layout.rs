@@ -64,8 +64,10 @@ impl Layout {
         keeps_inputs: bool,
     ) -> Self {
         let mut layout = Self::apart(graph, tensors, steps);
+        // The caller's memory for each tensor, until an input has taken it.
         let mut offered = vec![None; tensors.len()];
         caller.iter().for_each(|&(id, memory)| offered[id] = Some(memory));
+        // The tensors that no step may overwrite.
         let mut lasting = vec![false; tensors.len()];
         for &id in &graph.inputs {
             lasting[id] = keeps_inputs;
@@ -103,7 +105,7 @@ impl Layout {
             lifetimes[id] = if tensor.is_variable { (0, end) } else { (first.min(time), last.max(time)) };
             places[id] = match tensor {
                 TensorInfo { constant: Some(_), .. } => Place::Constant,
-                _ if tensor.dynamic || tensor.dtype.bits() == 0 => Place::Heap,
+                _ if tensor.is_growable() => Place::Heap,
                 _ => Place::Arena(0),
             };
         };

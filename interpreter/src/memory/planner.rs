@@ -19,6 +19,7 @@ pub(crate) fn peak(blocks: &[Block]) -> usize {
     alive(blocks).into_iter().max().unwrap_or(0)
 }
 
+/// The bytes alive at each step.
 fn alive(blocks: &[Block]) -> Vec<usize> {
     let mut change = vec![0usize; blocks.iter().map(|block| block.last + 2).max().unwrap_or(0)];
     for block in blocks {
@@ -77,6 +78,8 @@ fn first_fit(blocks: &[Block], priority: &dyn Fn(&Block) -> usize) -> (Vec<usize
 
 /// Walks the steps in order, and reuses the room of dead blocks of the same power-of-two size.
 fn recycle(blocks: &[Block]) -> (Vec<usize>, usize) {
+    // Even times are starts, and odd ones ends. Events have the type that `first_fit` sorts, so that
+    // only one sort is linked.
     let starts = blocks.iter().zip(0..).map(|(block, index)| (Reverse((2 * block.first, 0)), index));
     let ends = blocks.iter().zip(0..).map(|(block, index)| (Reverse((2 * block.last + 1, 0)), index));
     let mut events: Vec<(Reverse<(usize, usize)>, usize)> = starts.chain(ends).collect();

@@ -61,6 +61,7 @@ impl CallerMemory {
 
 enum Owner {
     Nobody,
+    /// The arena or the caller.
     Shared,
     Constant(#[expect(dead_code, reason = "keeps the span alive")] Constant),
     Heap(Buffer),
@@ -84,6 +85,7 @@ pub(crate) struct Storage {
     /// Scratch for steps that are planned while running.
     spill: Buffer,
     quota: Quota,
+    /// Counts the [`Access`]es, so that no loan need be handed back.
     turn: u64,
 }
 

@@ -4,11 +4,11 @@ use bytemuck::Pod;
 use flintlite_kernels::Cpu;
 use flintlite_schema::{Shape, Strings};
 
-use super::{Ints, TensorInfo, typed, typed_mut, view, view_mut};
+use super::{Ints, TensorInfo, check_strings, missing, typed, typed_mut, view, view_mut};
 use crate::context::Context;
 use crate::graph::{Node, TensorId};
 use crate::memory::{ALIGNMENT, Access};
-use crate::{DataType, Element, Result};
+use crate::{Element, Result};
 
 /// What [`Kernel::eval`](super::Kernel::eval) works with. Each output can be taken once.
 pub struct Eval<'a> {
@@ -29,11 +29,6 @@ pub(super) fn for_all_threads<T>(count: usize, cpu: &Cpu) -> usize {
     whole_lines::<T>(count).saturating_mul(cpu.threads())
 }
 
-#[cold]
-fn missing(side: &str, index: usize) -> crate::Error {
-    error!("{side} {index} is missing")
-}
-
 impl<'a> Eval<'a> {
     /// An input's type and shape.
     pub fn input_info(&self, index: usize) -> Result<&'a TensorInfo> {
@@ -52,8 +47,7 @@ impl<'a> Eval<'a> {
 
     /// The elements of a string input.
     pub fn input_strings(&mut self, index: usize) -> Result<Vec<&'a [u8]>> {
-        let dtype = self.input_info(index)?.dtype;
-        ensure!(dtype == DataType::String, "the tensor holds {dtype}, not strings");
+        check_strings(self.input_info(index)?.dtype)?;
         Ok(self.strings(index)?.iter().collect())
     }
 
@@ -83,8 +77,7 @@ impl<'a> Eval<'a> {
 
     /// Sets every element of a string output, once it has its shape.
     pub fn set_strings(&mut self, index: usize, items: &[&[u8]]) -> Result<()> {
-        let dtype = self.output_info(index)?.dtype;
-        ensure!(dtype == DataType::String, "the tensor holds {dtype}, not strings");
+        check_strings(self.output_info(index)?.dtype)?;
         Strings::encode(items, self.output_sized(index, Strings::encoded_len(items)?)?);
         Ok(())
     }

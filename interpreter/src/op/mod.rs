@@ -30,10 +30,15 @@ pub use eval::Eval;
 pub(crate) use eval::whole_lines;
 pub use prepare::Prepare;
 pub(crate) use prepare::{Outcome, Requests};
-pub(crate) use values::{Ints, typed, typed_mut, view, view_mut};
+pub(crate) use values::{Ints, check_strings, typed, typed_mut, view, view_mut};
 
 use crate::Result;
 pub use crate::graph::TensorInfo;
+
+#[cold]
+fn missing(side: &str, index: usize) -> crate::Error {
+    error!("{side} {index} is missing")
+}
 
 /// An operator: `prepare` decides, and `eval` computes.
 pub trait Kernel: Send + 'static {

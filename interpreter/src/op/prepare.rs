@@ -8,7 +8,7 @@ use flintlite_schema::options::Table;
 use flintlite_schema::{Builtin, Shape};
 use smallvec::SmallVec;
 
-use super::{Ints, TensorInfo};
+use super::{Ints, TensorInfo, missing};
 use crate::context::Context;
 use crate::graph::Node;
 use crate::memory::{ALIGNMENT, Reuse, Storage};
@@ -59,7 +59,7 @@ impl<'a> Prepare<'a> {
 
     /// An input that must be there.
     pub fn input(&self, index: usize) -> Result<&'a TensorInfo> {
-        self.optional_input(index).ok_or_else(|| error!("input {index} is missing"))
+        self.optional_input(index).ok_or_else(|| missing("input", index))
     }
 
     /// An input that the model may omit.
@@ -69,11 +69,7 @@ impl<'a> Prepare<'a> {
 
     /// An output. Its shape is only the file's hint.
     pub fn output(&self, index: usize) -> Result<&'a TensorInfo> {
-        self.node
-            .outputs
-            .get(index)
-            .map(|&id| &self.tensors[id])
-            .ok_or_else(|| error!("output {index} is missing"))
+        self.node.outputs.get(index).map(|&id| &self.tensors[id]).ok_or_else(|| missing("output", index))
     }
 
     /// The bytes that the converter stored for a custom op, usually a FlexBuffer.
@@ -129,6 +125,7 @@ impl<'a> Prepare<'a> {
     /// [`Prepare::value`] as integers.
     pub(crate) fn ints(&self, index: usize) -> Result<Ints<'a>> {
         let dtype = self.input(index)?.dtype;
+        // A wrong type is refused now, even where the values are known only while running.
         Ints::new(dtype, &[])?;
         Ints::new(dtype, self.value(index)?)
     }

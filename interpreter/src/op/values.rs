@@ -18,6 +18,11 @@ fn check_type(held: DataType, asked: DataType) -> Result<()> {
     Ok(())
 }
 
+pub(crate) fn check_strings(dtype: DataType) -> Result<()> {
+    ensure!(dtype == DataType::String, "the tensor holds {dtype}, not strings");
+    Ok(())
+}
+
 /// The bytes of a `dtype` tensor as its own element type.
 pub(crate) fn typed<T: Element>(dtype: DataType, bytes: &[u8]) -> Result<&[T]> {
     check_type(dtype, T::TYPE)?;
