@@ -11,11 +11,12 @@ use crate::operator::Operator;
 use crate::profiler::Profiler;
 use crate::report::{Callback, Reporter, Status, with};
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Options {
     pub reporter: Reporter,
     pub cancellable: bool,
     pub profiler: Option<Profiler>,
+    /// Anything below 1 means 1.
     threads: c_int,
     limits: Limits,
     use_nnapi: bool,
@@ -26,7 +27,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// Gives the thread count too.
+    /// The runtime's options, and the threads that they ask for.
     pub fn resolve(&self) -> Result<(flintlite::Options, usize)> {
         if let Some(call) = self.refused {
             bail!(Unsupported, "Flintlite lacks {call}: add each op as a TfLiteOperator instead");
@@ -52,18 +53,8 @@ fn set(options: Option<&mut Options>, change: impl FnOnce(&mut Options)) -> Stat
 }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn TfLiteInterpreterOptionsCreate() -> Box<Options> {
-    Box::new(Options {
-        reporter: Reporter::SYSTEM,
-        cancellable: false,
-        profiler: None,
-        threads: 1,
-        limits: Limits::default(),
-        use_nnapi: false,
-        delegates: Vec::new(),
-        operators: Vec::new(),
-        refused: None,
-    })
+extern "C" fn TfLiteInterpreterOptionsCreate() -> Box<Options> {
+    Box::default()
 }
 
 #[unsafe(no_mangle)]

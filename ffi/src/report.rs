@@ -31,7 +31,7 @@ pub type VaList = *mut c_void;
 pub type Callback = unsafe extern "C" fn(user_data: *mut c_void, format: *const c_char, arguments: VaList);
 
 /// Where messages go: the user's callback, or else the system's log.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Reporter {
     pub callback: Option<Callback>,
     pub user_data: *mut c_void,

@@ -15,7 +15,7 @@ use crate::profiler::Profiler;
 use crate::report::{Reporter, Status, catch};
 use crate::tensor::{Tensor, shape_of};
 
-/// What an interpreter shares with its signature runners, which may so be deleted in any order.
+/// What an interpreter shares with its signature runners, so that they can be deleted in any order.
 pub struct Session {
     pub model: Model,
     pub reporter: Reporter,
@@ -70,7 +70,7 @@ impl Session {
 }
 
 impl State {
-    /// Leaves every entry point to be allocated again, if it has fewer.
+    /// Takes more threads, never fewer. Every entry point must then be allocated again.
     pub fn raise_threads(&mut self, threads: usize) {
         if threads > self.threads {
             self.threads = threads;
@@ -169,7 +169,6 @@ impl Entry {
 
     pub fn allocate(&self) -> Status {
         self.call(&mut |runner, mirrors| {
-            self.session.canceller.iter().for_each(Canceller::reset);
             self.session.forget_cancellation();
             mirrors.moved = true;
             mirrors.send_shapes(self.graph(), runner)?;

@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 use flintlite::{Model, Result};
 
 use crate::boundary::{Items, c_string, item, required};
-use crate::options::{Options, TfLiteInterpreterOptionsCreate};
+use crate::options::Options;
 use crate::report::{Status, with};
 use crate::tensor::Tensor;
 use entry::{Entry, Port, Session};
@@ -46,7 +46,7 @@ extern "C" fn TfLiteInterpreterCreate(
     model: Option<&Model>,
     options: Option<&Options>,
 ) -> Option<Box<Interpreter>> {
-    let defaults = TfLiteInterpreterOptionsCreate();
+    let defaults = Options::default();
     let options = options.unwrap_or(&defaults);
     options.reporter.guard(|| Interpreter::new(required(model, "model")?, options))
 }

@@ -59,7 +59,9 @@ extern "C" fn TfLiteOpaqueContextAddTensor(
         tensor.params = params;
         tensor.stage(data);
         let added = node.add(tensor);
-        index.into_iter().for_each(|index| *index = added);
+        if let Some(index) = index {
+            *index = added;
+        }
         Ok(())
     };
     with(node, "context", |node| node.reporter.status(|| add(node)))

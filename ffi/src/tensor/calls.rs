@@ -70,7 +70,7 @@ impl Tensor {
         if self.is_staged() && self.dtype == DataType::String {
             return self.set_strings(&super::strings::decode(data)?.iter().collect::<Vec<_>>());
         }
-        ensure!(self.allocation != Allocation::READ_ONLY, "tensor {:?} is a constant", self.owned.0);
+        ensure!(self.allocation != Allocation::READ_ONLY, "tensor {:?} is a constant", self.own_name);
         self.check_size(data.len())?;
         if !data.is_empty() {
             // SAFETY: the tensor has that many writable bytes.
@@ -80,7 +80,7 @@ impl Tensor {
     }
 
     fn check_size(&self, size: usize) -> Result<()> {
-        ensure!(size == self.bytes, "tensor {:?} has {} bytes, not {size}", self.owned.0, self.bytes);
+        ensure!(size == self.bytes, "tensor {:?} has {} bytes, not {size}", self.own_name, self.bytes);
         Ok(())
     }
 }

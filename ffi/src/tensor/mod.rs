@@ -90,7 +90,8 @@ pub struct Tensor {
     /// It is an output of an operator that is being prepared.
     pub may_become_dynamic: bool,
     /// What `name` and `quantization` point to.
-    owned: (CString, Option<Box<Affine>>),
+    own_name: CString,
+    own_affine: Option<Box<Affine>>,
 }
 
 #[cfg(target_pointer_width = "64")]
@@ -120,7 +121,8 @@ impl Tensor {
             reporter,
             staged: false,
             may_become_dynamic: false,
-            owned: (name, None),
+            own_name: name,
+            own_affine: None,
         }
     }
 
@@ -134,7 +136,7 @@ impl Tensor {
             if let (&[scale], &[zero_point]) = (table.scales, table.zero_points) {
                 tensor.params = QuantizationParams { scale, zero_point };
             }
-            let affine = tensor.owned.1.insert(Box::new(Affine {
+            let affine = tensor.own_affine.insert(Box::new(Affine {
                 scales: Array::collect(table.scales.iter().copied()),
                 zero_points: Array::collect(table.zero_points.iter().copied()),
                 axis: table.axis as i32,
@@ -183,7 +185,7 @@ impl Tensor {
     }
 
     fn address(&self) -> Result<NonNull<u8>> {
-        NonNull::new(self.data).ok_or_else(|| error!("tensor {:?} is not allocated", self.owned.0))
+        NonNull::new(self.data).ok_or_else(|| error!("tensor {:?} is not allocated", self.own_name))
     }
 
     pub fn is_staged(&self) -> bool {
@@ -205,7 +207,7 @@ impl Tensor {
 
     /// Resizes a staged tensor's data, and keeps what fits.
     pub fn reallocate(&mut self, bytes: usize) -> Result<()> {
-        ensure!(self.staged, "tensor {:?} is not dynamic, so its size is fixed", self.owned.0);
+        ensure!(self.staged, "tensor {:?} is not dynamic, so its size is fixed", self.own_name);
         // SAFETY: the block is null, or ours and from `malloc`.
         let block = unsafe { realloc(self.block(), bytes.max(1)) };
         ensure!(!block.is_null(), Limit, "out of memory for {bytes} bytes");

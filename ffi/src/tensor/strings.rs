@@ -48,7 +48,7 @@ impl Tensor {
         ensure!(
             self.dtype == DataType::String,
             "tensor {:?} holds {}, not strings",
-            self.owned.0,
+            self.own_name,
             self.dtype
         );
         self.contents()

@@ -144,15 +144,15 @@ public final class Interpreter implements InterpreterApi {
   }
 
   @Override
-  public void resizeInput(int idx, int[] dims) {
-    resizeInput(idx, dims, false);
-  }
-
-  @Override
   public void allocateTensors() {
     synchronized (session) {
       main().allocate();
     }
+  }
+
+  @Override
+  public void resizeInput(int idx, int[] dims) {
+    resizeInput(idx, dims, false);
   }
 
   @Override
