@@ -12,10 +12,9 @@ pub fn markdown() -> String {
          `flintlite ops` prints this page.\n",
         all.len()
     );
-    let titles = ["Builtin", "StableHLO", "TensorFlow (Flex)", "Custom"];
-    for (index, title) in titles.iter().enumerate() {
+    for title in ["Builtin", "StableHLO", "TensorFlow (Flex)", "Custom"] {
         page += &format!("\n## {title}\n\n| Operator | Types | Not in LiteRT |\n|---|---|---|\n");
-        for op in all.iter().filter(|op| section(op) == index) {
+        for op in all.iter().filter(|op| section(op) == title) {
             page +=
                 &format!("| `{}` | {} | {} |\n", op.name, op.types, if op.beyond_litert { "✓" } else { "" });
         }
@@ -23,10 +22,11 @@ pub fn markdown() -> String {
     page
 }
 
-fn section(op: &OpRow) -> usize {
+fn section(op: &OpRow) -> &'static str {
     match op.is_custom {
-        false => usize::from(op.name.starts_with("STABLEHLO")),
-        true if op.name.starts_with("Flex") => 2,
-        true => 3,
+        false if op.name.starts_with("STABLEHLO") => "StableHLO",
+        false => "Builtin",
+        true if op.name.starts_with("Flex") => "TensorFlow (Flex)",
+        true => "Custom",
     }
 }

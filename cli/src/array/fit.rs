@@ -49,9 +49,9 @@ impl Array {
     pub fn into_type_of(self, port: &Port) -> Result<Self> {
         let same_kind = match port.dtype {
             dtype if dtype == self.dtype => return Ok(self),
-            dtype if is_float(dtype) || port.scales.is_some() => is_float(self.dtype),
+            _ if port.is_real() => is_float(self.dtype),
             dtype if is_integer(dtype) => is_integer(self.dtype),
-            dtype => number::parts(dtype).1 == 2 && number::parts(self.dtype).1 == 2,
+            dtype => number::is_complex(dtype) && number::is_complex(self.dtype),
         };
         let or_floats = if port.scales.is_some() { ", or floats to quantize" } else { "" };
         ensure!(same_kind, "it holds {}, but the input takes {}{or_floats}", self.dtype, port.dtype);

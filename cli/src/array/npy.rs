@@ -11,6 +11,9 @@ use zip::write::SimpleFileOptions;
 
 use super::{Array, is_integer};
 
+/// How a `.npy` file starts.
+pub const MAGIC: &[u8] = b"\x93NUMPY";
+
 const TYPES: [(DataType, &str); 14] = [
     (Bool, "b1"),
     (I8, "i1"),

@@ -22,6 +22,10 @@ pub fn is_integer(dtype: DataType) -> bool {
     is_signed(dtype) || matches!(dtype, U4 | U8 | U16 | U32 | U64)
 }
 
+pub fn is_complex(dtype: DataType) -> bool {
+    matches!(dtype, Complex64 | Complex128)
+}
+
 fn is_signed(dtype: DataType) -> bool {
     matches!(dtype, I2 | I4 | I8 | I16 | I32 | I64)
 }

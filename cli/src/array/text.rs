@@ -25,7 +25,7 @@ pub fn from_json(value: &Value, port: &Port) -> Result<Array> {
         let texts = level.iter().map(|item| item.as_str().with_context(|| format!("{item} is not a string")));
         return Array::of_strings(&shape, &texts.collect::<Result<Vec<_>>>()?);
     }
-    if number::parts(port.dtype).1 == 2 {
+    if number::is_complex(port.dtype) {
         ensure!(shape.pop() == Some(2), "a complex number is written [re, im]");
     }
     let number = |item: &&Value| {
@@ -46,7 +46,8 @@ pub fn from_csv(text: &str, port: &Port) -> Result<Array> {
             cells.iter().any(|cell| cell.starts_with(char::is_alphabetic) || cell.starts_with('#'))
         };
         let headers = rows.iter().take_while(|row| has_word(row) && !has_number(row)).count();
-        if rows.drain(..headers).count() > 0 {
+        rows.drain(..headers);
+        if headers > 0 {
             let count = terminal::counted(headers, "header row");
             terminal::note(&format!("skipped {count}; columns are taken in the file's order, not by name"));
         }

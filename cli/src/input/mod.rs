@@ -81,7 +81,7 @@ impl Format {
 
     fn of_content(bytes: &[u8]) -> Option<Self> {
         match bytes {
-            _ if bytes.starts_with(b"\x93NUMPY") => Some(Self::Npy),
+            _ if bytes.starts_with(npy::MAGIC) => Some(Self::Npy),
             _ if bytes.starts_with(b"PK\x03\x04") => Some(Self::Npz),
             _ if bytes.get(8..12) == Some(b"WAVE") => Some(Self::Wav),
             _ => image::guess_format(bytes).ok().map(|_| Self::Picture),
@@ -120,7 +120,7 @@ impl<'a> Loader<'a> {
     }
 
     fn load_one(&mut self, source: &Source) -> Result<()> {
-        let path = Path::new(&source.value);
+        let path = source.path();
         let takes_text =
             self.target(source.input).is_ok_and(|index| self.ports[index].dtype == DataType::String);
         if let Some(literal) = source.value.to_str() {
@@ -261,11 +261,8 @@ fn raw(bytes: Vec<u8>, port: &Port, resize: bool) -> Result<Array> {
 /// Refuses to make values for a shape that the interpreter would refuse to allocate.
 pub fn check_size(port: &Port, shape: &[usize], memory: usize) -> Result<()> {
     // A string takes an offset, and a reference while it is made.
-    let bytes = array::elements(shape)?.saturating_mul(if port.dtype.bits() == 0 {
-        20
-    } else {
-        port.dtype.bits().div_ceil(8)
-    });
+    let each = if port.dtype.bits() == 0 { 20 } else { port.dtype.bits().div_ceil(8) };
+    let bytes = array::elements(shape)?.saturating_mul(each);
     ensure!(
         bytes <= memory,
         "{} {shape:?} takes {bytes} bytes, past the memory limit of {memory}",

@@ -8,7 +8,7 @@ use image::imageops::{self, FilterType};
 use image::{DynamicImage, ImageBuffer, ImageDecoder, ImageReader, Rgba};
 
 use super::{Feed, InputArgs};
-use crate::array::{Array, Number, is_integer};
+use crate::array::{Array, Number};
 use crate::model::Port;
 use crate::terminal;
 
@@ -84,7 +84,7 @@ pub fn read(bytes: &[u8], port: &Port, args: &InputArgs, memory: usize) -> Resul
     });
     let array = match normalization(port, args, channels)? {
         Some([mean, std]) => {
-            let whole = is_integer(port.dtype) && port.scales.is_none();
+            let whole = port.is_whole();
             let values = levels.map(|(channel, level)| (level - mean[channel]) / std[channel]);
             Array::for_port(
                 port,
@@ -123,7 +123,8 @@ fn is_cut_jpeg(bytes: &[u8]) -> bool {
 /// The colour under a transparent pixel is arbitrary.
 fn over_white(Rgba([red, green, blue, alpha]): &mut Rgba<u16>) {
     for level in [red, green, blue] {
-        *level = !((u32::from(!*level) * u32::from(*alpha) / 0xffff) as u16);
+        let darkness = u32::from(u16::MAX - *level) * u32::from(*alpha) / u32::from(u16::MAX);
+        *level = u16::MAX - darkness as u16;
     }
     *alpha = u16::MAX;
 }
@@ -133,12 +134,11 @@ fn normalization(port: &Port, args: &InputArgs, channels: usize) -> Result<Optio
     let assume = |what: &str| {
         terminal::note(&format!("no metadata says how to normalise {:?}; assuming {what}", port.name));
     };
-    let plain_integers = is_integer(port.dtype) && port.scales.is_none();
     let (mean, std) = match &port.hints.normalization {
         _ if !args.mean.is_empty() || !args.std.is_empty() => (&args.mean[..], &args.std[..]),
-        Some(_) if plain_integers => return Ok(None),
+        Some(_) if port.is_whole() => return Ok(None),
         Some((mean, std)) => (&mean[..], &std[..]),
-        None if plain_integers || port.dtype.bits() == 8 => {
+        None if port.is_whole() || port.dtype.bits() == 8 => {
             let range = if port.dtype == DataType::I8 { "-128 to 127" } else { "0 to 255" };
             assume(&format!("pixels stored as {range} (see --mean and --std)"));
             return Ok(None);

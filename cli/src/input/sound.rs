@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use flintlite::DataType;
 use hound::{SampleFormat, WavReader};
 
-use crate::array::{Array, Number, is_float};
+use crate::array::{Array, Number};
 use crate::model::Port;
 use crate::terminal;
 
@@ -35,7 +35,7 @@ pub fn read(bytes: &[u8], port: &Port, resize: bool, memory: usize) -> Result<Wi
         _ => None,
     };
     let full_scale = match port.dtype {
-        dtype if is_float(dtype) || port.scales.is_some() => Some(1.0),
+        _ if port.is_real() => Some(1.0),
         DataType::I16 => Some(32768.0),
         _ => None,
     };

@@ -9,6 +9,7 @@ use flintlite::{DataType, Interpreter, Model, Runner};
 use flintlite_schema::{Quantization, Signature, Subgraph};
 
 use super::metadata::{self, Hints};
+use crate::array::{is_float, is_integer};
 use crate::terminal;
 
 /// A signature, or the main subgraph of a model that has none for it.
@@ -58,8 +59,8 @@ impl Entry {
     /// Never empty.
     pub fn all(model: &Model) -> Vec<Self> {
         let signatures = &model.file().signatures;
-        let unsigned = signatures.iter().all(|signature| signature.subgraph != 0).then_some(None);
-        unsigned
+        let unnamed_main = signatures.iter().all(|signature| signature.subgraph != 0).then_some(None);
+        unnamed_main
             .into_iter()
             .chain(signatures.iter().map(Some))
             .map(|signature| Self::new(model, signature))
@@ -123,11 +124,7 @@ fn ports(graph: &Subgraph, ids: &[usize], named: Option<&[(String, usize)]>, hin
             dtype: tensor.dtype,
             shape: tensor.shape.to_vec(),
             dynamic: (0..tensor.shape.rank()).map(marked).collect(),
-            scales: tensor
-                .quantization
-                .as_deref()
-                .filter(|_| crate::array::is_integer(tensor.dtype))
-                .and_then(scales),
+            scales: tensor.quantization.as_deref().filter(|_| is_integer(tensor.dtype)).and_then(scales),
             hints: order.get(&id).and_then(|&index| hints.get(index)).cloned().unwrap_or_default(),
         }
     };
@@ -155,6 +152,16 @@ impl Port {
 
     pub fn names(ports: &[Self]) -> Vec<&str> {
         ports.iter().map(|port| &*port.name).collect()
+    }
+
+    /// Whether it holds floats, or integers that stand for them.
+    pub fn is_real(&self) -> bool {
+        is_float(self.dtype) || self.scales.is_some()
+    }
+
+    /// Whether it holds integers that are not quantized.
+    pub fn is_whole(&self) -> bool {
+        is_integer(self.dtype) && self.scales.is_none()
     }
 
     /// Such as `[?, 2]`.

@@ -1,15 +1,8 @@
-//! The `TFLITE_METADATA` entry, and the zip archive at the end of the file.
-
-use std::io::{Cursor, Read};
+//! The `TFLITE_METADATA` entry.
 
 use flintlite::Model;
-use flintlite::unstable::ModelExt;
-use zip::ZipArchive;
 
 use super::table::Table;
-
-/// Bounds what a compressed label file may grow to.
-const MOST_EMBEDDED_BYTES: u64 = 16 << 20;
 
 /// What the metadata says about an input or output of the main subgraph.
 #[derive(Clone, Default)]
@@ -56,27 +49,4 @@ fn tensor_hints(tensor: Table) -> Hints {
         labels: labels.and_then(|file| file.text(0)),
         box_order: content(BOUNDING_BOX).map(|boxes| order(boxes).try_into().unwrap_or([0, 1, 2, 3])),
     }
-}
-
-type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
-
-fn archive(model: &Model) -> Option<Archive<'_>> {
-    // An archive ends with a record that has this mark. Without one, the search would read the whole file.
-    let file = &model.file().file[..];
-    file[file.len().saturating_sub(1 << 16)..].windows(4).rfind(|mark| mark == b"PK\x05\x06")?;
-    ZipArchive::new(Cursor::new(file)).ok()
-}
-
-pub fn names(archive: &Archive) -> Vec<String> {
-    archive.file_names().flatten().map(String::from).collect()
-}
-
-pub fn embedded_files(model: &Model) -> Vec<String> {
-    archive(model).map_or_else(Vec::new, |archive| names(&archive))
-}
-
-pub fn embedded_file(model: &Model, name: &str) -> Option<Vec<u8>> {
-    let mut bytes = Vec::new();
-    archive(model)?.by_name(name).ok()?.take(MOST_EMBEDDED_BYTES).read_to_end(&mut bytes).ok()?;
-    Some(bytes)
 }

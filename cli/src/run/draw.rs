@@ -37,7 +37,7 @@ pub fn png(picture: &Picture, findings: &Findings) -> Result<Vec<u8>> {
     let pixels = RgbImage::from_fn(width, height, |x, y| {
         Rgb([0, 1, 2].map(|c| (picture.pixels[(x, y)][c] >> 8) as u8))
     });
-    let mut canvas = Canvas { pixels, dot: (width.max(height) + 150).div_euclid(400).max(1) };
+    let mut canvas = Canvas { pixels, dot: ((width.max(height) + 150) / 400).max(1) };
     findings.mask.iter().for_each(|mask| canvas.mask(mask));
     // The best box is drawn last, over the others.
     findings.boxes.iter().flatten().rev().for_each(|found| canvas.frame(found));

@@ -12,7 +12,7 @@ use crate::{files, terminal};
 
 pub fn read(path: &Path) -> Result<Vec<(String, Array)>> {
     let bytes = files::read(path)?;
-    let arrays = match bytes.starts_with(b"\x93NUMPY") {
+    let arrays = match bytes.starts_with(npy::MAGIC) {
         true => npy::read(&bytes).map(|array| vec![("0".into(), array)]),
         false => npy::read_archive(&bytes),
     };

@@ -7,7 +7,7 @@ use flintlite::Model;
 
 use super::OutputArgs;
 use super::labels::Labels;
-use crate::array::{Array, Number, is_float, is_integer};
+use crate::array::{Array, Number};
 use crate::input::Picture;
 use crate::model::Port;
 
@@ -114,7 +114,7 @@ impl<'a> Reader<'a> {
 
     /// Scores have labels that fit, add up to 1, or are all that the model says about a picture.
     fn rankings(&self, output: usize, array: &Array, classifies: bool) -> Vec<Ranking> {
-        let is_real = is_float(array.dtype) || self.ports[output].scales.is_some();
+        let is_real = self.ports[output].is_real();
         let long: Vec<_> = array.shape.iter().copied().filter(|&length| length > 1).collect();
         let count = match long[..] {
             [count] => count,
@@ -181,7 +181,7 @@ impl<'a> Reader<'a> {
             _ => return None,
         };
         let [across, down] = [picture.fed[1] as f64 / width as f64, picture.fed[0] as f64 / height as f64];
-        let holds_classes = depth == 1 && is_integer(array.dtype) && self.ports[output].scales.is_none();
+        let holds_classes = depth == 1 && self.ports[output].is_whole();
         let labels = match depth {
             1 if holds_classes => self.labels(output, None),
             _ => self.labels(output, Some(depth.max(2))),

@@ -10,7 +10,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use flintlite::Model;
 
 use crate::array::{Array, npy};
@@ -214,8 +214,7 @@ fn save_drawing(
     picture: Option<&Picture>,
     findings: &findings::Findings,
 ) -> Result<()> {
-    let png =
-        draw::png(picture.ok_or_else(|| anyhow!("--draw needs a picture among the inputs"))?, findings)?;
+    let png = draw::png(picture.context("--draw needs a picture among the inputs")?, findings)?;
     let Some(file) = file else { return files::write(target, &png) };
     let path = target.join(file).with_added_extension("png");
     let folder = path.parent().unwrap_or(target);
