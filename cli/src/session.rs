@@ -1,9 +1,10 @@
 //! An interpreter under the flags for threads, limits and time.
 
+use std::collections::HashMap;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use flintlite::{DataType, ErrorKind, Interpreter, Limits, Model, Options, Runner};
 
 use crate::array::Array;
@@ -128,7 +129,11 @@ impl<'a> Session<'a> {
     /// Gives each input its shape, and allocates.
     pub fn allocate<'s>(&mut self, shapes: impl IntoIterator<Item = &'s [usize]>) -> Result<()> {
         let (entry, mut runner) = (self.entry, self.runner()?);
+        let mut given = HashMap::new();
         for (port, shape) in entry.inputs.iter().zip(shapes) {
+            // A signature may give one tensor several names.
+            let earlier = *given.entry(port.tensor).or_insert(shape);
+            ensure!(earlier == shape, "input {port} is also another input, which has shape {earlier:?}");
             runner.resize_input(port.position, shape)?;
         }
         let result = runner.allocate();

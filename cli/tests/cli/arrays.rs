@@ -79,6 +79,17 @@ fn shapes() {
 }
 
 #[test]
+fn two_names_for_one_tensor_need_one_shape() {
+    let (shell, mut model) = (Shell::new(), floats(&[-1]));
+    let ports = vec![("a".into(), 0), ("b".into(), 0)];
+    model.signatures =
+        vec![Signature { key: "k".into(), subgraph: 0, inputs: ports.clone(), outputs: ports }];
+    assert_eq!(shell.model("m", model).values("m a=[1,2] b=[1,2]"), [1.0, 2.0]);
+    let transcript = shell.transcript(&["run m a=[1,2] b=[1,2,3]"]);
+    assert!(transcript.ends_with("is also another input, which has shape [2]\nexit 1\n"), "{transcript}");
+}
+
+#[test]
 fn names_and_signatures() {
     let mut model = echo(&[port("first:0", DataType::I32, &[]), port("second:0", DataType::I32, &[])]);
     let ports = vec![("b".into(), 1), ("a".into(), 0)];
