@@ -56,6 +56,10 @@ impl Array {
             DataType::String => {
                 Self::of_strings(&shape, &arrays.iter().flat_map(|a| a.strings()).collect::<Vec<_>>())
             }
+            // An array of these may end within a byte.
+            _ if (1..8).contains(&dtype.bits()) => {
+                Self::encode(*dtype, &shape, arrays.iter().flat_map(|array| array.numbers()))
+            }
             _ => Self::new(*dtype, &shape, arrays.iter().flat_map(|array| &array.bytes).copied().collect()),
         }
     }

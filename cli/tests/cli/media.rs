@@ -91,6 +91,20 @@ fn wav<S: hound::Sample + Copy>(shell: &Shell, name: &str, spec: WavSpec, sample
 }
 
 #[test]
+fn windows_of_sub_byte_outputs_are_joined_by_element() {
+    let shell = Shell::new();
+    let spec = WavSpec { channels: 1, sample_rate: 4, bits_per_sample: 16, sample_format: SampleFormat::Int };
+    wav(&shell, "two.wav", spec, &[0i16; 4]);
+    for dtype in [DataType::I2, DataType::I4] {
+        let mut model = echo(&[port("sound", DataType::F32, &[2]), port("y", dtype, &[3])]);
+        model.subgraphs[0].outputs.remove(0);
+        shell.model("m", model).stdout("run m two.wav [1,-1,-2] --output all.npz");
+        shell.model("bytes", typed(DataType::I8, &[2, 3]));
+        assert_eq!(shell.values("bytes all.npz"), [1.0, -1.0, -2.0, 1.0, -1.0, -2.0], "{dtype}");
+    }
+}
+
+#[test]
 fn sound() {
     let (shell, spec) = (
         Shell::new(),
