@@ -1,13 +1,13 @@
 //! The public Rust API, and in the `pub` modules what `flintlite::unstable` adds to it.
 
-#[allow(missing_docs)]
+#[doc(hidden)]
 pub mod embedding;
-#[allow(missing_docs)]
+#[doc(hidden)]
 pub mod extensions;
 mod interpreter;
 mod model;
 mod options;
-#[allow(missing_docs)]
+#[doc(hidden)]
 pub mod report;
 mod runner;
 mod tensor;
