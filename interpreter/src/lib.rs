@@ -14,7 +14,15 @@
 //! ```
 //!
 //! A [`Model`] is immutable and shared; each [`Interpreter`] owns its memory and state.
-//! [`op`] shows how to add an operator.
+//!
+//! | To | See |
+//! |---|---|
+//! | Call a signature, or resize an input | [`Runner`] |
+//! | Use more threads, or time each op | [`Options`] |
+//! | Run an untrusted model | [`Limits`] and [`Canceller`] |
+//! | Supply a custom op | [`op`] |
+//!
+//! The `flex` feature, which is on by default, adds common TensorFlow ("Flex") ops.
 
 #![warn(missing_docs)]
 
@@ -33,9 +41,10 @@ mod rewrite;
 pub use api::{Canceller, Interpreter, Key, Limits, Model, Options, Quantization, Runner, Tensor, TensorMut};
 pub use flintlite_schema::{DataType, Element, Error, ErrorKind, Result};
 
-/// What Flintlite's own tools need. Not part of the stable API.
+/// What Flintlite's own crates need beyond the stable API. It may change in any release.
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::api::embedding::*;
+    pub use crate::api::extensions::*;
     pub use crate::api::report::*;
 }

@@ -1,10 +1,8 @@
-use std::ptr::NonNull;
-
 use flintlite_schema::{self as schema, Strings};
 
 use crate::graph::{TensorId, TensorInfo};
 use crate::memory::Storage;
-use crate::op::{typed, typed_mut};
+use crate::op::{check_strings, typed, typed_mut};
 use crate::program::Program;
 use crate::{DataType, Element, Result};
 
@@ -24,10 +22,10 @@ pub struct Quantization<'a> {
 #[derive(Clone, Copy)]
 pub struct Tensor<'a> {
     name: &'a str,
-    id: TensorId,
+    pub(super) id: TensorId,
     stored: &'a schema::Tensor,
     pub(super) info: &'a TensorInfo,
-    storage: Option<&'a Storage>,
+    pub(super) storage: Option<&'a Storage>,
 }
 
 impl<'a> Tensor<'a> {
@@ -71,7 +69,7 @@ impl<'a> Tensor<'a> {
         typed(self.dtype(), self.bytes()?)
     }
 
-    /// The bytes, whatever the type.
+    /// The bytes, whatever the type. There are none to read before allocation.
     pub fn bytes(&self) -> Result<&'a [u8]> {
         self.storage
             .map(|storage| storage.bytes(self.id))
@@ -80,20 +78,8 @@ impl<'a> Tensor<'a> {
 
     /// The elements of a string tensor.
     pub fn strings(&self) -> Result<Vec<&'a [u8]>> {
-        ensure!(self.dtype() == DataType::String, "the tensor holds {}, not strings", self.dtype());
+        check_strings(self.dtype())?;
         Ok(Strings::parse(self.bytes()?, self.info.elements())?.iter().collect())
-    }
-
-    /// Its index in the file. Not part of the stable API.
-    #[doc(hidden)]
-    pub fn index(&self) -> usize {
-        self.id
-    }
-
-    /// Where its bytes are, for the C ABI. Not part of the stable API.
-    #[doc(hidden)]
-    pub fn address(&self) -> Option<NonNull<u8>> {
-        Some(self.storage?.address(self.id))
     }
 }
 
@@ -140,8 +126,8 @@ impl<'a> TensorMut<'a> {
 
     /// Sets every element of a string tensor.
     pub fn set_strings(self, values: &[impl AsRef<[u8]>]) -> Result<()> {
-        let (TensorInfo { dtype, shape, .. }, given) = (self.info, values.len());
-        ensure!(*dtype == DataType::String, "the tensor holds {dtype}, not strings");
+        check_strings(self.info.dtype)?;
+        let (shape, given) = (&self.info.shape, values.len());
         ensure!(shape.elements() == given, "a tensor of shape {shape} cannot hold {given} strings");
         let items: Vec<_> = values.iter().map(AsRef::as_ref).collect();
         self.storage.access(None).resize(self.id, Strings::encoded_len(&items)?)?;
