@@ -71,8 +71,7 @@ impl Product {
         let resident = (RESIDENT_BYTES / row_bytes.max(1)).clamp(BLOCK_ROWS / 2, 8 * BLOCK_ROWS);
         let [tall, wide] = block_size(&problem.window, resident, kernel.height());
         let one_block = problem.window.batch == 1 && tall * wide >= pixels;
-        let (mut rows, least_rows);
-        (this.method, rows, least_rows) = if !packed && this.prefers_dots(kept) {
+        let (method, mut rows, least_rows) = if !packed && this.prefers_dots(kept) {
             (Method::Dots, resident, usize::MAX)
         } else if !kept && (one_block && bytes > SMALL_BYTES || bytes > WHOLE_BYTES) {
             (Method::Panels, resident, LEAST_ROWS * 3 / 2)
@@ -81,6 +80,7 @@ impl Product {
         } else {
             (Method::Packed, BLOCK_ROWS, LEAST_ROWS)
         };
+        this.method = method;
         // Threads divide the rows if they can, as the layers before and after do. Each then reads all weights.
         if pixels / threads >= least_rows && Cpu::tasks_on(threads, this.work(pixels)) > 1 {
             rows = pixels.div_ceil(pixels.div_ceil(rows).next_multiple_of(threads));

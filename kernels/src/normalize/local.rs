@@ -29,22 +29,36 @@ impl LocalResponse {
     }
 
     fn sum_squares(&self, row: &[f32], sums: &mut [f32]) {
-        let square = |x: &f32| f64::from(*x) * f64::from(*x);
         if self.radius > 16 {
-            // A sliding sum keeps wide windows linear in time, and doubles keep it from drifting.
-            let mut sum: f64 = row.iter().take(self.radius).map(square).sum();
-            for (at, result) in sums.iter_mut().enumerate() {
-                sum += row.get(at + self.radius).map_or(0.0, square);
-                *result = sum.max(0.0) as f32;
-                sum -= at.checked_sub(self.radius).map_or(0.0, |first| square(&row[first]));
-            }
-            return;
+            return self.sum_squares_by_blocks(row, sums);
         }
         let add = |sums: &mut [f32], row: &[f32]| sums.iter_mut().zip(row).for_each(|(sum, x)| *sum += x * x);
         sums.iter_mut().zip(row).for_each(|(sum, x)| *sum = x * x);
         for distance in 1..=self.radius.min(self.len) {
             add(sums, &row[distance..]);
             add(&mut sums[distance..], row);
+        }
+    }
+
+    /// A window is a block of `radius` values, the start of the next and the end of the one before. That is linear in
+    /// time and, unlike a sliding sum, never subtracts: a huge value or a NaN stays within its windows.
+    fn sum_squares_by_blocks(&self, row: &[f32], sums: &mut [f32]) {
+        let square = |x: &f32| f64::from(*x) * f64::from(*x);
+        for (index, sums) in sums.chunks_mut(self.radius).enumerate() {
+            let (before, rest) = row.split_at(index * self.radius);
+            let (block, after) = rest.split_at(sums.len());
+            let mut ahead: f64 = block.iter().map(square).sum();
+            for (offset, sum) in sums.iter_mut().enumerate() {
+                ahead += after.get(offset).map_or(0.0, square);
+                *sum = ahead as f32;
+            }
+            let mut behind = 0.0;
+            for (x, offset) in before.iter().rev().zip((0..self.radius).rev()) {
+                behind += square(x);
+                if let Some(sum) = sums.get_mut(offset) {
+                    *sum += behind as f32;
+                }
+            }
         }
     }
 

@@ -103,3 +103,15 @@ fn local_responses_match_for_narrow_and_wide_windows() {
         assert_close(&got, &(0..input.len()).map(response).collect::<Vec<_>>(), 1e-5, radius);
     }
 }
+
+#[test]
+fn an_outlier_stays_within_its_local_response_windows() {
+    for (radius, outlier) in [(3, f32::NAN), (17, f32::NAN), (17, f32::INFINITY), (20, 1e15)] {
+        let (mut input, mut got) = ([1.0; 100], [0.0; 100]);
+        input[2] = outlier;
+        let response = LocalResponse { len: 100, radius, bias: 0.0, alpha: 1.0, beta: 1.0 };
+        response.run(&cpus()[0], &input, &mut got);
+        assert_eq!(got[radius + 3], 1.0 / (2 * radius + 1) as f32, "radius {radius}, {outlier}");
+        assert_eq!(got[99], 1.0 / (radius + 1) as f32, "radius {radius}, {outlier}");
+    }
+}

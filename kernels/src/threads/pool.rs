@@ -1,4 +1,4 @@
-//! A pool for regions of 2 to 50 µs: workers spin during an invoke and sleep between invokes.
+//! A pool for regions of 2 to 50 µs: workers spin during an invoke and fall asleep just after it.
 //!
 //! What a region costs is cache lines that move between cores. So each thread has one line of its own,
 //! its [`Seat`], which holds all that it needs to start, to take its share of the tasks, and to finish.
