@@ -132,6 +132,8 @@ pub(super) trait Mac: Copy {
     const FLUSH: Flush = Flush::Never;
     /// Its sums have 16 bits until they are settled.
     const NARROW: bool = false;
+    /// Its panels keep two nibbles in a byte, which suits a tile that waits on memory.
+    const COMPACT: bool = false;
 
     fn of(isa: Isa) -> Option<Self>;
     fn simd(self) -> Self::S;

@@ -19,8 +19,10 @@ pub(super) const SLACK: usize = MOST_LANES * BLOCK_BYTES;
 /// The bytes between a weight that is read and one that is prefetched.
 const AHEAD: usize = 8 << 10;
 
-/// A panel's rows for each block: even weights, odd weights, then the scales.
-pub(super) const BLOCK_ROWS: usize = 2 * HALF_BLOCK + 1;
+/// A panel's rows for each block: even weights and odd weights, apart or sharing bytes, then the scales.
+pub(super) const fn block_rows(compact: bool) -> usize {
+    if compact { HALF_BLOCK + 1 } else { 2 * HALF_BLOCK + 1 }
+}
 
 /// The scales of a vector of a column's blocks, from `first` on. Those past the end are zero.
 #[inline(always)]
@@ -58,7 +60,15 @@ fn load<S: Lanes>(s: S, from: &[u8], vector: usize) -> S::I32 {
 
 /// Fills one vector's lanes of a panel.
 #[inline(always)]
-pub(super) fn pack<S: Lanes>(s: S, matrix: &Matrix, columns: Range<usize>, panel: &mut [i32], pitch: usize) {
+pub(super) fn pack<S: Lanes>(
+    s: S,
+    matrix: &Matrix,
+    columns: Range<usize>,
+    panel: &mut [i32],
+    pitch: usize,
+    compact: bool,
+) {
+    let (weight_rows, block_len) = (block_rows(compact) - 1, block_rows(compact) * pitch);
     let (lines, blocks) = (matrix.lanes::<S>(columns.clone()), matrix.depth / BLOCK);
     let (mut vectors, blocks_a_vector) = ([s.splat_int(0); MOST_LANES], S::LANES / HALF_BLOCK);
     for first in (0..blocks).step_by(blocks_a_vector) {
@@ -70,19 +80,22 @@ pub(super) fn pack<S: Lanes>(s: S, matrix: &Matrix, columns: Range<usize>, panel
         for block in (0..blocks_a_vector).filter(|&block| block < count) {
             let mut rows = [s.splat_int(0); 2 * HALF_BLOCK];
             for word in 0..HALF_BLOCK {
-                [rows[word], rows[HALF_BLOCK + word]] = s.split_nibbles(vectors[block * HALF_BLOCK + word]);
+                let both = vectors[block * HALF_BLOCK + word];
+                [rows[word], rows[HALF_BLOCK + word]] =
+                    if compact { [both; 2] } else { s.split_nibbles(both) };
             }
-            store_rows(s, &rows, &mut panel[(first + block) * BLOCK_ROWS * pitch..], pitch);
+            store_rows(s, &rows[..weight_rows], &mut panel[(first + block) * block_len..], pitch);
         }
     }
     for first in (0..blocks).step_by(S::LANES) {
         let mut rows = [s.splat_int(0); MOST_LANES];
         for (lane, row) in rows.iter_mut().enumerate().take(S::LANES) {
-            *row = s.to_bits(scales(s, matrix, (columns.start + lane).min(columns.end - 1), first));
+            let scales = scales(s, matrix, (columns.start + lane).min(columns.end - 1), first);
+            *row = s.to_bits(if compact { scales * s.splat(1.0 / 16.0) } else { scales });
         }
         s.transpose(&mut rows);
-        let to = &mut panel[(first * BLOCK_ROWS + 2 * HALF_BLOCK) * pitch..];
-        store_rows(s, &rows[..S::LANES.min(blocks - first)], to, BLOCK_ROWS * pitch);
+        let to = &mut panel[first * block_len + weight_rows * pitch..];
+        store_rows(s, &rows[..S::LANES.min(blocks - first)], to, block_len);
     }
 }
 
@@ -128,7 +141,7 @@ pub(super) fn dot<M: Mac>(m: M, row: &[u8], matrix: &Matrix, columns: Range<usiz
 
 /// The low and the high nibbles as signed bytes. Where sums have room they stay times 16, which is quicker.
 #[inline(always)]
-fn as_bytes<M: Mac>(m: M, words: Ints<M>) -> [Ints<M>; 2] {
+pub(super) fn as_bytes<M: Mac>(m: M, words: Ints<M>) -> [Ints<M>; 2] {
     let (s, high) = (m.simd(), m.simd().splat_int(i32::from_ne_bytes([0xf0; 4])));
     if M::NARROW { s.split_nibbles(words) } else { [s.shift_left(words, 4) & high, words & high] }
 }

@@ -242,7 +242,7 @@ pub(super) fn pack<M: Mac>(isa: Isa, matrix: &Matrix, columns: Range<usize>, pan
             for first in (0..pitch).step_by(lanes) {
                 let (columns, panel) = (columns.start + first..columns.end, &mut panel[first..]);
                 match M::FLUSH {
-                    Flush::Blocks => nibbles::pack(s, matrix, columns, panel, pitch),
+                    Flush::Blocks => nibbles::pack(s, matrix, columns, panel, pitch, M::COMPACT),
                     _ => with_decode!(M, matrix.format, |decode| {
                         transpose_columns(s, decode, matrix, columns, panel, pitch)
                     }),

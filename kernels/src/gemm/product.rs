@@ -95,6 +95,7 @@ impl Product {
             Word::Quad { .. } if self.kernel.flush == Flush::Never && (5..=MANY_ROWS).contains(&rows) => {
                 WHOLE_BYTES
             }
+            Word::Quad { .. } if rows <= 4 && self.streams() => WHOLE_BYTES,
             // A few rows cannot repay packing at each run, and dot products need none.
             _ if rows <= 4 => WHOLE_BYTES / 4,
             _ => SMALL_BYTES,
@@ -117,9 +118,12 @@ impl Product {
         let tiles = words * (rows.max(least) + if kept { 0.0 } else { packing });
         let possible =
             problem.order != Order::ByDepth && self.kernel.flush != Flush::Wide && self.isa.has_vectors();
-        // With the widest vectors even one row keeps up with memory, and packed weights stream best.
-        let streams = kept && self.kernel.lanes == MOST_LANES && self.kernel.flush == Flush::Never;
-        possible && !streams && dots < tiles
+        possible && !(kept && self.streams()) && dots < tiles
+    }
+
+    /// With the widest vectors even one row keeps up with memory, and packed weights stream best.
+    fn streams(&self) -> bool {
+        self.kernel.lanes == MOST_LANES && (self.kernel.flush == Flush::Never || self.kernel.compact)
     }
 
     pub fn problem(&self) -> &Problem {
@@ -179,7 +183,9 @@ impl Product {
 
     pub(super) fn panel_len(&self, columns: usize) -> usize {
         let rows = match self.kernel.flush {
-            Flush::Blocks => self.problem().depth() / nibbles::BLOCK * nibbles::BLOCK_ROWS,
+            Flush::Blocks => {
+                self.problem().depth() / nibbles::BLOCK * nibbles::block_rows(self.kernel.compact)
+            }
             _ => self.stage.runs.count().saturating_mul(self.stage.runs.words),
         };
         rows.saturating_mul(columns.next_multiple_of(self.kernel.lanes))

@@ -22,6 +22,7 @@ pub(super) struct Kernel {
     pub name: &'static str,
     pub word: Word,
     pub flush: Flush,
+    pub compact: bool,
     pub lanes: usize,
     /// For each height, tallest first and down to 1, the tiles of 1, 2 and more vectors.
     pub tiles: &'static [(usize, &'static [TileFn])],
@@ -99,6 +100,7 @@ macro_rules! kernel {
             name: $name,
             word: <$mac as Mac>::WORD,
             flush: <$mac as Mac>::FLUSH,
+            compact: <$mac as Mac>::COMPACT,
             lanes: <<$mac as Mac>::S as Simd>::LANES,
             tiles: &[$(($height, kernel!(@tiles $mac, $height, $vectors))),*],
             pack: $crate::gemm::pack::pack::<$mac>,
@@ -122,6 +124,10 @@ pub(super) struct Kernels {
 pub(super) fn kernel_for(isa: Isa, problem: &Problem) -> &'static Kernel {
     #[cfg(target_arch = "aarch64")]
     let kernels = super::arm::kernels(isa, problem);
+    #[cfg(target_arch = "x86_64")]
+    if let Some(kernel) = super::x86::row_kernel(isa, problem) {
+        return kernel;
+    }
     #[cfg(not(target_arch = "aarch64"))]
     let kernels = match isa.level() {
         #[cfg(target_arch = "x86_64")]
@@ -135,10 +141,6 @@ pub(super) fn kernel_for(isa: Isa, problem: &Problem) -> &'static Kernel {
         _ => &super::portable::PORTABLE,
     };
     match problem.format {
-        #[cfg(target_arch = "x86_64")]
-        Format::F32 | Format::F16 if isa.lanes() == 16 && problem.window.pixels() == 1 => {
-            &super::x86::ROW_AVX512
-        }
         Format::F32 | Format::F16 => kernels.floats,
         Format::Nibbles => kernels.nibbles,
         Format::Bytes(_) if problem.is_wide() => kernels.wide,

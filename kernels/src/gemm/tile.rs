@@ -7,8 +7,9 @@ use std::ops::Range;
 use super::block::Block;
 use super::finish::{Columns, Target, finish};
 use super::mac::{Ahead, FEW_ROWS, Flush, Ints, Mac, Word};
+use super::nibbles;
 use crate::Isa;
-use crate::simd::{Simd, unrolled};
+use crate::simd::{Simd, prefetch, unrolled};
 
 /// The most words whose products of 16 by 9 bits stay within 32.
 pub(super) const WIDE_WORDS: usize = 128;
@@ -138,8 +139,13 @@ unsafe fn sum<M: Mac, const R: usize, const V: usize>(
             Flush::Blocks => {
                 for block in 0..runs.words / (2 * HALF_BLOCK) {
                     let (mut sums, start, mut scales) = (zeros, 4 * HALF_BLOCK * block, [s.splat(0.0); V]);
-                    for half in [start, start + 2 * runs.words] {
-                        m.accumulate(&mut sums, rows, (half, HALF_BLOCK), &mut panel, ahead);
+                    let halves = [start, start + 2 * runs.words];
+                    if M::COMPACT {
+                        accumulate_compact(m, &mut sums, rows, halves, &mut panel);
+                    } else {
+                        for half in halves {
+                            m.accumulate(&mut sums, rows, (half, HALF_BLOCK), &mut panel, ahead);
+                        }
                     }
                     for scales in &mut scales {
                         *scales = s.load(std::slice::from_raw_parts(panel.cast(), M::S::LANES));
@@ -151,6 +157,37 @@ unsafe fn sum<M: Mac, const R: usize, const V: usize>(
         }
     }
     totals
+}
+
+/// Adds 16 times the products of a block whose nibbles still share bytes.
+///
+/// # Safety
+/// Each row must hold half a block at each of `halves`, and the panel `HALF_BLOCK * V` vectors.
+#[inline(always)]
+unsafe fn accumulate_compact<M: Mac, const R: usize, const V: usize>(
+    m: M,
+    sums: &mut [[Ints<M>; V]; R],
+    rows: &[*const u8; R],
+    halves: [usize; 2],
+    panel: &mut *const i32,
+) {
+    let (s, lanes) = (m.simd(), M::S::LANES);
+    for word in 0..HALF_BLOCK {
+        for v in 0..V {
+            prefetch(panel.wrapping_byte_add(STREAM_AHEAD));
+            // SAFETY: by the caller's promise.
+            unsafe {
+                let weights = nibbles::as_bytes(m, s.load_i32(std::slice::from_raw_parts(*panel, lanes)));
+                *panel = panel.add(lanes);
+                for (sums, row) in sums.iter_mut().zip(rows) {
+                    for (half, weights) in halves.into_iter().zip(weights) {
+                        let activation = row.add(half + 4 * word).cast::<i32>().read_unaligned();
+                        sums[v] = m.mac(s.splat_int(activation), weights, sums[v]);
+                    }
+                }
+            }
+        }
+    }
 }
 
 #[inline(always)]

@@ -8,6 +8,7 @@ use bytemuck::cast;
 
 use super::mac::{Floats, Flush, Ints, Lanes, Mac, Pairs, Word};
 use super::table::{Kernel, Kernels, kernel};
+use super::{Format, Problem};
 use crate::post::Requantize;
 use crate::simd::{Avx2, Avx512, MOST_LANES, Simd, with_features};
 use crate::{Isa, Level};
@@ -16,8 +17,6 @@ static FLOATS_AVX2: Kernel = kernel!("f32 6x16 avx2", Floats<Avx2>, [6 4 3 1], [
 static WIDE_AVX2: Kernel = kernel!("wide 5x16 avx2", Pairs<Avx2, true>, [5 1], [1 2]);
 static NIBBLES_AVX2: Kernel = kernel!("i4 4x16 avx2", NibblesAvx2, [4 1], [1 2]);
 static FLOATS_AVX512: Kernel = kernel!("f32 8x32 avx512", Floats<Avx512>, [8 4 3 2 1], [1 2]);
-/// A single row needs more sums in flight to keep up with memory.
-pub(super) static ROW_AVX512: Kernel = kernel!("f32 1x64 avx512", Floats<Avx512>, [1], [1 2 3 4]);
 
 pub(super) static AVX2: Kernels = Kernels {
     floats: &FLOATS_AVX2,
@@ -47,13 +46,25 @@ pub(super) static AVX512_VNNI: Kernels = Kernels {
     nibbles: &kernel!("i4 6x32 avx512vnni", NibblesAvx512Vnni, [6 4 1], [1 2]),
 };
 
+/// A single row needs more sums in flight, and fewer bytes to read, to keep up with memory.
+pub(super) fn row_kernel(isa: Isa, problem: &Problem) -> Option<&'static Kernel> {
+    static FLOATS: Kernel = kernel!("f32 1x64 avx512", Floats<Avx512>, [1], [1 2 3 4]);
+    static NIBBLES: Kernel =
+        kernel!("i4 1x64 avx512vnni", CompactAvx512Vnni, [1], [1 2 3 4], dots by NibblesAvx512Vnni);
+    match (problem.window.pixels(), problem.format, isa.level()) {
+        (1, Format::F32 | Format::F16, Level::Avx512 | Level::Avx512Vnni) => Some(&FLOATS),
+        (1, Format::Nibbles, Level::Avx512Vnni) => Some(&NIBBLES),
+        _ => None,
+    }
+}
+
 /// A nibble's value, by table lookup.
 const NIBBLES: [i8; 16] = [0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1];
 
 /// Defines a [`Mac`] on unsigned by signed bytes, from the features that it needs and its instructions.
 macro_rules! quads {
     ($name:ident($simd:ident, $levels:pat, $features:literal), $flush:ident,
-     |$a:ident, $w:ident, $sums:ident| $mac:expr, settled by $settle:expr) => {
+     |$a:ident, $w:ident, $sums:ident| $mac:expr, settled by $settle:expr $(, compact: $compact:literal)?) => {
         #[derive(Clone, Copy)]
         struct $name($simd);
 
@@ -62,6 +73,7 @@ macro_rules! quads {
             const WORD: Word = Word::Quad { offset: 128 };
             const FLUSH: Flush = Flush::$flush;
             const NARROW: bool = $settle == 16;
+            $(const COMPACT: bool = $compact;)?
 
             #[inline(always)]
             fn of(isa: Isa) -> Option<Self> {
@@ -105,6 +117,8 @@ quads!(QuadsAvx512Vnni(Avx512, Level::Avx512Vnni, "avx512f,avx512bw,avx512dq,avx
     |a, w, sums| _mm512_dpbusd_epi32(sums, a, w), settled by 32);
 quads!(NibblesAvx512Vnni(Avx512, Level::Avx512Vnni, "avx512f,avx512bw,avx512dq,avx512vl,bmi2,avx512vnni"), Blocks,
     |a, w, sums| _mm512_dpbusd_epi32(sums, a, w), settled by 32);
+quads!(CompactAvx512Vnni(Avx512, Level::Avx512Vnni, "avx512f,avx512bw,avx512dq,avx512vl,bmi2,avx512vnni"), Blocks,
+    |a, w, sums| _mm512_dpbusd_epi32(sums, a, w), settled by 32, compact: true);
 
 /// Transposes the words of four vectors within each 128-bit lane.
 macro_rules! transpose_fours {
