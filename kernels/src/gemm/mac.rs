@@ -165,8 +165,14 @@ pub(super) trait Mac: Copy {
         ahead: &mut Ahead,
     ) {
         let (s, lanes) = (self.simd(), Self::S::LANES);
+        let lines = match R {
+            // Such a row loads whole lines as fast as they come, and prefetches would only be in its way.
+            1 if lanes == MOST_LANES => 0,
+            ..=FEW_ROWS => (V * size_of::<Ints<Self>>()).div_ceil(LINE),
+            _ => 1,
+        };
         for word in 0..words {
-            for line in 0..if R <= FEW_ROWS { (V * size_of::<Ints<Self>>()).div_ceil(LINE) } else { 1 } {
+            for line in 0..lines {
                 prefetch(ahead.at.wrapping_add(line * LINE));
             }
             ahead.at = ahead.at.wrapping_add(ahead.step);

@@ -9,7 +9,7 @@ use super::finish::{Columns, Target, finish};
 use super::mac::{Ahead, FEW_ROWS, Flush, Ints, Mac, Word};
 use super::nibbles;
 use crate::Isa;
-use crate::simd::{Simd, prefetch, unrolled};
+use crate::simd::{Simd, unrolled};
 
 /// The most words whose products of 16 by 9 bits stay within 32.
 pub(super) const WIDE_WORDS: usize = 128;
@@ -174,7 +174,6 @@ unsafe fn accumulate_compact<M: Mac, const R: usize, const V: usize>(
     let (s, lanes) = (m.simd(), M::S::LANES);
     for word in 0..HALF_BLOCK {
         for v in 0..V {
-            prefetch(panel.wrapping_byte_add(STREAM_AHEAD));
             // SAFETY: by the caller's promise.
             unsafe {
                 let weights = nibbles::as_bytes(m, s.load_i32(std::slice::from_raw_parts(*panel, lanes)));
