@@ -205,8 +205,13 @@ fn nibbles_and_other_orders() {
     for rows in 1..=14 {
         for blocks in [1, 3, 8, 19] {
             let plain = Problem::new(rows, 32 * blocks, random.between(1, 40) * 3);
-            check(&cpus, Problem { format: Format::Nibbles, ..plain }, &mut random);
+            for constant in [false, true] {
+                check(&cpus, Problem { format: Format::Nibbles, constant, ..plain }, &mut random);
+            }
         }
+        // One row has tiles of its own, of up to four vectors.
+        let row = Problem::new(1, 32 * rows, 11 * rows);
+        check(&cpus, Problem { format: Format::Nibbles, constant: true, ..row }, &mut random);
         for order in [Order::ByDepth, Order::Interleaved(3)] {
             let plain = Problem::new(rows, random.between(1, 70), random.between(1, 20) * 3);
             check(&cpus, Problem { order, ..plain }, &mut random);

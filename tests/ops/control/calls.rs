@@ -61,25 +61,37 @@ fn nested_composites_are_inlined() {
     check_rewrite("inline-composites", model, &[list(&[1, 2])], &["CONCATENATION"; 3], 0.0);
 }
 
+/// The converter's form of `table[row] = new`.
+fn row_assignment(inputs: &[Tensor; 3]) -> Subgraph {
+    function(inputs, |graph, ids| {
+        let (table, row, like) = (ids[0], ids[1], &inputs[0]);
+        let [one, zero, all, zeros, whole] =
+            [&[1][..], &[0], &[-1], &[0, 0], &[-1, -1]].map(|values| graph.add(list(values)));
+        let next = graph.apply(Builtin::Add, &[row, one], (), &inputs[1]);
+        let [size, begin] = [(row, all), (next, zero)].map(|(first, rest)| {
+            let first = graph.apply(Builtin::Reshape, &[first, one], (), &list(&[0]));
+            join(graph, &[first, rest])
+        });
+        let [head, tail] = [[table, zeros, size], [table, begin, whole]]
+            .map(|operands| graph.apply(Builtin::Slice, &operands, (), like));
+        vec![graph.apply(Builtin::Concatenation, &[head, ids[2], tail], (), like)]
+    })
+}
+
 #[test]
 fn slices_around_a_row_become_one_step() {
     for added in [1, 0, 3] {
         let inputs = [noise(&[4, 2], 0), i32s(&[], &[2]), noise(&[added, 2], 1)];
-        let graph = function(&inputs, |graph, ids| {
-            let (table, row, like) = (ids[0], ids[1], &inputs[0]);
-            let [one, zero, all, zeros, whole] =
-                [&[1][..], &[0], &[-1], &[0, 0], &[-1, -1]].map(|values| graph.add(list(values)));
-            let next = graph.apply(Builtin::Add, &[row, one], (), &inputs[1]);
-            let [size, begin] = [(row, all), (next, zero)].map(|(first, rest)| {
-                let first = graph.apply(Builtin::Reshape, &[first, one], (), &list(&[0]));
-                join(graph, &[first, rest])
-            });
-            let [head, tail] = [[table, zeros, size], [table, begin, whole]]
-                .map(|operands| graph.apply(Builtin::Slice, &operands, (), like));
-            vec![graph.apply(Builtin::Concatenation, &[head, ids[2], tail], (), like)]
-        });
-        check_rewrite("set-row", graph, &inputs, &["SET_ROW"], 0.0);
+        check_rewrite("set-row", row_assignment(&inputs), &inputs, &["SET_ROW"], 0.0);
     }
+}
+
+#[test]
+fn slices_of_a_scalar_are_joined_as_they_are() {
+    let inputs = [i32s(&[], &[5]), i32s(&[], &[0]), i32s(&[], &[7])];
+    let model = flintlite_tests::load(&row_assignment(&inputs).into()).unwrap();
+    let results = flintlite_tests::invoke(&mut flintlite::Interpreter::new(&model).unwrap(), &inputs);
+    flintlite_tests::assert_same(&results.unwrap(), &[list(&[5, 7, 5])], 0.0, "the three scalars");
 }
 
 /// The state is a list of flags and two lists of numbers. Each turn uses up a flag.

@@ -25,8 +25,15 @@ pub(super) fn set_row(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
         && (filled(editor, everything, -1)?, filled(editor, one, 1)?) == (rank, 1)
         && sum.options::<options::Add>().ok()?.activation == options::Activation::None
         && like.dtype.bits() >= 8
+        && has_rows(editor, new)
         && [head, new, tail, node.outputs[0]].iter().all(alike);
     matches.then(|| vec![Node::new(&SET_ROW, &[list, row, new], &node.outputs)])
+}
+
+/// Scalars can be sliced and joined too. The file gives a tensor of unknown rank their shape.
+fn has_rows(editor: &Editor, id: TensorId) -> bool {
+    editor.tensors[id].shape.rank() > 0
+        || editor.producer(id).is_some_and(|node| node.is(Builtin::ExpandDims))
 }
 
 fn operands<const N: usize>(node: &Node, code: Builtin) -> Option<[TensorId; N]> {
