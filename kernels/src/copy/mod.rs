@@ -234,11 +234,9 @@ pub(crate) fn transpose_floats(
         start: 0,
     };
     let (from, to) = (bytemuck::cast_slice(from), bytemuck::cast_slice_mut(to));
-    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-    if tiles::transpose(isa, block, from, to) {
-        return;
+    if !transpose(isa, block, from, to) {
+        runs::copy(block, from, to);
     }
-    runs::copy(block, from, to);
 }
 
 /// Whether a vector kernel took the block.
