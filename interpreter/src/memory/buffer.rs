@@ -68,6 +68,20 @@ impl Buffer {
         Self::new(count.saturating_mul(size_of::<T>()), quota)
     }
 
+    /// For a buffer that is about to be filled: past a few pages, one call is quicker than a fault for each.
+    #[allow(unsafe_code)]
+    pub fn populate(&mut self) {
+        #[cfg(any(target_os = "linux", target_os = "android"))]
+        if self.len >= 16 << 10 {
+            // SAFETY: neither call changes any memory's contents. Kernels before Linux 5.14 refuse the advice.
+            unsafe {
+                let before = self.block.as_ptr().addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+                let first_page = self.block.as_mut_ptr().wrapping_sub(before);
+                libc::madvise(first_page.cast(), before + self.block.len(), libc::MADV_POPULATE_WRITE);
+            }
+        }
+    }
+
     /// Changes the length, and keeps the capacity. The contents are lost if it must grow.
     pub fn resize(&mut self, len: usize, quota: &Quota) -> Result<()> {
         let capacity = self.block.len().saturating_sub(ALIGNMENT);

@@ -178,6 +178,7 @@ fn made<'a, 'e: 'a, T: bytemuck::Pod, K: PartialEq + Send + 'static>(
         Some(((key, place), constant)) => {
             let buffer = constant.derived((key(), len), || {
                 let mut buffer = Buffer::of::<T>(len, &io.context.memory)?;
+                buffer.populate();
                 fill(buffer.values_mut());
                 Ok(buffer)
             })?;
