@@ -78,8 +78,8 @@ impl Layer {
     pub fn with_product(self, node: &mut Prepare, product: Product) -> Result<Linear> {
         self.reserve(node)?;
         let constant = self.problem.constant;
-        node.reserve::<u32>(if constant && product.keeps_packed() { 0 } else { product.packed_len() });
         node.reserve::<u32>(if constant { 0 } else { product.sums_len() });
+        node.reserve::<u32>(if constant && product.keeps_packed() { 0 } else { product.packed_len() });
         Ok(Linear { layer: self, product, kept: Default::default() })
     }
 
@@ -215,10 +215,11 @@ impl Linear {
         let key = |part| {
             (part, product.packing(), info.dtype, info.blocks.as_ref().map(|it| Arc::as_ptr(it).addr()))
         };
-        let keep = (constant && product.keeps_packed()).then_some((|| key(0), packed));
-        weights.packed = made(io, info, keep, product.packed_len(), |to| product.pack(&weights, to))?;
+        // Sums read the weights in order, which brings them into the cache sooner than packing would.
         let keep = constant.then_some((|| key(1), sums));
         weights.sums = made(io, info, keep, product.sums_len(), |to| product.sum_columns(&weights, to))?;
+        let keep = (constant && product.keeps_packed()).then_some((|| key(0), packed));
+        weights.packed = made(io, info, keep, product.packed_len(), |to| product.pack(&weights, to))?;
         Ok(Bound { product, weights, finish, cpu: io.cpu() })
     }
 }
