@@ -126,9 +126,22 @@ impl Cpu {
         scratch: &mut [S],
         task: impl Fn(usize, &mut [T], &mut [S]) + Sync,
     ) {
+        self.split_at_most(usize::MAX, out, unit, work, scratch, task);
+    }
+
+    /// [`Cpu::split_with`], in no more than so many parts.
+    pub fn split_at_most<T: Send, S: Send>(
+        &self,
+        parts: usize,
+        out: &mut [T],
+        unit: usize,
+        work: usize,
+        scratch: &mut [S],
+        task: impl Fn(usize, &mut [T], &mut [S]) + Sync,
+    ) {
         let (len, share) = (out.len(), scratch.len() / self.threads());
         let (out, scratch) = (Disjoint::new(out), Disjoint::new(scratch));
-        self.cut(len, unit, work, &|first, part, thread| {
+        self.cut(len, unit, work, parts, &|first, part, thread| {
             // SAFETY: the parts do not meet, a thread has one at a time, and each thread has its own number.
             unsafe { task(first, out.part(part.start, part.len()), scratch.part(thread * share, share)) };
         });
@@ -136,12 +149,19 @@ impl Cpu {
 
     /// Calls `task(first unit, elements, thread)` for each part of `0..len`.
     #[inline(never)]
-    fn cut(&self, len: usize, unit: usize, work: usize, task: &(dyn Fn(usize, Range<usize>, usize) + Sync)) {
+    fn cut(
+        &self,
+        len: usize,
+        unit: usize,
+        work: usize,
+        parts: usize,
+        task: &(dyn Fn(usize, Range<usize>, usize) + Sync),
+    ) {
         if len == 0 {
             return;
         }
         let units = len.div_ceil(unit);
-        let tasks = self.tasks_for(units.saturating_mul(work)).min(units);
+        let tasks = self.tasks_for(units.saturating_mul(work)).min(units).min(parts);
         if tasks == 1 {
             return task(0, 0..len, 0);
         }
@@ -207,6 +227,15 @@ mod tests {
                 });
                 assert!(out.into_iter().eq(0..len));
             }
+        }
+    }
+
+    #[test]
+    fn a_limit_on_parts_keeps_them_even() {
+        for cpu in cpus().iter().filter(|cpu| cpu.threads() > 1) {
+            let mut lengths = [0; 14];
+            cpu.split_at_most(4, &mut lengths, 1, 100_000, &mut [(); 0], |_, part, _| part[0] = part.len());
+            assert!(lengths.into_iter().filter(|&len| len > 0).eq([3, 4, 3, 4]));
         }
     }
 

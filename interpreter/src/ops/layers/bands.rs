@@ -153,13 +153,11 @@ impl Run<'_> {
         let shared =
             if self.expand.is_some() && cpu.threads() > 2 { y.reach().saturating_sub(y.stride) } else { 0 };
         let least_rows = (16 * shared / y.stride).max(LEAST_PIXELS.div_ceil(x.output));
-        let each = (batch * y.output / least_rows / cpu.threads()).max(1);
-        let tasks = cpu.tasks_for(work).min(each * cpu.threads());
-        let unit = (batch * y.output).div_ceil(tasks);
+        let rows = batch * y.output;
+        let tasks = (rows / least_rows / cpu.threads()).max(1) * cpu.threads();
         let share = scratch.len() / cpu.threads();
         scratch.chunks_exact_mut(share).for_each(|own| own[parts[0] - 2..parts[0]].fill(0));
-        cpu.split_with(output, unit * line, work / tasks, scratch, |first, mut part, scratch| {
-            let mut row = first * unit;
+        cpu.split_at_most(tasks, output, line, work / rows.max(1), scratch, |mut row, mut part, scratch| {
             while !part.is_empty() {
                 let (image, top) = (row / y.output, row % y.output);
                 let count = (part.len() / line).min(y.output - top);
