@@ -289,9 +289,12 @@ fn addends_and_curves() {
 fn winograd_in_floats_and_exactly_in_integers() {
     let (cpus, mut random, mut names) = (cpus(), Random(5), std::collections::HashSet::new());
     for (input, format, output) in [0, 3, 4, 5].map(|index| flavours()[index]) {
-        for (size, channels, columns) in [(6, 66, 40), (11, 130, 17), (27, 32, 33)] {
+        // Floats take the small tile only on outputs such as 6x6, which the large one covers badly.
+        for (size, spread, channels, columns) in
+            [(6, 0, 66, 40), (6, 3, 66, 40), (11, 3, 130, 17), (27, 3, 32, 33)]
+        {
             let mut axis = |before| {
-                let output = size + random.between(0, 3);
+                let output = size + random.between(0, spread);
                 Axis { input: output + 2 - 2 * before, output, taps: 3, stride: 1, dilation: 1, before }
             };
             let window = Window { batch: 1 + size % 2, y: axis(1), x: axis(size % 2), channels };
