@@ -93,7 +93,8 @@ pub(super) fn quantize_apart(isa: Isa, range: [f32; 2], word: Word, from: &[f32]
     let ((evens, odds), mut pairs) = (to.split_at_mut(from.len() / 2), [0u16; 128]);
     for (from, (evens, odds)) in from.chunks(256).zip(evens.chunks_mut(128).zip(odds.chunks_mut(128))) {
         quantize(isa, range, word, from, bytemuck::cast_slice_mut(&mut pairs[..from.len() / 2]));
-        evens.iter_mut().zip(&pairs).for_each(|(even, pair)| *even = pair.to_le() as u8);
-        odds.iter_mut().zip(&pairs).for_each(|(odd, pair)| *odd = (pair.to_le() >> 8) as u8);
+        for ((even, odd), pair) in evens.iter_mut().zip(odds).zip(&pairs) {
+            [*even, *odd] = [pair.to_le() as u8, (pair.to_le() >> 8) as u8];
+        }
     }
 }

@@ -24,7 +24,7 @@ pub(super) fn block_size(window: &Window, rows: usize, tile: usize) -> [usize; 2
 /// The blocks that cover some pixels.
 pub(super) struct Grid {
     /// What they cover of the first image, and as much of each later one.
-    area: Rectangle,
+    pub area: Rectangle,
     images: usize,
     size: [usize; 2],
     counts: [usize; 2],

@@ -18,6 +18,7 @@ mod grid;
 mod mac;
 mod nibbles;
 mod pack;
+mod panels;
 #[cfg(not(target_arch = "aarch64"))]
 mod portable;
 mod product;

@@ -2,10 +2,11 @@
 
 use super::grid::block_size;
 use super::mac::{Flush, Word};
+use super::panels::Panels;
 use super::stage::Stage;
 use super::table::{Kernel, kernel_for};
 use super::winograd::Winograd;
-use super::{Order, Problem, nibbles};
+use super::{Order, Problem};
 use crate::simd::MOST_LANES;
 use crate::window::{Axis, Window};
 use crate::{Cpu, Isa};
@@ -42,8 +43,11 @@ pub struct Product {
     pub(super) isa: Isa,
     pub(super) kernel: &'static Kernel,
     pub(super) stage: Stage,
+    pub(super) panels: Panels,
     pub(super) method: Method,
     pub(super) threads: usize,
+    /// Even all its pixels make just one task.
+    pub(super) is_small: bool,
 }
 
 impl Product {
@@ -61,11 +65,13 @@ impl Product {
         let (problem, kernel) = (&flattened(problem), kernel_for(isa, problem));
         let staged =
             |rows| Stage::new(problem, kernel.word, block_size(&problem.window, rows, kernel.height()));
-        let mut this = Self { isa, kernel, stage: staged(BLOCK_ROWS), method: Method::Packed, threads };
+        let stage = staged(BLOCK_ROWS);
+        let panels = Panels::new(kernel, &stage);
+        let mut this = Self { isa, kernel, stage, panels, method: Method::Packed, threads, is_small: false };
         if !packed && let Some(winograd) = Winograd::new(isa, kernel, threads, problem) {
             return Self { method: Method::Winograd(Box::new(winograd)), ..this };
         }
-        let (pixels, bytes) = (problem.window.pixels(), this.all_panels().saturating_mul(4));
+        let (pixels, bytes) = (problem.window.pixels(), this.panels.len().saturating_mul(4));
         let kept = packed || problem.constant && bytes <= this.kept_bytes();
         let row_bytes = this.stage.footprint() / (this.stage.size[0] * this.stage.size[1]);
         let resident = (RESIDENT_BYTES / row_bytes.max(1)).clamp(BLOCK_ROWS / 2, 8 * BLOCK_ROWS);
@@ -80,12 +86,16 @@ impl Product {
         } else {
             (Method::Packed, BLOCK_ROWS, LEAST_ROWS)
         };
-        this.method = method;
+        (this.method, this.is_small) = (method, Cpu::tasks_on(threads, this.work(pixels)) == 1);
         // Threads divide the rows if they can, as the layers before and after do. Each then reads all weights.
-        if pixels / threads >= least_rows && Cpu::tasks_on(threads, this.work(pixels)) > 1 {
+        if pixels / threads >= least_rows && !this.is_small {
             rows = pixels.div_ceil(pixels.div_ceil(rows).next_multiple_of(threads));
         }
-        Self { stage: if rows == BLOCK_ROWS { this.stage } else { staged(rows) }, ..this }
+        if rows != BLOCK_ROWS {
+            this.stage = staged(rows);
+            this.panels = Panels::new(kernel, &this.stage);
+        }
+        this
     }
 
     fn kept_bytes(&self) -> usize {
@@ -140,7 +150,7 @@ impl Product {
 
     /// The words that [`Product::pack`] fills. It is 0 where the weights are read as they are.
     pub fn packed_len(&self) -> usize {
-        if matches!(self.method, Method::Packed) { self.all_panels() } else { 0 }
+        if matches!(self.method, Method::Packed) { self.panels.len() } else { 0 }
     }
 
     /// Whether packed constants are worth their memory between runs.
@@ -169,8 +179,8 @@ impl Product {
 
     /// A staged block, then a panel if it is packed there.
     pub(super) fn thread_scratch(&self) -> usize {
-        let columns = if matches!(self.method, Method::Panels) { self.kernel.width() } else { 0 };
-        self.stage.scratch().saturating_add(self.panel_len(columns.next_multiple_of(MOST_LANES)))
+        let columns = if matches!(self.method, Method::Panels) { self.panels.width } else { 0 };
+        self.stage.scratch.saturating_add(self.panels.len_of(columns.next_multiple_of(MOST_LANES)))
     }
 
     pub(super) fn image_ranges_len(&self) -> usize {
@@ -181,25 +191,10 @@ impl Product {
         }
     }
 
-    pub(super) fn panel_len(&self, columns: usize) -> usize {
-        let rows = match self.kernel.flush {
-            Flush::Blocks => {
-                self.problem().depth() / nibbles::BLOCK * nibbles::block_rows(self.kernel.compact)
-            }
-            _ => self.stage.runs.count().saturating_mul(self.stage.runs.words),
-        };
-        rows.saturating_mul(columns.next_multiple_of(self.kernel.lanes))
-    }
-
-    fn all_panels(&self) -> usize {
-        let Problem { columns, groups, .. } = *self.problem();
-        self.panel_len(columns / groups).saturating_mul(groups)
-    }
-
     /// About the cycles that `rows` rows take.
     pub(super) fn work(&self, rows: usize) -> usize {
         let finishing = if self.kernel.word == Word::Float { 2 } else { 5 };
-        let each = self.all_panels() / 2 + finishing * self.problem().columns.max(2 * self.kernel.lanes);
+        let each = self.panels.len() / 2 + finishing * self.problem().columns.max(2 * self.kernel.lanes);
         let reading = self.problem().format.bytes_for(self.problem().depth().min(1 << 24)) / BYTES_A_CYCLE;
         (each / self.kernel.lanes).saturating_mul(rows).max(reading.saturating_mul(self.problem().columns))
     }

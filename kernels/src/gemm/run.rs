@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use std::mem::take;
 use std::ops::Range;
 
 use super::block::Block;
@@ -20,22 +21,6 @@ use crate::threads::{Disjoint, Indices, portion};
 const CACHED_BYTES: usize = 32 << 10;
 
 impl Product {
-    /// The columns of each panel, which never spans two groups.
-    fn panels(&self) -> impl Fn(usize) -> Range<usize> + Sync {
-        let (each, width) = (self.problem().columns / self.problem().groups, self.kernel.width());
-        let count = each.div_ceil(width);
-        move |panel| {
-            let (group, first) =
-                if panel < count { (0, panel * width) } else { (panel / count, panel % count * width) };
-            group * each + first..group * each + each.min(first + width)
-        }
-    }
-
-    fn panel_count(&self) -> usize {
-        let Problem { columns, groups, .. } = *self.problem();
-        groups * (columns / groups).div_ceil(self.kernel.width())
-    }
-
     fn matrix<'a>(&self, weights: &Weights<'a>) -> Matrix<'a> {
         let Problem { format, order, columns, .. } = *self.problem();
         let (depth, runs) = (self.problem().depth(), self.stage.runs);
@@ -47,9 +32,10 @@ impl Product {
 
     /// Makes [`Weights::packed`].
     pub fn pack(&self, weights: &Weights, mut packed: &mut [u32]) {
-        let matrix = self.matrix(weights);
-        for columns in (0..self.panel_count()).map(self.panels()).take_while(|_| self.packed_len() > 0) {
-            let panel = packed.split_off_mut(..self.panel_len(columns.len())).expect("room for every panel");
+        let (matrix, panels) = (self.matrix(weights), &self.panels);
+        let count = if self.packed_len() > 0 { panels.count() } else { 0 };
+        for columns in (0..count).map(|panel| panels.columns_at(panels.locate(panel))) {
+            let panel = packed.split_off_mut(..panels.len_of(columns.len())).expect("room for every panel");
             (self.kernel.pack)(self.isa, &matrix, columns, panel);
         }
     }
@@ -102,15 +88,21 @@ impl Product {
             *range = range_of(self.isa, bytemuck::cast_slice(&input[image * len..][..len]));
         }
         let (source, scratch) = ((input, &*ranges), &mut scratch[..self.thread_scratch() * self.threads]);
+        if self.is_small && grid.len() == 1 {
+            let (staged, scratch) = scratch.split_at_mut(self.stage.scratch);
+            let block = self.stage.block(self.isa, source, &grid.area, staged);
+            // SAFETY: this thread has the whole output.
+            return unsafe { self.multiply(&block, weights, 0..self.panels.count(), target, scratch) };
+        }
 
         // With too few blocks, each is cut into slices of panels. Threads keep out of each other's cache lines.
         let tasks = if self.threads < cpu.threads() { 1 } else { cpu.tasks_for(self.work(pixels)) };
-        let (blocks, panels) = (grid.len(), self.panel_count());
-        let unit = (LINE / (self.kernel.width() * kind.bytes())).clamp(1, panels.div_ceil(self.threads));
+        let (blocks, panels) = (grid.len(), self.panels.count());
+        let unit = (LINE / (self.panels.width * kind.bytes())).clamp(1, panels.div_ceil(self.threads));
         let units = panels.div_ceil(unit);
         let slices = tasks.div_ceil(blocks).min(units);
         share(cpu, tasks, blocks * slices, scratch, &|pieces, scratch| {
-            let (staged, scratch) = scratch.split_at_mut(self.stage.scratch());
+            let (staged, scratch) = scratch.split_at_mut(self.stage.scratch);
             let mut pieces = pieces.map(|piece| (piece / slices, piece % slices));
             let mut next = pieces.next();
             while let Some((index, _)) = next {
@@ -137,42 +129,35 @@ impl Product {
         target: Target,
         scratch: &mut [u32],
     ) {
-        let (matrix, rows, width) = (self.matrix(weights), block.offsets.len(), self.kernel.width());
-        let (each, panel_of) = (matrix.columns / self.problem().groups, self.panels());
-        let (mut first, end) = (panel_of(panels.start).start, panel_of(panels.end - 1).end);
-        while first < end {
-            let group = first / each;
-            let columns = first..end.min((group + 1) * each);
-            let values = &block.values[group * self.stage.group_step()..];
+        let (matrix, rows, all) = (self.matrix(weights), block.offsets.len(), &self.panels);
+        let (first_group, mut skipped) = all.locate(panels.start);
+        let mut packed = match self.method {
+            Method::Packed => &weights.packed[first_group * all.len_of(all.columns) + all.len_of(skipped)..],
+            _ => &[],
+        };
+        let end = all.columns_at(all.locate(panels.end - 1)).end;
+        for group in (first_group..).take_while(|group| group * all.columns < end) {
+            let columns = group * all.columns + take(&mut skipped)..end.min((group + 1) * all.columns);
+            let values = &block.values[group * self.stage.group_step..];
             let corrections = block.corrections.get(group * rows..).unwrap_or(&[]);
             let block = Block { values, corrections, ..*block };
             assert!(block.is_whole());
             let mut job = Job { block, columns: columns.clone(), target, ahead: &[], partial: &[] };
-            let mut packed = match self.method {
-                Method::Packed => {
-                    &weights.packed[group * self.panel_len(each) + self.panel_len(first - group * each)..]
-                }
-                _ => &[],
-            };
-            first = columns.end;
             if let Method::Dots = self.method {
                 // SAFETY: by the caller's promise.
                 unsafe { (self.kernel.dot)(self.isa, &job, &matrix) };
                 continue;
             }
-            let whole_len = self.panel_len(width);
-            for start in columns.clone().step_by(width) {
-                job.columns = start..columns.end.min(start + width);
-                let len =
-                    if job.columns.len() == width { whole_len } else { self.panel_len(job.columns.len()) };
+            job.columns.end = columns.start;
+            while job.columns.end < columns.end {
+                job.columns = job.columns.end..columns.end.min(job.columns.end + all.width);
+                let len = all.len_of(job.columns.len());
                 expect_columns(&target, job.columns.end);
                 let panel = if let Method::Packed = self.method {
                     let panel = packed.split_off(..len).expect("every panel");
-                    job.ahead = if weights.packed.len() * 4 > CACHED_BYTES {
-                        bytemuck::cast_slice(&packed[..len.min(packed.len())])
-                    } else {
-                        &[]
-                    };
+                    let is_cold = self.is_small || weights.packed.len() * 4 > CACHED_BYTES;
+                    job.ahead =
+                        bytemuck::cast_slice(&packed[..if is_cold { len.min(packed.len()) } else { 0 }]);
                     panel
                 } else {
                     (self.kernel.pack)(self.isa, &matrix, job.columns.clone(), &mut scratch[..len]);

@@ -23,7 +23,11 @@ pub(super) struct Stage {
     /// The bytes of a pixel and of a line, as tiles read them.
     pixel: usize,
     line: usize,
+    /// The bytes from one group's channels to the next one's.
+    pub group_step: usize,
     pub runs: Runs,
+    /// The words of scratch that a block takes.
+    pub scratch: usize,
 }
 
 /// The inputs, padding included, under `outputs` windows.
@@ -54,17 +58,14 @@ impl Stage {
         }
         let steps = [line.saturating_mul(y.dilation), pixel.saturating_mul(x.dilation)];
         let runs = Runs { counts, steps, values, words: values.div_ceil(word.values()) };
-        Self { problem: *problem, word, size, in_place, pixel, line, runs }
+        let (problem, group_step) = (*problem, pixel / problem.groups);
+        let this = Self { problem, word, size, in_place, pixel, line, group_step, runs, scratch: 0 };
+        Self { scratch: this.count_scratch(), ..this }
     }
 
     /// The bytes from one line of a block's values to the next.
     pub fn line(&self) -> usize {
         self.line
-    }
-
-    /// The bytes from one group's channels to the next one's.
-    pub fn group_step(&self) -> usize {
-        self.pixel / self.problem.groups
     }
 
     /// The bytes of input that a block covers.
@@ -77,8 +78,8 @@ impl Stage {
         (self.size[0] * self.size[1]).next_multiple_of(MOST_LANES)
     }
 
-    /// The words of scratch that a block takes: for each row an offset, a range and corrections, then values.
-    pub fn scratch(&self) -> usize {
+    /// For each row an offset, a range and corrections, then values.
+    fn count_scratch(&self) -> usize {
         let bytes = if self.in_place { 0 } else { self.footprint() };
         let slack = if self.problem.format == Format::Nibbles { nibbles::SLACK } else { 0 };
         let values =
@@ -139,7 +140,7 @@ impl Stage {
         };
         let block = Block { values, offsets, runs: self.runs, ranges, corrections: &[], zero };
         for (group, corrections) in corrections.chunks_exact_mut(rows).enumerate() {
-            self.correct(isa, &Block { values: &values[group * self.group_step()..], ..block }, corrections);
+            self.correct(isa, &Block { values: &values[group * self.group_step..], ..block }, corrections);
         }
         Block { corrections: cast_slice(corrections), ..block }
     }

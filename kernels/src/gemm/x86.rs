@@ -41,7 +41,7 @@ pub(super) static AVX512: Kernels = Kernels {
 
 pub(super) static AVX512_VNNI: Kernels = Kernels {
     floats: &FLOATS_AVX512,
-    bytes: &kernel!("i8 8x32 avx512vnni", QuadsAvx512Vnni, [8 4 3 1], [1 2]),
+    bytes: &kernel!("i8 8x32 avx512vnni", QuadsAvx512Vnni, [8 4 3 2 1], [1 2]),
     wide: &WIDE_AVX2,
     nibbles: &kernel!("i4 6x32 avx512vnni", NibblesAvx512Vnni, [6 4 1], [1 2]),
 };
@@ -49,10 +49,12 @@ pub(super) static AVX512_VNNI: Kernels = Kernels {
 /// A single row needs more sums in flight, and fewer bytes to read, to keep up with memory.
 pub(super) fn row_kernel(isa: Isa, problem: &Problem) -> Option<&'static Kernel> {
     static FLOATS: Kernel = kernel!("f32 1x64 avx512", Floats<Avx512>, [1], [1 2 3 4]);
+    static BYTES: Kernel = kernel!("i8 1x64 avx512vnni", QuadsAvx512Vnni, [1], [1 2 3 4]);
     static NIBBLES: Kernel =
         kernel!("i4 1x64 avx512vnni", CompactAvx512Vnni, [1], [1 2 3 4], dots by NibblesAvx512Vnni);
     match (problem.window.pixels(), problem.format, isa.level()) {
         (1, Format::F32 | Format::F16, Level::Avx512 | Level::Avx512Vnni) => Some(&FLOATS),
+        (1, Format::Bytes(_), Level::Avx512Vnni) if !problem.is_wide() => Some(&BYTES),
         (1, Format::Nibbles, Level::Avx512Vnni) => Some(&NIBBLES),
         _ => None,
     }

@@ -165,7 +165,7 @@ impl Winograd {
 
     /// A block's staged input, its transformed input, and its tiles' offsets.
     fn block_parts(&self) -> [usize; 3] {
-        [self.stage.scratch(), self.positions() * padded(self.tiles() * self.words), padded(self.tiles())]
+        [self.stage.scratch, self.positions() * padded(self.tiles() * self.words), padded(self.tiles())]
     }
 
     /// A panel's packed weights, a stretch's transformed weights, its sums, and the pixels' sums.
