@@ -37,7 +37,7 @@ impl Number {
     }
 
     /// An integer that orders as element `index` does. The two zeros are equal, and NaN is least.
-    #[inline]
+    #[inline(always)]
     pub fn key(self, values: &[u8], index: usize) -> u64 {
         let float =
             |value: f64| if value.is_nan() { 0 } else { float_key(if value == 0.0 { 0.0 } else { value }) };

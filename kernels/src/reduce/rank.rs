@@ -26,12 +26,17 @@ pub fn top_k<'a>(
     k: usize,
     scratch: &'a mut [Ranked],
 ) -> impl Iterator<Item = usize> + use<'a> {
-    let count = gather_candidates(number, row, k, scratch);
+    let count = match number {
+        // The usual type gets a loop of its own.
+        Number::F32 => gather_candidates(Number::F32, row, k, scratch),
+        _ => gather_candidates(number, row, k, scratch),
+    };
     sort_ranked(&mut scratch[..count]);
     scratch[..k].iter().map(|entry| entry[1] as usize)
 }
 
 /// Keeps what beats the `k`th best so far, and raises that bar whenever the scratch fills.
+#[inline(always)]
 fn gather_candidates(number: Number, row: &[u8], k: usize, scratch: &mut [Ranked]) -> usize {
     let len = row.len() / number.width();
     let (scratch, mut count, mut bar) = (&mut scratch[..top_k_room(len, k)], 0, None);
