@@ -1,6 +1,7 @@
 mod in_place;
 mod random_graphs;
 mod rewrites;
+mod streams;
 
 use flintlite_tests::prelude::*;
 

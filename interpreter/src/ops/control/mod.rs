@@ -15,7 +15,7 @@ mod variable;
 
 pub(crate) use callee::{bounded, charge_planning};
 pub(crate) use row::SET_ROW;
-pub(crate) use variable::UPDATE_VARIABLE;
+pub(crate) use variable::{JOIN_VARIABLE, Joining, UPDATE_VARIABLE};
 
 use super::prelude::*;
 

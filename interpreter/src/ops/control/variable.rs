@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::callee::set_output;
 use super::census::Census;
 use super::resources::{Resources, check_handle, handle};
-use crate::memory::{Buffer, Reuse};
+use crate::memory::{Buffer, Quota, Reuse};
 use crate::ops::indexing::UpdateSlice;
 use crate::ops::prelude::*;
 
@@ -16,6 +16,24 @@ struct Variable {
     shape: Shape,
     /// Shared with the result of an [`Update`].
     bytes: Arc<Buffer>,
+}
+
+impl Variable {
+    fn assign(&mut self, value: &TensorInfo, bytes: &[u8], memory: &Quota) -> Result<()> {
+        // Should the allocation fail, the old value is gone.
+        self.dtype = None;
+        if Arc::strong_count(&self.bytes) > 1 {
+            self.bytes = Arc::default();
+        }
+        let own = Arc::get_mut(&mut self.bytes).ok_or_else(|| error!("the variable is in use"))?;
+        own.resize(bytes.len(), memory)?;
+        own.values_mut().copy_from_slice(bytes);
+        if self.shape != value.shape {
+            self.shape = value.shape.clone();
+        }
+        self.dtype = Some(value.dtype);
+        Ok(())
+    }
 }
 
 pub(super) struct Handle(i32);
@@ -114,19 +132,38 @@ impl Kernel for Assign {
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let (value, bytes, memory) = (io.input_info(1)?, io.input_bytes(1)?, &io.context.memory);
         let mut variables = io.context.state::<Resources<Variable>>();
-        let variable = variables.get_or_create(handle(io)?, memory)?;
-        // Should the allocation fail, the old value is gone.
-        variable.dtype = None;
-        if Arc::strong_count(&variable.bytes) > 1 {
-            variable.bytes = Arc::default();
+        variables.get_or_create(handle(io)?, memory)?.assign(value, bytes, memory)
+    }
+}
+
+/// A variable's bytes and then an input's.
+pub(crate) static JOIN_VARIABLE: Op = Op::fused("JOIN_VARIABLE", boxed::<Joining>).stateful();
+
+#[derive(Clone)]
+pub(crate) struct Joining {
+    /// What the variable is read as.
+    pub past: TensorInfo,
+    /// The end of the result becomes the variable's next value.
+    pub shifts: bool,
+}
+
+impl Kernel for Joining {
+    fn prepare(node: &mut Prepare) -> Result<Self> {
+        node.set_output_shape(0, &node.output(0)?.shape)?;
+        node.node.detail().cloned().ok_or_else(|| error!("only a rewrite makes this op"))
+    }
+
+    fn eval(&mut self, io: &mut Eval) -> Result<()> {
+        let (handle, new, joined) = (handle(io)?, io.input_bytes(1)?, io.output_bytes(0)?);
+        let mut variables = io.context.state::<Resources<Variable>>();
+        let variable = readable(&mut variables, handle, &self.past)?;
+        let (start, end) = joined.split_at_mut(joined.len() - new.len());
+        start.copy_from_slice(variable.bytes.values());
+        end.copy_from_slice(new);
+        if self.shifts {
+            variable.assign(&self.past, &joined[new.len()..], &io.context.memory)
+        } else {
+            Ok(())
         }
-        let own = Arc::get_mut(&mut variable.bytes).ok_or_else(|| error!("the variable is in use"))?;
-        own.resize(bytes.len(), memory)?;
-        own.values_mut().copy_from_slice(bytes);
-        if variable.shape != value.shape {
-            variable.shape = value.shape.clone();
-        }
-        variable.dtype = Some(value.dtype);
-        Ok(())
     }
 }

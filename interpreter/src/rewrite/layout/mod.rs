@@ -5,6 +5,7 @@ mod copies;
 mod dilation;
 mod regions;
 mod reorder;
+mod streams;
 mod trace;
 mod transposes;
 mod variables;
@@ -16,6 +17,7 @@ use crate::graph::{TensorId, TensorInfo};
 
 pub(super) const PASSES: &[Pass] = &[
     Pass::new("update-variables", variables::update).with_survey(variables::survey).with_dynamic_nodes(),
+    Pass::new("join-variables", streams::join).with_survey(streams::survey).with_dynamic_nodes(),
     Pass::new("dilate-convolutions", dilation::dilate),
     Pass::new("merge-transposes", transposes::merge),
     Pass::new("sink-transposes", transposes::sink).with_survey(regions::survey),

@@ -66,7 +66,7 @@ pub(super) fn survey(editor: &Editor, nodes: &mut dyn Iterator<Item = &Node>) ->
 }
 
 /// Which variable a node's handle names, if that is constant.
-fn number_of(editor: &Editor, node: &Node) -> Option<usize> {
+pub(super) fn number_of(editor: &Editor, node: &Node) -> Option<usize> {
     let bytes = editor.tensors[node.input(0)?].constant.as_ref()?.bytes();
     Some(u32::from_le_bytes(*bytes.first_chunk()?) as usize)
 }
