@@ -109,7 +109,11 @@ impl Product {
                 let (part, row) = grid.block(index);
                 let block = self.stage.block(self.isa, source, &part, staged);
                 while let Some((_, slice)) = next.filter(|piece| piece.0 == index) {
-                    let Range { start, end } = portion(units, slices, slice);
+                    let Range { start, end } = if blocks == 1 {
+                        cpu.tapered(units, slices, slice)
+                    } else {
+                        portion(units, slices, slice)
+                    };
                     let panels = start * unit..panels.min(end * unit);
                     // SAFETY: each block has its own rows, and each slice its own columns.
                     unsafe { self.multiply(&block, weights, panels, Target { row, ..target }, scratch) };
@@ -183,7 +187,7 @@ pub(super) fn share(
     let tasks = tasks.min(count);
     let work_through = |indices: Indices, scratch: &mut [u32]| {
         each(
-            &mut indices.flat_map(|index| portion(count, tasks, index)).filter(|_| !cpu.gives_up()),
+            &mut indices.flat_map(|index| cpu.tapered(count, tasks, index)).filter(|_| !cpu.gives_up()),
             scratch,
         );
     };

@@ -166,10 +166,25 @@ impl Cpu {
             return task(0, 0..len, 0);
         }
         self.region(tasks, &|indices, thread| {
-            for Range { start, end } in indices.map(|index| portion(units, tasks, index)) {
+            for Range { start, end } in indices.map(|index| self.tapered(units, tasks, index)) {
                 task(start, start * unit..len.min(end.saturating_mul(unit)), thread);
             }
         });
+    }
+
+    /// One task's part of `0..count`. Each thread has as much, in ever smaller tasks, so that nobody
+    /// waits long for the last one.
+    #[inline(never)]
+    pub(crate) fn tapered(&self, count: usize, tasks: usize, index: usize) -> Range<usize> {
+        // Where tasks are few they are short, and even a division counts.
+        let each = if tasks < 4 { 0 } else { tasks / self.threads() };
+        if !(2..=TASKS_PER_THREAD).contains(&each) || each * self.threads() != tasks {
+            return portion(count, tasks, index);
+        }
+        let (own, left) = (portion(count, self.threads(), index / each), each - index % each);
+        let spare = (own.len() - each) as u64;
+        let start = |left: usize| own.end - left - (spare * left.pow(2) as u64 / each.pow(2) as u64) as usize;
+        start(left)..start(left - 1)
     }
 }
 
@@ -215,6 +230,7 @@ impl<'a, T> Disjoint<'a, T> {
 #[cfg(test)]
 mod tests {
     use crate::testing::cpus;
+    use crate::{Cpu, Isa};
 
     #[test]
     fn every_unit_is_visited_once() {
@@ -231,11 +247,19 @@ mod tests {
     }
 
     #[test]
-    fn a_limit_on_parts_keeps_them_even() {
-        for cpu in cpus().iter().filter(|cpu| cpu.threads() > 1) {
-            let mut lengths = [0; 14];
-            cpu.split_at_most(4, &mut lengths, 1, 100_000, &mut [(); 0], |_, part, _| part[0] = part.len());
-            assert!(lengths.into_iter().filter(|&len| len > 0).eq([3, 4, 3, 4]));
+    fn threads_get_even_shares_in_shrinking_parts() {
+        let (cpu, mut lengths) = (Cpu::new(Isa::best().unwrap(), 2), [0; 14]);
+        cpu.split_at_most(4, &mut lengths, 1, 100_000, &mut [(); 0], |_, part, _| part[0] = part.len());
+        assert!(lengths.into_iter().filter(|&len| len > 0).eq([5, 2, 5, 2]));
+    }
+
+    #[test]
+    fn tasks_cover_everything_and_none_is_empty() {
+        for cpu in (1..=5).map(|threads| Cpu::new(Isa::best().unwrap(), threads)) {
+            for (count, tasks) in (1..50).flat_map(|count| (1..=count).map(move |tasks| (count, tasks))) {
+                let parts = (0..tasks).map(|index| cpu.tapered(count, tasks, index));
+                assert!(parts.clone().all(|part| !part.is_empty()) && parts.flatten().eq(0..count));
+            }
         }
     }
 

@@ -171,13 +171,13 @@ impl Shared {
     }
 
     /// A thread has the same share from one layer to the next, so it finds its rows in its own cache.
-    /// Two neighbours work towards each other, and the quicker goes on into the other's share.
+    /// It works forwards, as prefetches expect, and then takes the others' tasks from the back.
     fn work(&self, thread: usize) {
         let mut owners = (thread..self.seats.len()).chain(0..thread).peekable();
         let mut take = || {
             loop {
                 let owner = *owners.peek()?;
-                match self.seats[owner].take((owner % 2 == 1) == (owner == thread)) {
+                match self.seats[owner].take(owner != thread) {
                     Some(index) => return Some((&self.seats[owner], index)),
                     None => owners.next(),
                 };

@@ -148,12 +148,7 @@ struct Run<'a> {
 impl Run<'_> {
     fn all(&self, cpu: &Cpu, output: &mut [u8], scratch: &mut [u32]) {
         let Layout { window: Window { batch, y, x, .. }, lines: [.., line], work, parts, .. } = self.layout;
-        // A task must expand again the rows that it shares with a neighbour on another thread. Two
-        // threads work from both ends and meet once, but more need long tasks.
-        let shared =
-            if self.expand.is_some() && cpu.threads() > 2 { y.reach().saturating_sub(y.stride) } else { 0 };
-        let least_rows = (16 * shared / y.stride).max(LEAST_PIXELS.div_ceil(x.output));
-        let rows = batch * y.output;
+        let (rows, least_rows) = (batch * y.output, LEAST_PIXELS.div_ceil(x.output));
         let tasks = (rows / least_rows / cpu.threads()).max(1) * cpu.threads();
         let share = scratch.len() / cpu.threads();
         scratch.chunks_exact_mut(share).for_each(|own| own[parts[0] - 2..parts[0]].fill(0));
