@@ -177,8 +177,9 @@ impl Cpu {
     #[inline(never)]
     pub(crate) fn tapered(&self, count: usize, tasks: usize, index: usize) -> Range<usize> {
         // Where tasks are few they are short, and even a division counts.
-        let each = if tasks < 4 { 0 } else { tasks / self.threads() };
-        if !(2..=TASKS_PER_THREAD).contains(&each) || each * self.threads() != tasks {
+        let each = if tasks < 6 { 0 } else { tasks / self.threads() };
+        // The first of two would be most of a share, which a little core must not be left with.
+        if !(3..=TASKS_PER_THREAD).contains(&each) || each * self.threads() != tasks {
             return portion(count, tasks, index);
         }
         let (own, left) = (portion(count, self.threads(), index / each), each - index % each);
@@ -249,8 +250,8 @@ mod tests {
     #[test]
     fn threads_get_even_shares_in_shrinking_parts() {
         let (cpu, mut lengths) = (Cpu::new(Isa::best().unwrap(), 2), [0; 14]);
-        cpu.split_at_most(4, &mut lengths, 1, 100_000, &mut [(); 0], |_, part, _| part[0] = part.len());
-        assert!(lengths.into_iter().filter(|&len| len > 0).eq([5, 2, 5, 2]));
+        cpu.split_at_most(6, &mut lengths, 1, 100_000, &mut [(); 0], |_, part, _| part[0] = part.len());
+        assert!(lengths.into_iter().filter(|&len| len > 0).eq([4, 2, 1, 4, 2, 1]));
     }
 
     #[test]

@@ -22,8 +22,8 @@ pub(crate) static BANDS: Op = Op::fused("BANDS", boxed::<Bands>);
 /// What a band's buffers may take of a core's second-level cache.
 pub(crate) const CACHE_BYTES: usize = 256 << 10;
 
-/// Fewer pixels do not repay reading all the weights.
-const LEAST_PIXELS: usize = 40;
+/// Tasks of fewer pixels, on average, do not repay reading all the weights.
+const LEAST_PIXELS: usize = 28;
 
 /// The node's detail. After the data, its inputs are each layer's filter and bias, then a residual.
 /// Its intermediates are the depthwise layer's input and output.
