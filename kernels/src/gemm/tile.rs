@@ -117,14 +117,18 @@ unsafe fn sum<M: Mac, const R: usize, const V: usize>(
         match M::FLUSH {
             Flush::Never => {
                 // There is always a run. A loop that might have none sets up the sums once for each way out.
-                let (mut y, mut x) = (0, 0);
+                let (mut rows, mut y, mut x) = (*rows, 1, 1);
                 loop {
-                    let start = y * runs.steps[0] + x * runs.steps[1];
-                    m.accumulate(&mut totals, rows, (start, runs.words), &mut panel, ahead);
-                    (y, x) = if x + 1 < runs.counts[1] { (y, x + 1) } else { (y + 1, 0) };
-                    if y >= runs.counts[0] {
+                    m.accumulate(&mut totals, &rows, (0, runs.words), &mut panel, ahead);
+                    let step;
+                    (y, x, step) = if x < runs.counts[1] {
+                        (y, x + 1, runs.steps[1])
+                    } else if y < runs.counts[0] {
+                        (y + 1, 1, runs.steps[0].wrapping_sub((x - 1) * runs.steps[1]))
+                    } else {
                         break;
-                    }
+                    };
+                    unrolled!(r < R, { rows[r] = rows[r].wrapping_add(step) });
                 }
             }
             Flush::Wide => {
