@@ -18,6 +18,23 @@ pub(super) struct Ahead {
     pub step: usize,
 }
 
+impl Ahead {
+    /// Prefetches for so many words of a tile of `R` rows and `V` vectors.
+    #[inline(always)]
+    fn fetch<M: Mac, const R: usize, const V: usize>(&mut self, words: usize) {
+        let lines = match R {
+            // Such a row loads whole lines as fast as they come, and prefetches would only be in its way.
+            1 if M::S::LANES == MOST_LANES => 0,
+            ..=FEW_ROWS => (words * V * size_of::<Ints<M>>()).div_ceil(LINE),
+            _ => 1,
+        };
+        for line in 0..lines {
+            prefetch(self.at.wrapping_add(line * LINE));
+        }
+        self.at = self.at.wrapping_add(words * self.step);
+    }
+}
+
 /// What a word of activations or weights holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Word {
@@ -164,33 +181,50 @@ pub(super) trait Mac: Copy {
         panel: &mut *const i32,
         ahead: &mut Ahead,
     ) {
-        let (s, lanes) = (self.simd(), Self::S::LANES);
-        let lines = match R {
-            // Such a row loads whole lines as fast as they come, and prefetches would only be in its way.
-            1 if lanes == MOST_LANES => 0,
-            ..=FEW_ROWS => (V * size_of::<Ints<Self>>()).div_ceil(LINE),
-            _ => 1,
-        };
-        for word in 0..words {
-            for line in 0..lines {
-                prefetch(ahead.at.wrapping_add(line * LINE));
+        // With AVX2 the loop's own instructions are a fifth of a turn, so the common tiles take two words in one.
+        let is_common = Self::S::LANES == 8 && Self::FLUSH == Flush::Never && R > 1 && V == 2;
+        let paired = if is_common && !Self::S::PORTABLE { words / 2 * 2 } else { 0 };
+        let mut word = 0;
+        // SAFETY: by the caller's promise.
+        unsafe {
+            while word < paired {
+                ahead.fetch::<Self, R, V>(2);
+                self.add_word(sums, rows, start + 4 * word, panel);
+                self.add_word(sums, rows, start + 4 * word + 4, panel);
+                word += 2;
             }
-            ahead.at = ahead.at.wrapping_add(ahead.step);
-            let mut weights = [s.splat_int(0); V];
-            for (v, weights) in weights.iter_mut().enumerate() {
-                // SAFETY: within the panel, by the caller's promise.
-                *weights = s.load_i32(unsafe { std::slice::from_raw_parts(panel.add(v * lanes), lanes) });
+            for word in paired..words {
+                ahead.fetch::<Self, R, V>(1);
+                self.add_word(sums, rows, start + 4 * word, panel);
             }
-            unrolled!(r < R, {
-                // SAFETY: within the row, by the caller's promise.
-                let activation = unsafe { rows[r].add(start + 4 * word).cast::<i32>().read_unaligned() };
-                for v in 0..V {
-                    sums[r][v] = self.mac(s.splat_int(activation), weights[v], sums[r][v]);
-                }
-            });
-            // SAFETY: at most the panel's end.
-            *panel = unsafe { panel.add(V * lanes) };
         }
+    }
+
+    /// # Safety
+    /// Each row must hold a word at byte `at`, and the panel `V` vectors.
+    #[inline(always)]
+    unsafe fn add_word<const R: usize, const V: usize>(
+        self,
+        sums: &mut [[Ints<Self>; V]; R],
+        rows: &[*const u8; R],
+        at: usize,
+        panel: &mut *const i32,
+    ) {
+        let (s, lanes) = (self.simd(), Self::S::LANES);
+        let mut weights = [s.splat_int(0); V];
+        for (v, weights) in weights.iter_mut().enumerate() {
+            // SAFETY: within the panel, by the caller's promise.
+            *weights = s.load_i32(unsafe { std::slice::from_raw_parts(panel.add(v * lanes), lanes) });
+        }
+        unrolled!(r < R, {
+            // SAFETY: within the row, by the caller's promise.
+            let activation = unsafe { rows[r].add(at).cast::<i32>().read_unaligned() };
+            for v in 0..V {
+                sums[r][v] = self.mac(s.splat_int(activation), weights[v], sums[r][v]);
+            }
+        });
+        // SAFETY: at most the panel's end.
+        *panel = unsafe { panel.add(V * lanes) };
     }
 }
 

@@ -118,7 +118,7 @@ impl Product {
         let (rows, words) = (problem.window.pixels() as f32, runs.count() as f32 * runs.words as f32);
         // A tile of fewer rows than `least` takes as long, waiting on its sums or its weights.
         let (packing, slowdown, least) = match self.kernel.word {
-            Word::Float => (6.0, 1.3, 3.5),
+            Word::Float => (6.0, 1.3, 2.5),
             _ if self.kernel.flush == Flush::Blocks => (3.0, 1.5, 3.0),
             Word::Pair => (3.5, 1.6, 2.5),
             Word::Quad { .. } => (6.0, 1.5, 3.5),

@@ -13,7 +13,7 @@ use crate::post::Requantize;
 use crate::simd::{Avx2, Avx512, MOST_LANES, Simd, with_features};
 use crate::{Isa, Level};
 
-static FLOATS_AVX2: Kernel = kernel!("f32 6x16 avx2", Floats<Avx2>, [6 4 3 1], [1 2]);
+static FLOATS_AVX2: Kernel = kernel!("f32 6x16 avx2", Floats<Avx2>, [6 4 3 2 1], [1 2]);
 static WIDE_AVX2: Kernel = kernel!("wide 5x16 avx2", Pairs<Avx2, true>, [5 1], [1 2]);
 static NIBBLES_AVX2: Kernel = kernel!("i4 4x16 avx2", NibblesAvx2, [4 1], [1 2]);
 static FLOATS_AVX512: Kernel = kernel!("f32 8x32 avx512", Floats<Avx512>, [8 4 3 2 1], [1 2]);
