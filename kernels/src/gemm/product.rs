@@ -123,8 +123,8 @@ impl Product {
             Word::Pair => (3.5, 1.6, 2.5),
             Word::Quad { .. } => (6.0, 1.5, 3.5),
         };
-        let ragged = if runs.words % self.kernel.lanes == 0 { 0.0 } else { 4.0 * runs.count() as f32 };
-        let dots = rows * (words * slowdown + (10.0 + ragged) * lanes);
+        let each_run = if runs.words % self.kernel.lanes == 0 { 4.0 } else { 8.0 };
+        let dots = rows * (words * slowdown + (6.0 + each_run * runs.count() as f32) * lanes);
         let tiles = words * (rows.max(least) + if kept { 0.0 } else { packing });
         let possible =
             problem.order != Order::ByDepth && self.kernel.flush != Flush::Wide && self.isa.has_vectors();
