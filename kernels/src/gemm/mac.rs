@@ -181,9 +181,10 @@ pub(super) trait Mac: Copy {
         panel: &mut *const i32,
         ahead: &mut Ahead,
     ) {
-        // With AVX2 the loop's own instructions are a fifth of a turn, so the common tiles take two words in one.
-        let is_common = Self::S::LANES == 8 && Self::FLUSH == Flush::Never && R > 1 && V == 2;
-        let paired = if is_common && !Self::S::PORTABLE { words / 2 * 2 } else { 0 };
+        // With AVX2 the loop's own instructions are a fifth of a turn, so common tiles take two words in one.
+        let is_avx2 = cfg!(target_arch = "x86_64") && Self::S::LANES == 8 && !Self::S::PORTABLE;
+        let is_common = Self::WORD.values() <= 2 && Self::FLUSH == Flush::Never && R > 1 && V == 2;
+        let paired = if is_avx2 && is_common { words / 2 * 2 } else { 0 };
         let mut word = 0;
         // SAFETY: by the caller's promise.
         unsafe {
