@@ -137,13 +137,14 @@ fn units<S: Simd, P: Post, const BLOCK: usize, const HEIGHT: usize>(
                 }
             }
         } else if BLOCK == 1 {
-            for pair in 0..columns.len() / 2 {
-                let (a, b) = (2 * pair, 2 * pair + 1);
-                add::<S, P>(s, &mut even, values[a][0], &panel[columns[a] as usize][0]);
-                add::<S, P>(s, &mut odd, values[b][0], &panel[columns[b] as usize][0]);
+            let ((pairs, last), (weights, last_weight)) = (columns.as_chunks(), values.as_chunks());
+            for pair in 0..pairs.len() {
+                let ([a, b], [of_a, of_b]) = (pairs[pair], weights[pair]);
+                add::<S, P>(s, &mut even, of_a[0], &panel[a as usize][0]);
+                add::<S, P>(s, &mut odd, of_b[0], &panel[b as usize][0]);
             }
-            if let Some(last) = columns.len().checked_sub(1).filter(|last| last % 2 == 0) {
-                add::<S, P>(s, &mut even, values[last][0], &panel[columns[last] as usize][0]);
+            if let ([column], [weight]) = (last, last_weight) {
+                add::<S, P>(s, &mut even, weight[0], &panel[*column as usize][0]);
             }
         } else {
             for at in 0..columns.len() {
