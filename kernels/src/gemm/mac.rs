@@ -70,6 +70,9 @@ pub(super) enum Flush {
 
 /// The vector operations that only matrix products need. The defaults are slow.
 pub(super) trait Lanes: Simd {
+    /// Common tiles take two words in each turn of their inner loop.
+    const TWO_WORDS: bool = false;
+
     fn of(isa: Isa) -> Option<Self>;
 
     /// Transposes the first `LANES` vectors.
@@ -181,10 +184,8 @@ pub(super) trait Mac: Copy {
         panel: &mut *const i32,
         ahead: &mut Ahead,
     ) {
-        // With AVX2 the loop's own instructions are a fifth of a turn, so common tiles take two words in one.
-        let is_avx2 = cfg!(target_arch = "x86_64") && Self::S::LANES == 8 && !Self::S::PORTABLE;
         let is_common = Self::WORD.values() <= 2 && Self::FLUSH == Flush::Never && R > 1 && V == 2;
-        let paired = if is_avx2 && is_common { words / 2 * 2 } else { 0 };
+        let paired = if Self::S::TWO_WORDS && is_common { words / 2 * 2 } else { 0 };
         let mut word = 0;
         // SAFETY: by the caller's promise.
         unsafe {

@@ -133,6 +133,9 @@ macro_rules! transpose_fours {
 }
 
 impl Lanes for Avx2 {
+    // With one word, the loop's own instructions would be a fifth of a turn.
+    const TWO_WORDS: bool = true;
+
     #[inline(always)]
     fn of(isa: Isa) -> Option<Self> {
         Self::new(isa)
