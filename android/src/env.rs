@@ -27,6 +27,10 @@ pub struct IntArray(jobject);
 #[repr(transparent)]
 pub struct ByteBuffer(jobject);
 
+/// A direct buffer of any element type.
+#[repr(transparent)]
+pub struct Buffer(jobject);
+
 macro_rules! jni {
     ($env:ident.$function:ident($($argument:expr),*)) => {
         ((**$env.0).v1_4.$function)($env.0 $(, $argument)*)
@@ -111,16 +115,19 @@ impl Env {
         }
     }
 
+    /// Where a direct buffer starts, whatever its position.
+    pub fn address(self, buffer: &Buffer) -> Result<NonNull<u8>> {
+        // SAFETY: Java passes no null.
+        let start = unsafe { jni!(self.GetDirectBufferAddress(buffer.0)) };
+        NonNull::new(start.cast()).ok_or_else(|| error!("the buffer is empty, or not direct"))
+    }
+
     /// All of a direct buffer, whatever its position.
     pub fn direct_bytes(self, buffer: &ByteBuffer) -> Result<NonNull<[u8]>> {
+        let start = self.address(&Buffer(buffer.0))?;
         // SAFETY: Java passes no null.
-        let (start, len) = unsafe {
-            (jni!(self.GetDirectBufferAddress(buffer.0)), jni!(self.GetDirectBufferCapacity(buffer.0)))
-        };
-        match (NonNull::new(start.cast()), usize::try_from(len)) {
-            (Some(start), Ok(len)) => Ok(NonNull::slice_from_raw_parts(start, len)),
-            _ => bail!("the buffer is empty, or not direct"),
-        }
+        let len = unsafe { jni!(self.GetDirectBufferCapacity(buffer.0)) };
+        Ok(NonNull::slice_from_raw_parts(start, len.max(0) as usize))
     }
 
     /// # Safety

@@ -18,7 +18,7 @@ use flintlite::{Canceller, Interpreter, Model, Options, Result, Runner, Tensor, 
 use flintlite_schema::{Shape, Strings};
 use jni_sys::{jboolean, jclass, jint, jlong};
 
-use env::{ByteArray, ByteBuffer, Env, IntArray};
+use env::{Buffer, ByteArray, ByteBuffer, Env, IntArray};
 
 /// A box that Java holds as a `long`.
 #[repr(transparent)]
@@ -110,6 +110,14 @@ macro_rules! natives {
 }
 
 natives! {
+    fn probe(env) -> () {
+        Ok(())
+    }
+
+    fn acceleratorThreads(env) -> jint {
+        Ok(flintlite::accelerator_threads() as jint)
+    }
+
     fn open(env, path: ByteArray, threads: jint) -> Session {
         Session::create(&Model::open(&*String::from_utf8_lossy(&env.bytes(&path)))?, threads)
     }
@@ -212,6 +220,24 @@ natives! {
     fn writeView(env, session: Session, entry: jint, index: jint) -> ByteBuffer {
         // SAFETY: Java fills it before its next call.
         session.write(entry, index, |tensor| unsafe { env.new_view(NonNull::from(tensor.bytes_mut()?)) })
+    }
+
+    fn copyIn(env, session: Session, entry: jint, index: jint, buffer: Buffer) -> () {
+        session.write(entry, index, |tensor| {
+            let bytes = tensor.bytes_mut()?;
+            // SAFETY: Java has checked that the buffer has that size, and no view of a tensor reaches its user.
+            unsafe { bytes.as_mut_ptr().copy_from_nonoverlapping(env.address(&buffer)?.as_ptr(), bytes.len()) };
+            Ok(())
+        })
+    }
+
+    fn copyOut(env, session: Session, entry: jint, index: jint, buffer: Buffer, offset: jlong) -> () {
+        session.read(entry, index, |tensor| {
+            let bytes = tensor.bytes()?;
+            // SAFETY: Java has checked that the buffer has room after the offset.
+            unsafe { bytes.as_ptr().copy_to_nonoverlapping(env.address(&buffer)?.as_ptr().add(offset as usize), bytes.len()) };
+            Ok(())
+        })
     }
 
     fn setStrings(env, session: Session, entry: jint, index: jint, encoded: ByteArray) -> () {

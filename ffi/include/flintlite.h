@@ -31,6 +31,9 @@ typedef enum FlintliteLimit {
 TfLiteStatus FlintliteInterpreterOptionsSetLimit(TfLiteInterpreterOptions* options,
                                                  FlintliteLimit limit, size_t value);
 
+// As TfLiteInterpreterCancel, for an allocation in progress.
+TfLiteStatus FlintliteInterpreterCancelAllocation(const TfLiteInterpreter* interpreter);
+
 #ifdef __cplusplus
 }
 #endif

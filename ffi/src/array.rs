@@ -6,7 +6,7 @@ use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::ptr::NonNull;
 
-use crate::boundary::{Items, calloc, free};
+use crate::boundary::Items;
 
 #[repr(C)]
 struct Header<T> {
@@ -19,14 +19,20 @@ struct Header<T> {
 pub struct Array<T>(NonNull<Header<T>>);
 
 /// An array argument that stays the caller's.
-type Borrowed = ManuallyDrop<Option<Array<c_int>>>;
+type Borrowed<T = c_int> = ManuallyDrop<Option<Array<T>>>;
 
 impl<T: Copy> Array<T> {
     fn zeroed(size: c_int) -> Option<Self> {
-        let header = NonNull::new(calloc(usize::try_from(size).ok()? + 1, size_of::<T>()))?.cast();
+        // SAFETY: `calloc` takes any size.
+        let block = unsafe { libc::calloc(usize::try_from(size).ok()? + 1, size_of::<T>()) };
+        let header = NonNull::new(block)?.cast();
         // SAFETY: the block starts with room for the count.
         unsafe { header.write(Header { size, values: [] }) };
         Some(Self(header))
+    }
+
+    pub fn empty() -> Self {
+        Self::collect([].into_iter())
     }
 
     pub fn collect(values: impl ExactSizeIterator<Item = T>) -> Self {
@@ -58,18 +64,35 @@ impl<T> Deref for Array<T> {
 impl<T> Drop for Array<T> {
     fn drop(&mut self) {
         // SAFETY: it owns the block.
-        unsafe { free(self.0.as_ptr().cast()) };
+        unsafe { libc::free(self.0.as_ptr().cast()) };
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn TfLiteIntArrayCreate(size: c_int) -> Option<Array<c_int>> {
-    Array::zeroed(size)
+macro_rules! arrays {
+    ($($type:ty: $create:ident, $copy:ident, $size:ident -> $size_type:ty, $free:ident;)*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $create(size: c_int) -> Option<Array<$type>> {
+            Array::zeroed(size)
+        }
+
+        #[unsafe(no_mangle)]
+        extern "C" fn $copy(array: Borrowed<$type>) -> Option<Array<$type>> {
+            Some(Array::collect(array.as_deref()?.iter().copied()))
+        }
+
+        #[unsafe(no_mangle)]
+        extern "C" fn $size(size: c_int) -> $size_type {
+            (size.max(0) as usize + 1).saturating_mul(size_of::<$type>()) as $size_type
+        }
+
+        #[unsafe(no_mangle)]
+        extern "C" fn $free(_array: Option<Array<$type>>) {}
+    )*};
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn TfLiteIntArrayCopy(array: Borrowed) -> Option<Array<c_int>> {
-    Some(Array::collect(array.as_deref()?.iter().copied()))
+arrays! {
+    c_int: TfLiteIntArrayCreate, TfLiteIntArrayCopy, TfLiteIntArrayGetSizeInBytes -> usize, TfLiteIntArrayFree;
+    f32: TfLiteFloatArrayCreate, TfLiteFloatArrayCopy, TfLiteFloatArrayGetSizeInBytes -> c_int, TfLiteFloatArrayFree;
 }
 
 #[unsafe(no_mangle)]
@@ -82,6 +105,3 @@ unsafe extern "C" fn TfLiteIntArrayEqualsArray(a: Borrowed, size: c_int, values:
     // SAFETY: `size` is its length.
     (unsafe { values.get(size, "array") }.ok() == Some(a.as_deref().unwrap_or(&[]))).into()
 }
-
-#[unsafe(no_mangle)]
-extern "C" fn TfLiteIntArrayFree(_array: Option<Array<c_int>>) {}

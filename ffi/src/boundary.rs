@@ -1,18 +1,11 @@
 //! Pointers that come from C or go to it, as types that are safe to use.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
 use flintlite::Result;
-
-// Some memory changes hands between us and C, which then calls `free` on it.
-unsafe extern "C" {
-    pub safe fn calloc(count: usize, size: usize) -> *mut c_void;
-    pub fn realloc(block: *mut c_void, size: usize) -> *mut c_void;
-    pub fn free(block: *mut c_void);
-}
 
 pub fn required<T>(argument: Option<T>, name: &str) -> Result<T> {
     argument.ok_or_else(|| error!("the {name} is null"))

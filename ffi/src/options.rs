@@ -1,13 +1,11 @@
 //! `TfLiteInterpreterOptions`. Its setters cannot fail, so what it asks is checked at creation.
 
 use std::ffi::{c_int, c_void};
-use std::ptr::NonNull;
 
-use flintlite::{Limits, Result};
+use flintlite::{Limits, Model, Result};
 
-use crate::boundary::required;
-use crate::delegate::{AnyDelegate, Request};
-use crate::operator::Operator;
+use crate::delegate::{AnyDelegate, Request, Threads};
+use crate::operator::{Host, Resolver};
 use crate::profiler::Profiler;
 use crate::report::{Callback, Reporter, Status, with};
 
@@ -16,36 +14,27 @@ pub struct Options {
     pub reporter: Reporter,
     pub cancellable: bool,
     pub profiler: Option<Profiler>,
-    /// Anything below 1 means 1.
-    threads: c_int,
+    pub resolver: Resolver,
+    threads: Threads,
     limits: Limits,
     use_nnapi: bool,
     delegates: Vec<Request>,
-    operators: Vec<Option<NonNull<Operator>>>,
-    /// A call that was made and cannot be honoured.
-    refused: Option<&'static str>,
 }
 
 impl Options {
-    /// The runtime's options, and the threads that they ask for.
-    pub fn resolve(&self) -> Result<(flintlite::Options, usize)> {
-        if let Some(call) = self.refused {
-            bail!(Unsupported, "Flintlite lacks {call}: add each op as a TfLiteOperator instead");
+    /// The runtime's options, and what they say about threads.
+    pub fn resolve(&self, model: &Model) -> Result<(flintlite::Options, Threads)> {
+        let mut threads = self.threads;
+        for &request in self.delegates.iter().chain(self.use_nnapi.then_some(&Request::Accelerator("NNAPI"))) {
+            threads.add(request, self.reporter)?;
         }
-        let mut threads = self.threads.max(1);
-        for request in self.delegates.iter().chain(self.use_nnapi.then_some(&Request::Accelerator("NNAPI"))) {
-            threads = threads.max(request.apply(self.reporter)?);
-        }
-        let mut options = flintlite::Options::new().threads(threads as usize).limits(self.limits);
-        for &operator in &self.operators {
-            // SAFETY: an operator must outlive the options that have it.
-            options = unsafe { required(operator, "operator")?.as_ref() }.register(options, self.reporter)?;
-        }
-        Ok((options.profile(self.profiler.is_some()), threads as usize))
+        let host = Host { model: model.clone(), reporter: self.reporter, threads: threads.count() };
+        let options = flintlite::Options::new().threads(host.threads).limits(self.limits);
+        Ok((self.resolver.supply(options.profile(self.profiler.is_some()), &host)?, threads))
     }
 }
 
-fn set(options: Option<&mut Options>, change: impl FnOnce(&mut Options)) -> Status {
+pub fn set(options: Option<&mut Options>, change: impl FnOnce(&mut Options)) -> Status {
     with(options, "options object", |options| {
         change(options);
         Status::OK
@@ -67,7 +56,7 @@ extern "C" fn TfLiteInterpreterOptionsDelete(_options: Option<Box<Options>>) {}
 
 #[unsafe(no_mangle)]
 extern "C" fn TfLiteInterpreterOptionsSetNumThreads(options: Option<&mut Options>, threads: c_int) {
-    set(options, |options| options.threads = threads);
+    set(options, |options| options.threads = Threads::new(threads));
 }
 
 #[unsafe(no_mangle)]
@@ -99,14 +88,6 @@ extern "C" fn TfLiteInterpreterOptionsSetUseNNAPI(options: Option<&mut Options>,
 extern "C" fn TfLiteInterpreterOptionsSetEnableDelegateFallback(_options: *mut Options, _on: bool) {}
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterOptionsAddOperator(
-    options: Option<&mut Options>,
-    operator: Option<NonNull<Operator>>,
-) {
-    set(options, |options| options.operators.push(operator));
-}
-
-#[unsafe(no_mangle)]
 extern "C" fn TfLiteInterpreterOptionsSetTelemetryProfiler(
     options: Option<&mut Options>,
     profiler: Option<Profiler>,
@@ -132,22 +113,4 @@ extern "C" fn FlintliteInterpreterOptionsSetLimit(
         *field = value;
         Status::OK
     })
-}
-
-/// These ops reach into TFLite's own `TfLiteContext`. The calls' other arguments are not read.
-macro_rules! refused {
-    ($($call:ident: $what:literal,)*) => {$(
-        #[unsafe(no_mangle)]
-        extern "C" fn $call(options: Option<&mut Options>) {
-            set(options, |options| options.refused = Some($what));
-        }
-    )*};
-}
-
-refused! {
-    TfLiteInterpreterOptionsAddBuiltinOp: "TfLiteRegistration ops",
-    TfLiteInterpreterOptionsAddCustomOp: "TfLiteRegistration ops",
-    TfLiteInterpreterOptionsSetOpResolver: "op resolvers",
-    TfLiteInterpreterOptionsSetOpResolverExternal: "op resolvers",
-    TfLiteInterpreterOptionsSetOpResolverExternalWithFallback: "op resolvers",
 }

@@ -39,6 +39,7 @@ mod program;
 mod rewrite;
 
 pub use api::{Canceller, Interpreter, Key, Limits, Model, Options, Quantization, Runner, Tensor, TensorMut};
+pub use api::accelerator_threads;
 pub use flintlite_schema::{DataType, Element, Error, ErrorKind, Result};
 
 /// What Flintlite's own crates need beyond the stable API. It may change in any release.

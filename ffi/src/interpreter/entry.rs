@@ -5,11 +5,13 @@ use std::ptr::null_mut;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use flintlite::unstable::{self, ModelExt, RunnerExt, TensorExt};
-use flintlite::{Canceller, Model, Result, Runner};
+use flintlite::{Model, Result, Runner};
 use flintlite_schema::Subgraph;
 
+use super::cancellation::Cancellation;
 use super::mirrors::Mirrors;
 use crate::boundary::c_string;
+use crate::delegate::{Request, Threads};
 use crate::options::Options;
 use crate::profiler::Profiler;
 use crate::report::{Reporter, Status, catch};
@@ -20,7 +22,7 @@ pub struct Session {
     pub model: Model,
     pub reporter: Reporter,
     /// Outside the lock, which an invoke holds.
-    canceller: Option<Canceller>,
+    pub cancellation: Cancellation,
     profiler: Option<Profiler>,
     state: Mutex<State>,
 }
@@ -32,20 +34,20 @@ unsafe impl Sync for Session {}
 
 pub struct State {
     pub interpreter: flintlite::Interpreter,
-    threads: usize,
+    threads: Threads,
     /// By subgraph.
     mirrors: Vec<Mirrors>,
 }
 
 impl Session {
     pub fn new(model: &Model, options: &Options) -> Result<Arc<Self>> {
-        let (resolved, threads) = options.resolve()?;
+        let (resolved, threads) = options.resolve(model)?;
         let interpreter = flintlite::Interpreter::with_options(model, &resolved)?;
         let mirrors = model.file().subgraphs.iter().map(|_| Mirrors::default()).collect();
         Ok(Arc::new(Self {
             model: model.clone(),
             reporter: options.reporter,
-            canceller: options.cancellable.then(|| interpreter.canceller()),
+            cancellation: Cancellation::new(options.cancellable.then(|| interpreter.canceller())),
             profiler: options.profiler,
             state: Mutex::new(State { interpreter, threads, mirrors }),
         }))
@@ -56,32 +58,28 @@ impl Session {
     }
 
     pub fn cancel(&self) -> Status {
-        let Some(canceller) = &self.canceller else {
-            return self.reporter.fail(error!("the options did not enable cancellation"));
-        };
-        canceller.cancel();
-        Status::OK
-    }
-
-    /// A cancellation stops only the call that is in progress.
-    fn forget_cancellation(&self) {
-        self.canceller.iter().for_each(Canceller::reset);
+        self.reporter.status(|| self.cancellation.stop_invoke())
     }
 }
 
 impl State {
-    /// Takes more threads, never fewer. Every entry point must then be allocated again.
-    pub fn raise_threads(&mut self, threads: usize) {
-        if threads > self.threads {
-            self.threads = threads;
+    /// Takes more threads if the delegate calls for them. Every entry point must then be allocated again.
+    pub fn add_delegate(&mut self, request: Request, reporter: Reporter) -> Result<()> {
+        let before = self.threads.count();
+        self.threads.add(request, reporter)?;
+        let after = self.threads.count();
+        if after != before {
             self.mirrors.iter_mut().for_each(Mirrors::detach);
-            unstable::set_threads(&mut self.interpreter, threads);
+            unstable::set_threads(&mut self.interpreter, after);
         }
+        Ok(())
     }
 }
 
 pub struct Port {
     pub name: CString,
+    /// Its place in the runtime's list.
+    position: usize,
     pub index: usize,
     pub tensor: *mut Tensor,
 }
@@ -109,15 +107,21 @@ impl Entry {
         };
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
         entry.try_call(&mut |runner, mirrors| {
-            let mut port = |tensor: flintlite::Tensor| Port {
+            let mut port = |(position, tensor): (usize, flintlite::Tensor)| Port {
+                position,
                 name: c_string(tensor.name()),
                 index: tensor.index(),
                 tensor: mirrors.get(tensor.index(), entry.graph(), runner, session.reporter),
             };
-            runner.inputs().for_each(|tensor| inputs.push(port(tensor)));
-            runner.outputs().for_each(|tensor| outputs.push(port(tensor)));
+            runner.inputs().enumerate().for_each(|tensor| inputs.push(port(tensor)));
+            runner.outputs().enumerate().for_each(|tensor| outputs.push(port(tensor)));
             Ok(())
         })?;
+        if signature.is_some() {
+            // TFLite lists them in this order, and clients go by position.
+            inputs.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+            outputs.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        }
         Ok(Self { inputs: inputs.into(), outputs: outputs.into(), ..entry })
     }
 
@@ -161,24 +165,27 @@ impl Entry {
 
     pub fn resize(&self, position: Result<usize>, dims: Result<&[c_int]>) -> Status {
         self.call(&mut |runner, mirrors| {
-            let (position, shape) = (position.clone()?, shape_of(dims.clone()?)?);
-            runner.resize_input(position, &shape)?;
-            mirrors.resized(self.inputs[position].index, &shape)
+            let position = position.clone()?;
+            let port = self.inputs.get(position).ok_or_else(|| error!("there is no input {position}"))?;
+            let shape = shape_of(dims.clone()?)?;
+            runner.resize_input(port.position, &shape)?;
+            mirrors.resized(port.index, &shape)
         })
     }
 
     pub fn allocate(&self) -> Status {
         self.call(&mut |runner, mirrors| {
-            self.session.forget_cancellation();
             mirrors.moved = true;
-            mirrors.send_shapes(self.graph(), runner)?;
-            runner.allocate()
+            self.session.cancellation.allocate(|| {
+                mirrors.send_shapes(self.graph(), runner)?;
+                runner.allocate()
+            })
         })
     }
 
     pub fn invoke(&self) -> Status {
         self.call(&mut |runner, mirrors| {
-            self.session.forget_cancellation();
+            self.session.cancellation.forget();
             ensure!(
                 runner.is_allocated(),
                 "the tensors are not allocated: call AllocateTensors before Invoke"

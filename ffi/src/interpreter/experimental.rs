@@ -1,6 +1,6 @@
 //! The interpreter's calls in `c_api_experimental.h`.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::ptr::{NonNull, null_mut};
 
 use flintlite::unstable::RunnerExt;
@@ -46,10 +46,9 @@ extern "C" fn TfLiteInterpreterModifyGraphWithDelegate(
     with(this, "interpreter", |Interpreter { main, .. }| {
         let reporter = main.session.reporter;
         let was_allocated = reporter.guard(|| {
-            let threads = delegate.request().apply(reporter)?;
             let mut state = main.session.lock();
             let was_allocated = state.interpreter.main().is_allocated();
-            state.raise_threads(threads.max(1) as usize);
+            state.add_delegate(delegate.request(), reporter)?;
             Ok(was_allocated)
         });
         match was_allocated {
@@ -85,6 +84,26 @@ unsafe extern "C" fn TfLiteInterpreterSetCustomAllocationForTensor(
             Ok(())
         })
     })
+}
+
+/// A buffer handle stands for a device's memory, which the CPU's kernels cannot read.
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterSetBufferHandle(this: Option<&Interpreter>) -> Status {
+    with(this, "interpreter", |this| {
+        this.main.session.reporter.fail(error!(Unsupported, "Flintlite cannot put a tensor in a delegate's buffer"))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterGetBufferHandle(
+    this: Option<&Interpreter>,
+    index: c_int,
+    handle: Option<&mut c_int>,
+    delegate: Option<&mut *mut c_void>,
+) -> Status {
+    handle.into_iter().for_each(|handle| *handle = -1);
+    delegate.into_iter().for_each(|delegate| *delegate = null_mut());
+    TfLiteInterpreterEnsureTensorDataIsReadable(this, index)
 }
 
 /// Outputs are always in the CPU's memory.

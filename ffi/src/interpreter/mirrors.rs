@@ -38,8 +38,7 @@ impl Mirrors {
             Err(place) => place,
         };
         let Some(source) = runner.tensor(index) else { return null_mut() };
-        let signature = graph.tensors[index].shape_signature.as_deref();
-        let mut tensor = Tensor::like(unstable::info(&source), source.name(), signature, reporter);
+        let mut tensor = Tensor::like(unstable::info(&source), Some(&graph.tensors[index]), reporter);
         if source.dtype() == DataType::String && graph.inputs.contains(&index) {
             tensor.stage(null_mut());
         }
@@ -117,9 +116,11 @@ impl Mirror {
             tensor.allocation = Allocation::CUSTOM;
             tensor.data = if tensor.bytes <= len { start.as_ptr() } else { null_mut() };
         } else if let Some(start) = source.address() {
-            // A dynamic tensor has no bytes until it is computed, whatever its shape says.
+            // Until a dynamic tensor is computed it has no data, and the size of its shape in the file.
             let bytes = source.bytes().map_or(0, <[u8]>::len);
-            tensor.point_at(if bytes < tensor.bytes { null_mut() } else { start.as_ptr() }, bytes);
+            if bytes >= tensor.bytes {
+                tensor.point_at(start.as_ptr(), bytes);
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! `TfLiteInterpreter`.
 
+mod cancellation;
 mod entry;
 mod experimental;
 mod mirrors;
@@ -49,6 +50,12 @@ extern "C" fn TfLiteInterpreterCreate(
     let defaults = Options::default();
     let options = options.unwrap_or(&defaults);
     options.reporter.guard(|| Interpreter::new(required(model, "model")?, options))
+}
+
+/// Flintlite's own ops are there as well.
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterCreateWithSelectedOps(model: Option<&Model>, options: Option<&Options>) -> Option<Box<Interpreter>> {
+    TfLiteInterpreterCreate(model, options)
 }
 
 #[unsafe(no_mangle)]
@@ -114,4 +121,11 @@ extern "C" fn TfLiteInterpreterInvoke(this: Option<&Interpreter>) -> Status {
 #[unsafe(no_mangle)]
 extern "C" fn TfLiteInterpreterCancel(this: Option<&Interpreter>) -> Status {
     with(this, "interpreter", |this| this.main.session.cancel())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn FlintliteInterpreterCancelAllocation(this: Option<&Interpreter>) -> Status {
+    with(this, "interpreter", |Interpreter { main, .. }| {
+        main.session.reporter.status(|| main.session.cancellation.stop_allocation())
+    })
 }

@@ -3,22 +3,24 @@
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
-use super::Node;
+use super::context::{Context, Node};
+use crate::array::Array;
 use crate::boundary::{Items, required};
 use crate::report::{Status, with};
-use crate::tensor::{Allocation, QuantizationParams, Tensor, dtype_of};
+use crate::tensor::{Allocation, Quantization, QuantizationParams, Tensor, dtype_of};
 
 struct Builder {
     type_code: c_int,
     data: *mut u8,
     allocation: Allocation,
     params: QuantizationParams,
+    quantization: Quantization,
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn TfLiteOpaqueTensorBuilderCreate() -> Box<Builder> {
     let params = QuantizationParams::default();
-    Box::new(Builder { type_code: 0, data: null_mut(), allocation: Allocation::ARENA, params })
+    Box::new(Builder { type_code: 0, data: null_mut(), allocation: Allocation::ARENA, params, quantization: Quantization::NONE })
 }
 
 #[unsafe(no_mangle)]
@@ -40,31 +42,31 @@ setters! {
     TfLiteOpaqueTensorBuilderSetData => data: *mut u8;
     TfLiteOpaqueTensorBuilderSetAllocationType => allocation: Allocation;
     TfLiteOpaqueTensorBuilderSetQuantizationParams => params: QuantizationParams;
+    TfLiteOpaqueTensorBuilderSetQuantization => quantization: Quantization;
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn TfLiteOpaqueContextAddTensor(
-    node: Option<&mut Node>,
+    context: Option<&mut Context>,
     builder: Option<&Builder>,
     index: Option<&mut c_int>,
 ) -> Status {
-    let add = |node: &mut Node| {
-        let &Builder { type_code, data, allocation, params } = required(builder, "builder")?;
-        let dtype = dtype_of(type_code).ok_or_else(|| error!("there is no type {type_code}"))?;
+    let add = |context: &mut Context| {
+        let &Builder { type_code, data, allocation, params, quantization } = required(builder, "builder")?;
+        ensure!(dtype_of(type_code).is_some(), "there is no type {type_code}");
         ensure!(
             data.is_null() || allocation == Allocation::DYNAMIC,
             "only a dynamic tensor can be given data"
         );
-        let mut tensor = Tensor::new(dtype, "", node.reporter);
+        let mut tensor = Tensor::new(type_code, "", context.host.reporter);
         tensor.params = params;
-        tensor.stage(data);
-        let added = node.add(tensor);
-        if let Some(index) = index {
-            *index = added;
-        }
+        // SAFETY: a builder hands its quantization to the tensor.
+        unsafe { tensor.adopt(quantization) };
+        let added = context.add_temporary(tensor, data);
+        index.into_iter().for_each(|index| *index = added);
         Ok(())
     };
-    with(node, "context", |node| node.reporter.status(|| add(node)))
+    with(context, "context", |context| context.host.reporter.status(|| add(context)))
 }
 
 #[unsafe(no_mangle)]
@@ -74,6 +76,8 @@ unsafe extern "C" fn TfLiteOpaqueNodeSetTemporaries(
     len: c_int,
 ) -> Status {
     // SAFETY: `len` is its length.
-    let indices = unsafe { indices.get(len, "list of temporaries") }.map(<[_]>::to_vec);
-    with(node, "node", |node| node.reporter.status(|| indices.map(|indices| node.temporaries = indices)))
+    let indices = unsafe { indices.get(len, "list of temporaries") }.ok();
+    Status::of(node.zip(indices).map(|(node, indices)| {
+        node.temporaries = Some(Array::collect(indices.iter().copied()));
+    }))
 }

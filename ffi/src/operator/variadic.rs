@@ -5,7 +5,7 @@
 
 use std::ffi::{CStr, c_char, c_int};
 
-use super::Node;
+use super::context::Context;
 use crate::report::{Reporter, VaList};
 
 unsafe extern "C" {
@@ -14,22 +14,22 @@ unsafe extern "C" {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn TfLiteOpaqueContextReportErrorVa(
-    node: Option<&Node>,
+    context: Option<&Context>,
     format: *const c_char,
     arguments: VaList,
 ) {
     // SAFETY: the same contract.
-    unsafe { report(node, format, arguments) }
+    unsafe { report(context, format, arguments) }
 }
 
-unsafe extern "C" fn report(node: Option<&Node>, format: *const c_char, arguments: VaList) {
+unsafe extern "C" fn report(context: Option<&Context>, format: *const c_char, arguments: VaList) {
     let mut text = [0; 1024];
     if !format.is_null() {
         // SAFETY: the caller matched the arguments to the format, and the size is the buffer's.
         unsafe { vsnprintf(text.as_mut_ptr(), text.len(), format, arguments) };
     }
     let text = CStr::from_bytes_until_nul(&text).unwrap_or_default();
-    node.map_or(Reporter::SYSTEM, |node| node.reporter).say(&text.to_string_lossy());
+    context.map_or(Reporter::SYSTEM, |context| context.host.reporter).say(&text.to_string_lossy());
 }
 
 macro_rules! trampoline {
@@ -37,7 +37,7 @@ macro_rules! trampoline {
         /// Takes a context, a format and its arguments.
         #[unsafe(no_mangle)]
         #[unsafe(naked)]
-        unsafe extern "C" fn TfLiteOpaqueContextReportError() {
+        pub unsafe extern "C" fn TfLiteOpaqueContextReportError() {
             std::arch::naked_asm!($($instruction,)* report = sym report)
         }
     };
@@ -57,6 +57,13 @@ cfg_select! {
             "lea rax, [rsp + 32]" "mov [rsp + 16], rax"
             "mov rdx, rsp" "call {report}"
             "add rsp, 216" "ret"
+        }
+    }
+    all(target_arch = "x86_64", windows) => {
+        // The caller leaves room before the other arguments for the two that are in registers.
+        trampoline! {
+            "mov [rsp + 24], r8" "mov [rsp + 32], r9" "lea r8, [rsp + 24]"
+            "sub rsp, 40" "call {report}" "add rsp, 40" "ret"
         }
     }
     all(target_arch = "aarch64", target_vendor = "apple") => {
@@ -86,9 +93,9 @@ cfg_select! {
     _ => {
         /// Reports the format without its arguments.
         #[unsafe(no_mangle)]
-        extern "C" fn TfLiteOpaqueContextReportError(node: Option<&Node>, format: crate::boundary::Text) {
+        pub extern "C" fn TfLiteOpaqueContextReportError(context: Option<&Context>, format: crate::boundary::Text) {
             let text = format.get().unwrap_or_default().to_string_lossy();
-            node.map_or(Reporter::SYSTEM, |node| node.reporter).say(&text);
+            context.map_or(Reporter::SYSTEM, |context| context.host.reporter).say(&text);
         }
     }
 }

@@ -1,10 +1,11 @@
 //! The calls on a tensor. A `TfLiteOpaqueTensor` is the same struct.
 
 use std::ffi::{c_char, c_int};
-use std::ptr::{self, null, null_mut};
+use std::ptr::{self, NonNull, null, null_mut};
 
-use flintlite::{DataType, Result};
+use flintlite::Result;
 
+use super::allocation::{Stability, Step, Strategy};
 use super::{Allocation, Quantization, QuantizationParams, Tensor};
 use crate::boundary::{Items, item};
 use crate::report::{Status, with};
@@ -28,9 +29,19 @@ getters! {
     TfLiteTensorQuantizationParams, TfLiteOpaqueTensorGetQuantizationParams
         -> QuantizationParams = QuantizationParams::default(), |tensor| tensor.params;
     TfLiteOpaqueTensorGetQuantization
-        -> Quantization = Quantization { is_affine: 0, params: null() }, |tensor| tensor.quantization;
-    TfLiteOpaqueTensorGetAllocationType -> Allocation = Allocation(0), |tensor| tensor.allocation;
+        -> Quantization = Quantization::NONE, |tensor| tensor.quantization;
+    TfLiteOpaqueTensorGetAllocationType -> Allocation = Allocation::NONE, |tensor| tensor.allocation;
     TfLiteOpaqueTensorIsVariable -> c_int = 0, |tensor| tensor.is_variable.into();
+    TfLiteTensorGetAllocationStrategy, TfLiteOpaqueTensorGetAllocationStrategy
+        -> Strategy = Strategy::Unknown, |tensor| tensor.allocation.traits().strategy;
+    TfLiteTensorGetBufferAddressStability, TfLiteOpaqueTensorGetBufferAddressStability
+        -> Stability = Stability::Unknown, |tensor| tensor.allocation.traits().address;
+    TfLiteTensorGetDataStability, TfLiteOpaqueTensorGetDataStability
+        -> Stability = Stability::Unknown, |tensor| tensor.allocation.traits().data;
+    TfLiteTensorGetDataKnownStep, TfLiteOpaqueTensorGetDataKnownStep
+        -> Step = Step::Unknown, |tensor| tensor.allocation.traits().data_known;
+    TfLiteTensorGetShapeKnownStep, TfLiteOpaqueTensorGetShapeKnownStep
+        -> Step = Step::Unknown, |tensor| tensor.allocation.traits().shape_known;
 }
 
 #[unsafe(no_mangle)]
@@ -59,18 +70,20 @@ extern "C" fn TfLiteOpaqueTensorGetDimSignature(
     axis: c_int,
     out: Option<&mut c_int>,
 ) -> Status {
-    let length =
-        tensor.and_then(|tensor| item(tensor.dims_signature.as_deref().unwrap_or(tensor.dims()), axis));
+    let length = tensor.and_then(|tensor| {
+        let signature = tensor.dims_signature.as_deref().filter(|lengths| !lengths.is_empty());
+        item(signature.unwrap_or(tensor.dims()), axis)
+    });
     Status::of(length.zip(out).map(|(length, out)| *out = *length))
 }
 
 impl Tensor {
     /// `data` may lie in the tensor itself.
     fn copy_from(&mut self, data: &[u8]) -> Result<()> {
-        if self.is_staged() && self.dtype == DataType::String {
+        if self.is_staged() && self.holds_strings() {
             return self.set_strings(&super::strings::decode(data)?.iter().collect::<Vec<_>>());
         }
-        ensure!(self.allocation != Allocation::READ_ONLY, "tensor {:?} is a constant", self.own_name);
+        ensure!(self.allocation != Allocation::READ_ONLY, "tensor {:?} is a constant", self.name());
         self.check_size(data.len())?;
         if !data.is_empty() {
             // SAFETY: the tensor has that many writable bytes.
@@ -80,7 +93,7 @@ impl Tensor {
     }
 
     fn check_size(&self, size: usize) -> Result<()> {
-        ensure!(size == self.bytes, "tensor {:?} has {} bytes, not {size}", self.own_name, self.bytes);
+        ensure!(size == self.bytes, "tensor {:?} has {} bytes, not {size}", self.name(), self.bytes);
         Ok(())
     }
 }
@@ -93,7 +106,7 @@ unsafe extern "C" fn TfLiteTensorCopyFromBuffer(
 ) -> Status {
     // SAFETY: `size` is its length.
     let data = unsafe { data.get(size, "buffer") };
-    with(tensor, "tensor", |tensor| tensor.reporter.status(|| tensor.copy_from(data?)))
+    with(tensor, "tensor", |tensor| tensor.reporter().status(|| tensor.copy_from(data?)))
 }
 
 #[unsafe(no_mangle)]
@@ -115,7 +128,7 @@ unsafe extern "C" fn TfLiteTensorCopyToBuffer(tensor: Option<&Tensor>, out: *mut
         unsafe { ptr::copy(tensor.contents()?.as_ptr(), out, size) };
         Ok(())
     };
-    with(tensor, "tensor", |tensor| tensor.reporter.status(|| copy(tensor)))
+    with(tensor, "tensor", |tensor| tensor.reporter().status(|| copy(tensor)))
 }
 
 #[unsafe(no_mangle)]
@@ -129,6 +142,14 @@ unsafe extern "C" fn TfLiteOpaqueTensorCopyToBuffer(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteTensorRealloc(bytes: usize, tensor: Option<&mut Tensor>) -> Status {
-    with(tensor, "tensor", |tensor| tensor.reporter.status(|| tensor.reallocate(bytes)))
+extern "C" fn TfLiteTensorCopy(from: Option<NonNull<Tensor>>, to: Option<NonNull<Tensor>>) -> Status {
+    let Some((from, mut to)) = from.zip(to).filter(|(from, to)| from != to) else { return Status::OK };
+    // SAFETY: they are two tensors.
+    let (from, to) = unsafe { (from.as_ref(), to.as_mut()) };
+    to.reporter().status(|| {
+        to.copy_from(from.contents()?)?;
+        to.type_code = from.type_code;
+        to.set_shape(&from.shape()?);
+        Ok(())
+    })
 }

@@ -4,45 +4,25 @@
 //! tensor. A *staged* tensor instead owns a `malloc` block, which is copied to the runtime when that
 //! needs it: C can then give it any size at any time, as it can a dynamic tensor of TFLite's.
 
+mod allocation;
 mod calls;
+mod memory;
 mod strings;
 mod types;
 
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{self, NonNull, null_mut};
 
 use flintlite::op::TensorInfo;
-use flintlite::unstable::{self, Lifetime};
 use flintlite::{DataType, Result};
 use flintlite_schema::Shape;
 
+pub use allocation::Allocation;
 pub use types::dtype_of;
 
 use crate::array::Array;
-use crate::boundary::{c_string, free, realloc};
+use crate::boundary::c_string;
 use crate::report::Reporter;
-
-/// `TfLiteAllocationType`.
-#[derive(Clone, Copy, PartialEq)]
-#[repr(transparent)]
-pub struct Allocation(c_int);
-
-impl Allocation {
-    pub const READ_ONLY: Self = Self(1);
-    pub const ARENA: Self = Self(2);
-    pub const PERSISTENT: Self = Self(3);
-    pub const DYNAMIC: Self = Self(4);
-    pub const CUSTOM: Self = Self(6);
-
-    fn of(info: &TensorInfo) -> Self {
-        match unstable::lifetime(info) {
-            Lifetime::Constant => Self::READ_ONLY,
-            Lifetime::Variable => Self::PERSISTENT,
-            Lifetime::Planned => Self::ARENA,
-            Lifetime::Dynamic => Self::DYNAMIC,
-        }
-    }
-}
 
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
@@ -53,18 +33,39 @@ pub struct QuantizationParams {
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Quantization {
+pub struct Quantization {
     is_affine: c_int,
     params: *const c_void,
 }
 
 #[repr(C)]
 struct Affine {
-    scales: Array<f32>,
-    zero_points: Array<c_int>,
+    scales: Option<Array<f32>>,
+    zero_points: Option<Array<c_int>>,
     axis: i32,
 }
 
+/// Who has a tensor's bytes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// The runtime.
+    Mirror,
+    /// The runtime, unless the operator that is being prepared makes this output dynamic.
+    Output,
+    /// The tensor itself.
+    Staged,
+}
+
+/// What the library keeps about a tensor beyond TFLite's fields.
+struct Private {
+    reporter: Reporter,
+    role: Role,
+    /// What `name` and `quantization` point to.
+    name: CString,
+    affine: Option<Affine>,
+}
+
+/// Operators index arrays of these, so it has TFLite's size as well as its fields.
 #[repr(C)]
 pub struct Tensor {
     type_code: c_int,
@@ -73,7 +74,8 @@ pub struct Tensor {
     pub params: QuantizationParams,
     pub allocation: Allocation,
     pub bytes: usize,
-    mapping: usize,
+    /// In TFLite too, only the runtime knows what this points to. It is null in a tensor that C made.
+    private: Option<Box<Private>>,
     name: *const c_char,
     delegate: usize,
     buffer_handle: c_int,
@@ -82,68 +84,78 @@ pub struct Tensor {
     quantization: Quantization,
     sparsity: usize,
     dims_signature: Option<Array<c_int>>,
-
-    // TFLite's struct ends here.
-    pub dtype: DataType,
-    pub reporter: Reporter,
-    staged: bool,
-    /// It is an output of an operator that is being prepared.
-    pub may_become_dynamic: bool,
-    /// What `name` and `quantization` point to.
-    own_name: CString,
-    own_affine: Option<Box<Affine>>,
 }
 
 #[cfg(target_pointer_width = "64")]
-const _: () = assert!(std::mem::offset_of!(Tensor, dtype) == 112);
+const _: () = assert!(size_of::<Tensor>() == 112);
+
+impl Quantization {
+    pub const NONE: Self = Self { is_affine: 0, params: ptr::null() };
+}
 
 impl Tensor {
     /// A scalar without data.
-    pub fn new(dtype: DataType, name: &str, reporter: Reporter) -> Self {
-        let name = c_string(name);
+    pub fn new(type_code: c_int, name: &str, reporter: Reporter) -> Self {
+        let private = Box::new(Private { reporter, role: Role::Mirror, name: c_string(name), affine: None });
         Self {
-            type_code: types::code_of(dtype),
+            type_code,
             data: null_mut(),
-            dims: Some(Array::collect([].into_iter())),
+            dims: Some(Array::empty()),
             params: QuantizationParams::default(),
             allocation: Allocation::ARENA,
             bytes: 0,
-            mapping: 0,
-            name: name.as_ptr(),
+            name: private.name.as_ptr(),
+            private: Some(private),
             delegate: 0,
             buffer_handle: -1,
             data_is_stale: false,
             is_variable: false,
-            quantization: Quantization { is_affine: 0, params: ptr::null() },
+            quantization: Quantization::NONE,
             sparsity: 0,
             dims_signature: None,
-            dtype,
-            reporter,
-            staged: false,
-            may_become_dynamic: false,
-            own_name: name,
-            own_affine: None,
         }
     }
 
-    pub fn like(info: &TensorInfo, name: &str, signature: Option<&[i32]>, reporter: Reporter) -> Self {
-        let mut tensor = Self::new(info.dtype(), name, reporter);
+    /// `stored` gives its name and shape signature, if the file has the tensor.
+    pub fn like(info: &TensorInfo, stored: Option<&flintlite_schema::Tensor>, reporter: Reporter) -> Self {
+        let name = stored.map_or("", |stored| &stored.name);
+        let mut tensor = Self::new(types::code_of(info.dtype()), name, reporter);
         tensor.describe(info);
         tensor.is_variable = tensor.allocation == Allocation::PERSISTENT;
-        tensor.dims_signature = signature.map(|lengths| Array::collect(lengths.iter().copied()));
+        // Clients read the signature's size without a test for null.
+        let signature = stored.and_then(|stored| stored.shape_signature.as_deref()).unwrap_or_default();
+        tensor.dims_signature = Some(Array::collect(signature.iter().copied()));
         // A client that replaces a tensor's strings frees its quantization too.
         if let Some(table) = info.quantization().filter(|_| info.dtype() != DataType::String) {
             if let (&[scale], &[zero_point]) = (table.scales, table.zero_points) {
                 tensor.params = QuantizationParams { scale, zero_point };
             }
-            let affine = tensor.own_affine.insert(Box::new(Affine {
-                scales: Array::collect(table.scales.iter().copied()),
-                zero_points: Array::collect(table.zero_points.iter().copied()),
+            tensor.set_affine(Affine {
+                scales: Some(Array::collect(table.scales.iter().copied())),
+                zero_points: Some(Array::collect(table.zero_points.iter().copied())),
                 axis: table.axis as i32,
-            }));
-            tensor.quantization = Quantization { is_affine: 1, params: ptr::from_ref(&**affine).cast() };
+            });
         }
         tensor
+    }
+
+    /// # Safety
+    /// Its table and that table's arrays are from `malloc`, and C does not free them.
+    pub unsafe fn adopt(&mut self, quantization: Quantization) {
+        if quantization.is_affine == 1 && !quantization.params.is_null() {
+            // SAFETY: the caller's promise.
+            unsafe {
+                self.set_affine(quantization.params.cast::<Affine>().read());
+                libc::free(quantization.params.cast_mut());
+            }
+        }
+    }
+
+    fn set_affine(&mut self, affine: Affine) {
+        if let Some(private) = &mut self.private {
+            let params = ptr::from_ref(private.affine.insert(affine)).cast();
+            self.quantization = Quantization { is_affine: 1, params };
+        }
     }
 
     /// Takes on the runtime's shape and kind of memory, and has no data.
@@ -151,11 +163,37 @@ impl Tensor {
         self.set_shape(info.shape());
         let elements = info.shape().iter().fold(1, |count, &length| usize::saturating_mul(count, length));
         self.allocation = Allocation::of(info);
-        self.point_at(null_mut(), self.dtype.bytes_for(elements));
+        self.point_at(null_mut(), info.dtype().bytes_for(elements));
+    }
+
+    /// An operator may have set the field to anything.
+    pub fn dtype(&self) -> Result<DataType> {
+        dtype_of(self.type_code).ok_or_else(|| error!("tensor {:?} has no type", self.name()))
+    }
+
+    pub fn holds_strings(&self) -> bool {
+        dtype_of(self.type_code) == Some(DataType::String)
+    }
+
+    fn name(&self) -> &CStr {
+        self.private.as_ref().map_or(c"", |private| &private.name)
+    }
+
+    fn reporter(&self) -> Reporter {
+        self.private.as_ref().map_or(Reporter::SYSTEM, |private| private.reporter)
+    }
+
+    pub fn role(&self) -> Role {
+        self.private.as_ref().map_or(Role::Output, |private| private.role)
+    }
+
+    pub fn set_role(&mut self, role: Role) {
+        self.private.iter_mut().for_each(|private| private.role = role);
     }
 
     pub fn point_at(&mut self, data: *mut u8, bytes: usize) {
-        (self.data, self.bytes) = (data, bytes);
+        self.data = data;
+        self.bytes = bytes;
     }
 
     pub fn dims(&self) -> &[c_int] {
@@ -185,42 +223,7 @@ impl Tensor {
     }
 
     fn address(&self) -> Result<NonNull<u8>> {
-        NonNull::new(self.data).ok_or_else(|| error!("tensor {:?} is not allocated", self.own_name))
-    }
-
-    pub fn is_staged(&self) -> bool {
-        self.staged
-    }
-
-    /// From now on it owns its data, which starts as `block`: null, or from `malloc`.
-    pub fn stage(&mut self, block: *mut u8) {
-        if !std::mem::replace(&mut self.staged, true) {
-            self.allocation = Allocation::DYNAMIC;
-            self.point_at(block, 0);
-        }
-    }
-
-    /// Null if a client has put its own memory in the block's place.
-    fn block(&self) -> *mut c_void {
-        if self.staged && self.allocation == Allocation::DYNAMIC { self.data.cast() } else { null_mut() }
-    }
-
-    /// Resizes a staged tensor's data, and keeps what fits.
-    pub fn reallocate(&mut self, bytes: usize) -> Result<()> {
-        ensure!(self.staged, "tensor {:?} is not dynamic, so its size is fixed", self.own_name);
-        // SAFETY: the block is null, or ours and from `malloc`.
-        let block = unsafe { realloc(self.block(), bytes.max(1)) };
-        ensure!(!block.is_null(), Limit, "out of memory for {bytes} bytes");
-        self.allocation = Allocation::DYNAMIC;
-        self.point_at(block.cast(), bytes);
-        Ok(())
-    }
-}
-
-impl Drop for Tensor {
-    fn drop(&mut self) {
-        // SAFETY: the block is null, or ours and from `malloc`.
-        unsafe { free(self.block()) };
+        NonNull::new(self.data).ok_or_else(|| error!("tensor {:?} is not allocated", self.name()))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use flintlite::{DataType, Result};
+use flintlite::Result;
 use flintlite_schema::Strings;
 
 use super::Tensor;
@@ -45,12 +45,7 @@ impl Tensor {
     }
 
     fn encoded(&self) -> Result<&[u8]> {
-        ensure!(
-            self.dtype == DataType::String,
-            "tensor {:?} holds {}, not strings",
-            self.own_name,
-            self.dtype
-        );
+        ensure!(self.holds_strings(), "tensor {:?} holds {}, not strings", self.name(), self.dtype()?);
         self.contents()
     }
 
@@ -80,7 +75,7 @@ extern "C" fn TfLiteOpaqueTensorGetString(
         (*start, *len) = (string.as_ptr(), string.len() as c_int);
         Ok(())
     };
-    with(tensor, "tensor", |tensor| tensor.reporter.status(|| read(tensor)))
+    with(tensor, "tensor", |tensor| tensor.reporter().status(|| read(tensor)))
 }
 
 #[unsafe(no_mangle)]
@@ -95,7 +90,7 @@ unsafe extern "C" fn TfLiteOpaqueTensorWriteStrings(
         let pairs = starts.get(count, "list of strings")?.iter().zip(lengths.get(count, "list of lengths")?);
         pairs.map(|(start, &len)| start.get(len, "string")).collect::<Result<Vec<_>>>()
     };
-    with(tensor, "tensor", |tensor| tensor.reporter.status(|| tensor.set_strings(&items()?)))
+    with(tensor, "tensor", |tensor| tensor.reporter().status(|| tensor.set_strings(&items()?)))
 }
 
 #[unsafe(no_mangle)]
@@ -106,5 +101,5 @@ unsafe extern "C" fn TfLiteOpaqueTensorWriteString(
 ) -> Status {
     // SAFETY: `len` is its length.
     let string = unsafe { start.get(len, "string") };
-    with(tensor, "tensor", |tensor| tensor.reporter.status(|| tensor.set_strings(&[string?])))
+    with(tensor, "tensor", |tensor| tensor.reporter().status(|| tensor.set_strings(&[string?])))
 }

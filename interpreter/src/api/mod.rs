@@ -4,6 +4,7 @@
 pub mod embedding;
 #[doc(hidden)]
 pub mod extensions;
+mod cores;
 mod interpreter;
 mod model;
 mod options;
@@ -12,6 +13,7 @@ pub mod report;
 mod runner;
 mod tensor;
 
+pub use cores::accelerator_threads;
 pub use interpreter::{Canceller, Interpreter};
 pub use model::Model;
 pub use options::{Limits, Options};

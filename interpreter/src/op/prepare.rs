@@ -22,6 +22,7 @@ pub struct Prepare<'a> {
     pub(crate) context: &'a Context,
     /// The inputs' data, when the node is prepared just before it runs.
     pub(crate) storage: Option<&'a Storage>,
+    pub(crate) subgraph: usize,
     /// How many subgraph calls lead here.
     pub(crate) depth: usize,
     pub(crate) outcome: Outcome,
@@ -47,6 +48,12 @@ pub(crate) struct Requests {
 }
 
 impl<'a> Prepare<'a> {
+    /// The node's subgraph and its position there, in the file. They stay the same when the node is
+    /// prepared again, so an op can keep state by them.
+    pub fn place(&self) -> (usize, usize) {
+        (self.subgraph, self.node.sources.first().copied().unwrap_or(0))
+    }
+
     /// The number of inputs, omitted ones included.
     pub fn input_count(&self) -> usize {
         self.node.inputs.len()

@@ -56,11 +56,14 @@ final class Entry {
   }
 
   void allocate() {
+    session.cancellation.suspend(true);
     try {
       Native.allocate(session.handle(), id);
     } catch (IllegalArgumentException e) {
       throw new IllegalStateException(
           "Internal error: Unexpected failure when preparing tensor allocations: " + e.getMessage());
+    } finally {
+      session.cancellation.suspend(false);
     }
   }
 

@@ -106,7 +106,7 @@ public final class Interpreter implements InterpreterApi {
 
   /** From any thread: makes the run in progress fail, and every later one until it is set to false. */
   public void setCancelled(boolean cancelled) {
-    session.setCancelled(cancelled);
+    session.cancellation.set(cancelled);
   }
 
   @Override
@@ -186,7 +186,7 @@ public final class Interpreter implements InterpreterApi {
   @Override
   public String[] getSignatureInputs(String signatureKey) {
     synchronized (session) {
-      return session.signature(signatureKey).inputs.names();
+      return session.signature(signatureKey).inputs.sortedNames();
     }
   }
 
@@ -221,7 +221,7 @@ public final class Interpreter implements InterpreterApi {
   @Override
   public String[] getSignatureOutputs(String signatureKey) {
     synchronized (session) {
-      return session.signature(signatureKey).outputs.names();
+      return session.signature(signatureKey).outputs.sortedNames();
     }
   }
 

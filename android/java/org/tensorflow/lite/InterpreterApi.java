@@ -47,7 +47,7 @@ public interface InterpreterApi extends AutoCloseable {
       delegateFactories.addAll(other.delegateFactories);
     }
 
-    /** From 1, which is also what the default of -1 means, to 64. */
+    /** From 1 to 64. The default, -1, means 1; with an accelerator, the big cores, up to four. */
     public Options setNumThreads(int numThreads) {
       this.numThreads = numThreads;
       return this;
@@ -87,7 +87,7 @@ public interface InterpreterApi extends AutoCloseable {
       return cancellable;
     }
 
-    /** FROM_SYSTEM_ONLY fails: Flintlite is always part of the app. */
+    /** Whichever is asked for, the Flintlite in the app runs the model. */
     public Options setRuntime(TfLiteRuntime runtime) {
       this.runtime = runtime;
       return this;
@@ -107,7 +107,7 @@ public interface InterpreterApi extends AutoCloseable {
       return accelerationConfig;
     }
 
-    /** NNAPI, GPU and Flex delegates are passed over, and others refused. The caller closes it. */
+    /** Every delegate is passed over, with a notice in the log. The caller closes it. */
     public Options addDelegate(Delegate delegate) {
       delegates.add(delegate);
       return this;

@@ -1,5 +1,6 @@
 package org.tensorflow.lite;
 
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
 
 /**
@@ -11,6 +12,12 @@ import java.nio.ByteBuffer;
  */
 final class Native {
   private Native() {}
+
+  /** Does nothing, once the library is loaded. */
+  static native void probe();
+
+  /** One for each big core, up to four. */
+  static native int acceleratorThreads();
 
   static native long open(byte[] path, int threads);
 
@@ -60,6 +67,12 @@ final class Native {
 
   /** The tensor's own memory, to fill. It must not be kept, nor reach the user. */
   static native ByteBuffer writeView(long session, int entry, int index);
+
+  /** Fills a tensor from the start of a direct buffer, which must be as large. */
+  static native void copyIn(long session, int entry, int index, Buffer buffer);
+
+  /** Copies a tensor to a direct buffer, which must have room for it after {@code offset} bytes. */
+  static native void copyOut(long session, int entry, int index, Buffer buffer, long offset);
 
   static native void setStrings(long session, int entry, int index, byte[] encoded);
 }

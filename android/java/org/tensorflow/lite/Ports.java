@@ -1,5 +1,6 @@
 package org.tensorflow.lite;
 
+import java.util.Arrays;
 import java.util.List;
 
 /** The inputs or the outputs of an entry point. Its methods need the session's lock. */
@@ -22,8 +23,11 @@ final class Ports {
     return tensors.length;
   }
 
-  String[] names() {
-    return names.toArray(new String[0]);
+  /** In TensorFlow Lite's order, which is not the file's. */
+  String[] sortedNames() {
+    String[] sorted = names.toArray(new String[0]);
+    Arrays.sort(sorted);
+    return sorted;
   }
 
   int position(String name) {

@@ -1,27 +1,35 @@
 package org.tensorflow.lite;
 
+import java.util.ArrayList;
+import java.util.List;
 import org.tensorflow.lite.InterpreterApi.Options.TfLiteRuntime;
 
 /** Loads the native library, and gives the versions. */
 public final class TensorFlowLite {
+  private static final String[] LIBRARIES = {"tensorflowlite_jni", "tensorflowlite_jni_stable"};
   private static boolean loaded;
 
   private TensorFlowLite() {}
 
-  /** Loads the native library unless that is done, or throws UnsatisfiedLinkError. */
+  /** Loads the native library unless the app has done that, or throws UnsatisfiedLinkError. */
   public static synchronized void init() {
     if (loaded) {
       return;
     }
-    try {
-      System.loadLibrary("tensorflowlite_jni");
-    } catch (UnsatisfiedLinkError first) {
+    List<String> reasons = new ArrayList<>();
+    for (String library : LIBRARIES) {
       try {
-        System.loadLibrary("tensorflowlite_jni_stable");
-      } catch (UnsatisfiedLinkError second) {
-        throw new UnsatisfiedLinkError(
-            "Failed to load native TensorFlow Lite methods: " + first.getMessage());
+        System.loadLibrary(library);
+        break;
+      } catch (UnsatisfiedLinkError e) {
+        reasons.add(e.getMessage());
       }
+    }
+    try {
+      // The app may have loaded it from a path of its own.
+      Native.probe();
+    } catch (UnsatisfiedLinkError e) {
+      throw new UnsatisfiedLinkError("Failed to load native TensorFlow Lite methods: " + reasons);
     }
     loaded = true;
   }
@@ -32,7 +40,7 @@ public final class TensorFlowLite {
   }
 
   public static String runtimeVersion(TfLiteRuntime runtime) {
-    require(runtime);
+    init();
     return "2.19.0+flintlite";
   }
 
@@ -42,7 +50,7 @@ public final class TensorFlowLite {
   }
 
   public static String schemaVersion(TfLiteRuntime runtime) {
-    require(runtime);
+    init();
     return "3";
   }
 
@@ -50,13 +58,5 @@ public final class TensorFlowLite {
   @Deprecated
   public static String version() {
     return schemaVersion();
-  }
-
-  static void require(TfLiteRuntime runtime) {
-    if (runtime == TfLiteRuntime.FROM_SYSTEM_ONLY) {
-      throw new IllegalStateException(
-          "Couldn't find TensorFlow Lite runtime: Flintlite is part of the app, not of the system.");
-    }
-    init();
   }
 }

@@ -138,29 +138,46 @@ final class TensorImpl implements Tensor {
       Native.setStrings(session.handle(), entry.id, index, encodedStrings(value));
       return;
     }
-    ByteBuffer view = Native.writeView(session.handle(), entry.id, index);
-    Buffer elements = Values.viewLike(value, view.order(ByteOrder.nativeOrder()));
-    if (!(value instanceof Buffer)) {
-      Values.write(value, elements);
-    } else if (bytesOf((Buffer) value) == view.capacity()) {
-      Values.copy((Buffer) value, elements, true);
+    if (value instanceof Buffer) {
+      writeBuffer((Buffer) value);
     } else {
-      long given = bytesOf((Buffer) value);
-      throw mismatch("to", view.capacity() + " bytes from a Java Buffer with " + given + " bytes");
+      Values.write(value, Values.viewLike(value, writeView()));
+    }
+  }
+
+  private void writeBuffer(Buffer buffer) {
+    int bytes = numBytes();
+    if (bytesOf(buffer) != bytes) {
+      throw mismatch("to", bytes + " bytes from a Java Buffer with " + bytesOf(buffer) + " bytes");
+    }
+    if (Values.isNative(buffer)) {
+      Native.copyIn(session.handle(), entry.id, index, buffer);
+    } else {
+      Values.put(buffer, Values.viewLike(buffer, writeView()));
+    }
+  }
+
+  private void readBuffer(Buffer buffer) {
+    int bytes = numBytes();
+    if (bytesOf(buffer) < bytes) {
+      throw mismatch("from", bytes + " bytes to a Java Buffer with " + bytesOf(buffer) + " bytes");
+    }
+    int size = Values.elementSize(buffer);
+    if (Values.isNative(buffer) && !buffer.isReadOnly() && buffer.remaining() >= bytes / size) {
+      Native.copyOut(session.handle(), entry.id, index, buffer, (long) buffer.position() * size);
+      buffer.position(buffer.position() + bytes / size);
+    } else {
+      Values.put(Values.viewLike(buffer, readView()), buffer);
     }
   }
 
   void read(Object value) {
     checkType(value);
-    ByteBuffer view = readView();
     if (value instanceof Buffer) {
-      long room = bytesOf((Buffer) value);
-      if (room < view.capacity()) {
-        throw mismatch("from", view.capacity() + " bytes to a Java Buffer with " + room + " bytes");
-      }
-      Values.copy(Values.viewLike(value, view), (Buffer) value, false);
+      readBuffer((Buffer) value);
       return;
     }
+    ByteBuffer view = readView();
     int[] given = Values.shapeOf(value, type == DataType.STRING);
     if (!Arrays.equals(given, shape())) {
       throw mismatch(
@@ -179,13 +196,20 @@ final class TensorImpl implements Tensor {
     return Native.readView(session.handle(), entry.id, index).order(ByteOrder.nativeOrder());
   }
 
+  private ByteBuffer writeView() {
+    return Native.writeView(session.handle(), entry.id, index).order(ByteOrder.nativeOrder());
+  }
+
   private static byte[] encodedStrings(Object value) {
     if (!(value instanceof ByteBuffer)) {
       return Values.encodeStrings(value);
     }
-    ByteBuffer encoded = ByteBuffer.allocate(((ByteBuffer) value).capacity());
-    Values.copy((Buffer) value, encoded, true);
-    return encoded.array();
+    ByteBuffer source = (ByteBuffer) value;
+    if (Values.isNative(source)) {
+      source = source.duplicate();
+      source.clear();
+    }
+    return ByteBuffer.allocate(source.capacity()).put(source).array();
   }
 
   private static long bytesOf(Buffer buffer) {

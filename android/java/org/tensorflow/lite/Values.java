@@ -98,33 +98,39 @@ final class Values {
   }
 
   /**
-   * Copies between buffers of one class. With {@code whole}, it copies all of a direct, native-order
-   * source and leaves its position alone.
+   * Whether native code can copy its bytes as they are. On Android, {@link #put} may instead move one
+   * element at a time.
    */
-  static void copy(Buffer from, Buffer to, boolean whole) {
-    boolean direct = whole && from.isDirect();
-    ByteOrder order = ByteOrder.nativeOrder();
-    if (from instanceof ByteBuffer) {
-      ByteBuffer b = (ByteBuffer) from;
-      ((ByteBuffer) to).put(direct && b.order() == order ? cleared(b.duplicate()) : b);
-    } else if (from instanceof FloatBuffer) {
-      FloatBuffer b = (FloatBuffer) from;
-      ((FloatBuffer) to).put(direct && b.order() == order ? cleared(b.duplicate()) : b);
-    } else if (from instanceof IntBuffer) {
-      IntBuffer b = (IntBuffer) from;
-      ((IntBuffer) to).put(direct && b.order() == order ? cleared(b.duplicate()) : b);
-    } else if (from instanceof LongBuffer) {
-      LongBuffer b = (LongBuffer) from;
-      ((LongBuffer) to).put(direct && b.order() == order ? cleared(b.duplicate()) : b);
-    } else {
-      ShortBuffer b = (ShortBuffer) from;
-      ((ShortBuffer) to).put(direct && b.order() == order ? cleared(b.duplicate()) : b);
-    }
+  static boolean isNative(Buffer buffer) {
+    return buffer.isDirect() && buffer.capacity() > 0 && orderOf(buffer) == ByteOrder.nativeOrder();
   }
 
-  private static <T extends Buffer> T cleared(T buffer) {
-    buffer.clear();
-    return buffer;
+  private static ByteOrder orderOf(Buffer buffer) {
+    if (buffer instanceof ByteBuffer) {
+      return ((ByteBuffer) buffer).order();
+    } else if (buffer instanceof FloatBuffer) {
+      return ((FloatBuffer) buffer).order();
+    } else if (buffer instanceof IntBuffer) {
+      return ((IntBuffer) buffer).order();
+    } else if (buffer instanceof LongBuffer) {
+      return ((LongBuffer) buffer).order();
+    }
+    return ((ShortBuffer) buffer).order();
+  }
+
+  /** Copies between buffers of one class, from and to their positions. */
+  static void put(Buffer from, Buffer to) {
+    if (from instanceof ByteBuffer) {
+      ((ByteBuffer) to).put((ByteBuffer) from);
+    } else if (from instanceof FloatBuffer) {
+      ((FloatBuffer) to).put((FloatBuffer) from);
+    } else if (from instanceof IntBuffer) {
+      ((IntBuffer) to).put((IntBuffer) from);
+    } else if (from instanceof LongBuffer) {
+      ((LongBuffer) to).put((LongBuffer) from);
+    } else {
+      ((ShortBuffer) to).put((ShortBuffer) from);
+    }
   }
 
   /** Appends an array or a boxed scalar to the view that {@link #viewLike} gave for it. */

@@ -2,7 +2,7 @@
 //
 // A null or out-of-range argument makes a call fail, or return NULL, 0 or -1. Reasons go to the error
 // reporter, or else to stderr (logcat on Android). An interpreter may move between threads; only
-// TfLiteInterpreterCancel may overlap a call that changes it.
+// a cancellation may overlap a call that changes it.
 #ifndef FLINTLITE_CORE_C_C_API_H_
 #define FLINTLITE_CORE_C_C_API_H_
 
@@ -47,9 +47,10 @@ void TfLiteModelDelete(TfLiteModel* model);
 TfLiteInterpreterOptions* TfLiteInterpreterOptionsCreate(void);
 TfLiteInterpreterOptions* TfLiteInterpreterOptionsCopy(const TfLiteInterpreterOptions* options);
 void TfLiteInterpreterOptionsDelete(TfLiteInterpreterOptions* options);
-// From 1, which is also what 0 and -1 mean, to 64.
+// From 1 to 64; 0 means 1. The default, -1, means 1 too, unless an accelerator's delegate is added.
 void TfLiteInterpreterOptionsSetNumThreads(TfLiteInterpreterOptions* options, int32_t num_threads);
-// A delegate that this library did not make fails TfLiteInterpreterCreate.
+// No delegate takes any node. With an accelerator's, or any from another library, the reporter gets a
+// notice, and the default is a thread for each big core, up to four.
 void TfLiteInterpreterOptionsAddDelegate(TfLiteInterpreterOptions* options,
                                          TfLiteOpaqueDelegate* delegate);
 // The reporter must not call into the interpreter.
@@ -82,7 +83,7 @@ TfLiteStatus TfLiteInterpreterResizeInputTensor(TfLiteInterpreter* interpreter, 
                                                 const int* dims, int32_t rank);
 TfLiteStatus TfLiteInterpreterAllocateTensors(TfLiteInterpreter* interpreter);
 TfLiteStatus TfLiteInterpreterInvoke(TfLiteInterpreter* interpreter);
-// Makes an invoke or an allocation in progress return kTfLiteCancelled. Later ones are not affected.
+// Makes an invoke in progress return kTfLiteCancelled. Later ones are not affected.
 TfLiteStatus TfLiteInterpreterCancel(const TfLiteInterpreter* interpreter);
 
 // ---- Signatures: named entry points, which share the interpreter's variables.
@@ -93,6 +94,7 @@ const char* TfLiteInterpreterGetSignatureKey(const TfLiteInterpreter* interprete
 TfLiteSignatureRunner* TfLiteInterpreterGetSignatureRunner(const TfLiteInterpreter* interpreter,
                                                            const char* key);
 void TfLiteSignatureRunnerDelete(TfLiteSignatureRunner* runner);
+// Inputs and outputs are listed in the order of their names.
 size_t TfLiteSignatureRunnerGetInputCount(const TfLiteSignatureRunner* runner);
 size_t TfLiteSignatureRunnerGetOutputCount(const TfLiteSignatureRunner* runner);
 const char* TfLiteSignatureRunnerGetInputName(const TfLiteSignatureRunner* runner, int32_t index);

@@ -29,29 +29,57 @@ struct TfLiteTelemetryProfilerStruct;
 void TfLiteInterpreterOptionsSetTelemetryProfiler(TfLiteInterpreterOptions* options,
                                                   struct TfLiteTelemetryProfilerStruct* profiler);
 
-// A delegate that adds threads moves the tensors' data. One from another library gives
-// kTfLiteApplicationError and leaves the interpreter as it was.
+// As TfLiteInterpreterOptionsAddDelegate. If that adds threads, the tensors' data may move.
 TfLiteStatus TfLiteInterpreterModifyGraphWithDelegate(const TfLiteInterpreter* interpreter,
                                                       TfLiteDelegate* delegate);
 
-// Every model runs on the CPU, so these change nothing.
+// As adding NNAPI's delegate.
 void TfLiteInterpreterOptionsSetUseNNAPI(TfLiteInterpreterOptions* options, bool enable);
+
+// Every tensor is in the CPU's memory, so these change nothing, and setting a buffer handle fails.
 void TfLiteInterpreterOptionsSetEnableDelegateFallback(TfLiteInterpreterOptions* options, bool enable);
 void TfLiteSetAllowBufferHandleOutput(const TfLiteInterpreter* interpreter, bool allow);
 TfLiteStatus TfLiteInterpreterEnsureTensorDataIsReadable(TfLiteInterpreter* interpreter,
                                                          int tensor_index);
+TfLiteStatus TfLiteInterpreterGetBufferHandle(TfLiteInterpreter* interpreter, int tensor_index,
+                                              TfLiteBufferHandle* handle, TfLiteOpaqueDelegate** delegate);
+TfLiteStatus TfLiteInterpreterSetBufferHandle(TfLiteInterpreter* interpreter, TfLiteTensor* tensor,
+                                              TfLiteBufferHandle handle, TfLiteOpaqueDelegate* delegate);
 
-// Not supported: after one of these, TfLiteInterpreterCreate fails and says why.
+// The same as TfLiteInterpreterCreate.
+TfLiteInterpreter* TfLiteInterpreterCreateWithSelectedOps(const TfLiteModel* model,
+                                                          const TfLiteInterpreterOptions* options);
+
+// Flintlite's own kernel runs all the same, with a notice if the model uses the op.
 void TfLiteInterpreterOptionsAddBuiltinOp(TfLiteInterpreterOptions* options, TfLiteBuiltinOperator op,
                                           const TfLiteRegistration* registration,
                                           int32_t min_version, int32_t max_version);
+// Copies the name and the registration.
 void TfLiteInterpreterOptionsAddCustomOp(TfLiteInterpreterOptions* options, const char* name,
                                          const TfLiteRegistration* registration,
                                          int32_t min_version, int32_t max_version);
+
+// TfLiteInterpreterCreate asks a resolver for version 1 of each custom op in the model, and never for
+// a builtin op.
 void TfLiteInterpreterOptionsSetOpResolver(
     TfLiteInterpreterOptions* options,
     const TfLiteRegistration* (*find_builtin)(void* user_data, TfLiteBuiltinOperator op, int version),
     const TfLiteRegistration* (*find_custom)(void* user_data, const char* op, int version),
+    void* user_data);
+void TfLiteInterpreterOptionsSetOpResolverV1(
+    TfLiteInterpreterOptions* options,
+    const TfLiteRegistration_V1* (*find_builtin)(void* user_data, TfLiteBuiltinOperator op, int version),
+    const TfLiteRegistration_V1* (*find_custom)(void* user_data, const char* op, int version),
+    void* user_data);
+void TfLiteInterpreterOptionsSetOpResolverV2(
+    TfLiteInterpreterOptions* options,
+    const TfLiteRegistration_V2* (*find_builtin)(void* user_data, TfLiteBuiltinOperator op, int version),
+    const TfLiteRegistration_V2* (*find_custom)(void* user_data, const char* op, int version),
+    void* user_data);
+void TfLiteInterpreterOptionsSetOpResolverV3(
+    TfLiteInterpreterOptions* options,
+    const TfLiteRegistration_V3* (*find_builtin)(void* user_data, TfLiteBuiltinOperator op, int version),
+    const TfLiteRegistration_V3* (*find_custom)(void* user_data, const char* op, int version),
     void* user_data);
 void TfLiteInterpreterOptionsSetOpResolverExternal(
     TfLiteInterpreterOptions* options,

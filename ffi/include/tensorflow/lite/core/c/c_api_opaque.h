@@ -1,7 +1,7 @@
 // Strings, and what a custom operator's callbacks can call.
 //
-// A TfLiteTensor* can be cast to a TfLiteOpaqueTensor*. An operator sees only its own node: its tensors
-// have no names, and their indices are not those of the file.
+// A TfLiteTensor* can be cast to a TfLiteOpaqueTensor*. An operator sees only its own node: its tensors'
+// indices are not those of the file.
 #ifndef FLINTLITE_CORE_C_C_API_OPAQUE_H_
 #define FLINTLITE_CORE_C_C_API_OPAQUE_H_
 
@@ -19,7 +19,7 @@ extern "C" {
 TfLiteType TfLiteOpaqueTensorType(const TfLiteOpaqueTensor* tensor);
 int32_t TfLiteOpaqueTensorNumDims(const TfLiteOpaqueTensor* tensor);
 int32_t TfLiteOpaqueTensorDim(const TfLiteOpaqueTensor* tensor, int32_t axis);
-// The rank is -1 if the file has no signature for the shape.
+// The rank is 0 if the file has no signature for the shape; the lengths are then the shape's.
 TfLiteStatus TfLiteOpaqueTensorGetNumDimsSignature(const TfLiteOpaqueTensor* tensor, int32_t* rank);
 TfLiteStatus TfLiteOpaqueTensorGetDimSignature(const TfLiteOpaqueTensor* tensor, int32_t axis,
                                                int32_t* length);
@@ -28,6 +28,11 @@ size_t TfLiteOpaqueTensorByteSize(const TfLiteOpaqueTensor* tensor);
 void* TfLiteOpaqueTensorData(const TfLiteOpaqueTensor* tensor);
 const char* TfLiteOpaqueTensorName(const TfLiteOpaqueTensor* tensor);
 TfLiteAllocationType TfLiteOpaqueTensorGetAllocationType(const TfLiteOpaqueTensor* tensor);
+TfLiteAllocationStrategy TfLiteOpaqueTensorGetAllocationStrategy(const TfLiteOpaqueTensor* tensor);
+TfLiteRunStability TfLiteOpaqueTensorGetBufferAddressStability(const TfLiteOpaqueTensor* tensor);
+TfLiteRunStability TfLiteOpaqueTensorGetDataStability(const TfLiteOpaqueTensor* tensor);
+TfLiteRunStep TfLiteOpaqueTensorGetDataKnownStep(const TfLiteOpaqueTensor* tensor);
+TfLiteRunStep TfLiteOpaqueTensorGetShapeKnownStep(const TfLiteOpaqueTensor* tensor);
 TfLiteQuantization TfLiteOpaqueTensorGetQuantization(const TfLiteOpaqueTensor* tensor);
 TfLiteQuantizationParams TfLiteOpaqueTensorGetQuantizationParams(const TfLiteOpaqueTensor* tensor);
 TfLiteStatus TfLiteOpaqueTensorCopyFromBuffer(TfLiteOpaqueTensor* tensor, const void* data, size_t size);
@@ -71,6 +76,13 @@ TfLiteStatus TfLiteOpaqueNodeSetTemporaries(TfLiteOpaqueNode* node, const int* i
 // ---- Contexts.
 
 TfLiteOpaqueTensor* TfLiteOpaqueContextGetOpaqueTensor(const TfLiteOpaqueContext* context, int index);
+// The context holds one node, and its name is empty.
+size_t TfLiteOpaqueContextGetNumTensors(const TfLiteOpaqueContext* context);
+size_t TfLiteOpaqueContextGetNumNodes(const TfLiteOpaqueContext* context);
+const char* TfLiteOpaqueContextGetName(const TfLiteOpaqueContext* context);
+// Fails if the model has no metadata of that name.
+TfLiteStatus TfLiteOpaqueContextGetMetadata(TfLiteOpaqueContext* context, const char* name,
+                                            const char** data, size_t* size);
 // Frees `dims`, whether or not it succeeds.
 TfLiteStatus TfLiteOpaqueContextResizeTensor(TfLiteOpaqueContext* context, TfLiteOpaqueTensor* tensor,
                                              TfLiteIntArray* dims);
@@ -95,8 +107,49 @@ TfLiteOpaqueTensorBuilder* TfLiteOpaqueTensorBuilderSetData(TfLiteOpaqueTensorBu
                                                             void* data);
 TfLiteOpaqueTensorBuilder* TfLiteOpaqueTensorBuilderSetQuantizationParams(
     TfLiteOpaqueTensorBuilder* builder, TfLiteQuantizationParams params);
+// The tensor will own its table and that table's arrays, which must come from malloc.
+TfLiteOpaqueTensorBuilder* TfLiteOpaqueTensorBuilderSetQuantization(TfLiteOpaqueTensorBuilder* builder,
+                                                                    TfLiteQuantization quantization);
+// A callback that adds more than 32 must get its tensors again.
 TfLiteStatus TfLiteOpaqueContextAddTensor(TfLiteOpaqueContext* context,
                                           TfLiteOpaqueTensorBuilder* builder, int* index);
+
+// ---- Delegates. A program's own is passed over as any other is, so its callbacks never run, and the
+// calls on a whole graph, which they would make, fail.
+
+typedef struct TfLiteOpaqueDelegateBuilder {
+  void* data;
+  TfLiteStatus (*Prepare)(TfLiteOpaqueContext* context, TfLiteOpaqueDelegate* delegate, void* data);
+  TfLiteStatus (*CopyFromBufferHandle)(TfLiteOpaqueContext* context, TfLiteOpaqueDelegate* delegate,
+                                       void* data, TfLiteBufferHandle handle, TfLiteOpaqueTensor* tensor);
+  TfLiteStatus (*CopyToBufferHandle)(TfLiteOpaqueContext* context, TfLiteOpaqueDelegate* delegate,
+                                     void* data, TfLiteBufferHandle handle, TfLiteOpaqueTensor* tensor);
+  void (*FreeBufferHandle)(TfLiteOpaqueContext* context, TfLiteOpaqueDelegate* delegate, void* data,
+                           TfLiteBufferHandle* handle);
+  int64_t flags;
+} TfLiteOpaqueDelegateBuilder;
+
+TfLiteOpaqueDelegate* TfLiteOpaqueDelegateCreate(const TfLiteOpaqueDelegateBuilder* builder);
+void* TfLiteOpaqueDelegateGetData(const TfLiteOpaqueDelegate* delegate);
+void TfLiteOpaqueDelegateDelete(TfLiteOpaqueDelegate* delegate);
+
+TfLiteStatus TfLiteOpaqueContextGetExecutionPlan(TfLiteOpaqueContext* context, TfLiteIntArray** plan);
+TfLiteStatus TfLiteOpaqueContextGetNodeAndRegistration(TfLiteOpaqueContext* context, int index,
+                                                       TfLiteOpaqueNode** node, TfLiteOperator** op);
+TfLiteStatus TfLiteOpaqueContextGetNodeInitDataMmapInfo(const TfLiteOpaqueContext* context,
+                                                        const TfLiteOpaqueNode* node, int* file,
+                                                        int64_t* offset, int64_t* size);
+TfLiteStatus TfLiteOpaqueContextReplaceNodeSubsetsWithDelegateKernels(
+    TfLiteOpaqueContext* context, TfLiteOperator* op, const TfLiteIntArray* nodes,
+    TfLiteOpaqueDelegate* delegate);
+TfLiteStatus TfLiteOpaqueContextGetInputs(const TfLiteOpaqueContext* context, const int** indices, int* count);
+TfLiteStatus TfLiteOpaqueContextGetOutputs(const TfLiteOpaqueContext* context, const int** indices, int* count);
+TfLiteStatus TfLiteOpaqueContextGetVariables(const TfLiteOpaqueContext* context, const int** indices,
+                                             int* count);
+TfLiteStatus TfLiteOpaqueContextAcquireSubgraphContext(TfLiteOpaqueContext* context, int subgraph,
+                                                       TfLiteOpaqueContext** acquired);
+TfLiteStatus TfLiteOpaqueContextReleaseSubgraphContext(TfLiteOpaqueContext* context, int subgraph);
+TfLiteStatus TfLiteOpaqueContextMarkSubgraphAsDelegationSkippable(TfLiteOpaqueContext* context, int subgraph);
 
 // ---- Checks that report, and return kTfLiteError from the callback.
 

@@ -14,23 +14,25 @@ extern "C" {
 
 typedef struct TfLiteOperator TfLiteOperator;
 
-// `code` must be kTfLiteBuiltinCustom. The operator serves every version of the op `name`.
+// The operator serves every version of the custom op `name`. One without a name is passed over.
 TfLiteOperator* TfLiteOperatorCreate(TfLiteBuiltinOperator code, const char* name, int version,
                                      void* user_data);
+TfLiteOperator* TfLiteOperatorCreateWithData(TfLiteBuiltinOperator code, const char* name, int version,
+                                             void* user_data);
 void TfLiteOperatorDelete(TfLiteOperator* op);
 TfLiteBuiltinOperator TfLiteOperatorGetBuiltInCode(const TfLiteOperator* op);
 const char* TfLiteOperatorGetCustomName(const TfLiteOperator* op);
 int TfLiteOperatorGetVersion(const TfLiteOperator* op);
 void* TfLiteOperatorGetUserData(const TfLiteOperator* op);
 
-// Makes a node's state. It runs before every Prepare, so again when the inputs' shapes change.
+// Makes a node's state. It runs once, before the node's first Prepare.
 void TfLiteOperatorSetInit(
     TfLiteOperator* op, void* (*init)(TfLiteOpaqueContext* context, const char* options, size_t size));
 TfLiteStatus TfLiteOperatorSetInitWithData(
     TfLiteOperator* op,
     void* (*init)(void* user_data, TfLiteOpaqueContext* context, const char* options, size_t size));
 
-// Runs once for each Init.
+// Runs once for each Init, when the interpreter is deleted.
 void TfLiteOperatorSetFree(
     TfLiteOperator* op, void (*free)(TfLiteOpaqueContext* context, void* state));
 TfLiteStatus TfLiteOperatorSetFreeWithData(

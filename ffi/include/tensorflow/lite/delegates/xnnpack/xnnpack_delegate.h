@@ -20,12 +20,21 @@ typedef struct {
   const char* weight_cache_file_path;
 } TfLiteXNNPackDelegateOptions;
 
+// Some bindings' struct ends before `weight_cache_file_path`, so that field is left uninitialised.
 TfLiteXNNPackDelegateOptions TfLiteXNNPackDelegateOptionsDefault(void);
 // `options` may be NULL.
 TfLiteDelegate* TfLiteXNNPackDelegateCreate(const TfLiteXNNPackDelegateOptions* options);
 void TfLiteXNNPackDelegateDelete(TfLiteDelegate* delegate);
+// NULL.
+void* TfLiteXNNPackDelegateGetThreadPool(TfLiteDelegate* delegate);
 
-// False: the interpreters of one model share their packed weights without a cache.
+// A cache holds nothing: the interpreters of one model share their packed weights without one.
+struct TfLiteXNNPackDelegateWeightsCache* TfLiteXNNPackDelegateWeightsCacheCreate(void);
+struct TfLiteXNNPackDelegateWeightsCache* TfLiteXNNPackDelegateWeightsCacheCreateWithSize(size_t size);
+bool TfLiteXNNPackDelegateWeightsCacheFinalizeSoft(struct TfLiteXNNPackDelegateWeightsCache* cache);
+bool TfLiteXNNPackDelegateWeightsCacheFinalizeHard(struct TfLiteXNNPackDelegateWeightsCache* cache);
+void TfLiteXNNPackDelegateWeightsCacheDelete(struct TfLiteXNNPackDelegateWeightsCache* cache);
+// False.
 bool TfLiteXNNPackDelegateCanUseInMemoryWeightCacheProvider(void);
 const char* TfLiteXNNPackDelegateInMemoryFilePath(void);
 
