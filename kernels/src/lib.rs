@@ -25,4 +25,4 @@ mod threads;
 pub mod window;
 
 pub use isa::{Isa, Level};
-pub use threads::{Cpu, Session};
+pub use threads::{Cpu, Session, ThreadPool};

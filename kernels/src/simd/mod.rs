@@ -62,6 +62,7 @@ macro_rules! unrolled {
         unrolled!(@ $index, $count, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18)
     };
     (@ $index:ident, $count:expr, $body:block, $($value:literal)*) => {{
+        const { assert!($count <= [$($value),*].len(), "too many repeats to unroll") };
         $(if const { $value < $count } {
             // The index is 0 where it is never reached, or it would count as out of bounds.
             let $index: usize = const { if $value < $count { $value } else { 0 } };

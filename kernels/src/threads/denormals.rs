@@ -2,19 +2,28 @@
 
 use std::marker::PhantomData;
 
-/// Restores the thread's own setting when dropped.
-pub struct FlushDenormals {
+/// A change to the thread's handling of denormals, which is undone when this is dropped.
+pub struct DenormalMode {
     saved: u32,
     same_thread: PhantomData<*const ()>,
 }
 
-impl FlushDenormals {
-    pub fn new() -> Self {
+impl DenormalMode {
+    pub fn flush() -> Self {
         Self { saved: update(|control| control | FLUSH), same_thread: PhantomData }
+    }
+
+    /// The bits that [`DenormalMode::flush`] found clear.
+    pub fn added_bits(&self) -> u32 {
+        FLUSH & !self.saved
+    }
+
+    pub fn without(bits: u32) -> Self {
+        Self { saved: update(|control| control & !(bits & FLUSH)), same_thread: PhantomData }
     }
 }
 
-impl Drop for FlushDenormals {
+impl Drop for DenormalMode {
     fn drop(&mut self) {
         update(|_| self.saved);
     }

@@ -3,16 +3,19 @@
 #![allow(unsafe_code)]
 
 mod denormals;
+mod fork;
 mod pool;
+#[cfg(test)]
+mod tests;
 
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use crate::Isa;
-use denormals::FlushDenormals;
-use pool::Pool;
+use denormals::DenormalMode;
+pub use pool::ThreadPool;
 
 /// The least work that repays moving data between cores, in vector operations (about a cycle each).
 const LEAST_WORK: usize = 9_000;
@@ -31,31 +34,59 @@ pub struct Cpu {
     /// While it is set, long regions skip their remaining tasks and leave their results unfinished.
     pub stop: Arc<AtomicBool>,
     stopped: AtomicBool,
-    pool: Pool,
+    /// The control bits that the open session set to flush denormals, and its caller had clear.
+    flush_bits: AtomicU32,
+    pool: ThreadPool,
 }
 
 /// While one lives, workers spin between regions and denormal floats count as zero.
-pub struct Session<'a>(&'a Pool, #[expect(dead_code, reason = "a guard")] FlushDenormals);
+pub struct Session<'a> {
+    cpu: &'a Cpu,
+    _flushing: DenormalMode,
+}
 
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        self.0.set_invoking(false);
+        self.cpu.flush_bits.store(0, Relaxed);
+        self.cpu.pool.set_invoking(false);
     }
 }
 
 impl Cpu {
-    /// Threads start at the first region that needs them.
+    /// With threads of its own, which start at the first region that needs them.
     pub fn new(isa: Isa, threads: usize) -> Self {
-        Self { isa, stop: Arc::default(), stopped: false.into(), pool: Pool::new(threads.max(1)) }
+        Self::with_pool(isa, ThreadPool::new(threads))
     }
 
+    pub fn with_pool(isa: Isa, pool: ThreadPool) -> Self {
+        Self { isa, stop: Arc::default(), stopped: false.into(), flush_bits: 0.into(), pool }
+    }
+
+    /// The same threads, deaf to [`Cpu::stop`]: for results that outlive the invoke, such as packed weights.
+    pub fn uninterrupted(&self) -> Self {
+        Self::with_pool(self.isa, self.pool.clone())
+    }
+
+    pub fn pool(&self) -> &ThreadPool {
+        &self.pool
+    }
+
+    #[inline]
     pub fn threads(&self) -> usize {
         self.pool.threads()
     }
 
     pub fn session(&self) -> Session<'_> {
         self.pool.set_invoking(true);
-        Session(&self.pool, FlushDenormals::new())
+        let flushing = DenormalMode::flush();
+        self.flush_bits.store(flushing.added_bits(), Relaxed);
+        Session { cpu: self, _flushing: flushing }
+    }
+
+    /// Runs `body` on this thread with denormals handled as they were before the session: for users' code.
+    pub fn with_callers_denormals<R>(&self, body: impl FnOnce() -> R) -> R {
+        let _callers = DenormalMode::without(self.flush_bits.load(Relaxed));
+        body()
     }
 
     /// How many tasks to cut `work` vector operations into.
@@ -81,7 +112,7 @@ impl Cpu {
     /// thread's share of `scratch`.
     ///
     /// With more tasks than keep the threads busy it heeds [`Cpu::stop`], and leaves its results
-    /// unfinished. So no such region may compute indices, or anything that outlives the step.
+    /// unfinished. So only on [`Cpu::uninterrupted`] may it compute indices, or anything that outlives the step.
     pub(crate) fn run(&self, tasks: usize, scratch: &mut [u32], each: &(dyn Fn(Indices, &mut [u32]) + Sync)) {
         let share = scratch.len() / self.threads();
         let scratch = Disjoint::new(scratch);
@@ -225,65 +256,5 @@ impl<'a, T> Disjoint<'a, T> {
     pub fn pointer(&self, start: usize, len: usize) -> *mut T {
         assert!(start <= self.len && len <= self.len - start);
         self.start.wrapping_add(start)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::testing::cpus;
-    use crate::{Cpu, Isa};
-
-    #[test]
-    fn every_unit_is_visited_once() {
-        for cpu in cpus() {
-            for len in [0, 1, 7, 1000, 4099] {
-                let _session = (len % 2 == 0).then(|| cpu.session());
-                let mut out = vec![0; len];
-                cpu.split(&mut out, 3, 5000, |first, part| {
-                    part.iter_mut().enumerate().for_each(|(offset, value)| *value += first * 3 + offset);
-                });
-                assert!(out.into_iter().eq(0..len));
-            }
-        }
-    }
-
-    #[test]
-    fn threads_get_even_shares_in_shrinking_parts() {
-        let (cpu, mut lengths) = (Cpu::new(Isa::best().unwrap(), 2), [0; 14]);
-        cpu.split_at_most(6, &mut lengths, 1, 100_000, &mut [(); 0], |_, part, _| part[0] = part.len());
-        assert!(lengths.into_iter().filter(|&len| len > 0).eq([4, 2, 1, 4, 2, 1]));
-    }
-
-    #[test]
-    fn tasks_cover_everything_and_none_is_empty() {
-        for cpu in (1..=5).map(|threads| Cpu::new(Isa::best().unwrap(), threads)) {
-            for (count, tasks) in (1..50).flat_map(|count| (1..=count).map(move |tasks| (count, tasks))) {
-                let parts = (0..tasks).map(|index| cpu.tapered(count, tasks, index));
-                assert!(parts.clone().all(|part| !part.is_empty()) && parts.flatten().eq(0..count));
-            }
-        }
-    }
-
-    #[test]
-    fn only_long_regions_stop() {
-        for (cpu, work) in cpus().iter().flat_map(|cpu| [(cpu, 5000), (cpu, 1 << 24)]) {
-            let mut out = [0; 1000];
-            cpu.stop.store(true, super::Relaxed);
-            cpu.split(&mut out, 1, work, |_, part| part.fill(1));
-            assert_eq!(
-                (cpu.take_stopped(), out),
-                if work == 5000 { (false, [1; 1000]) } else { (true, [0; 1000]) }
-            );
-        }
-    }
-
-    #[test]
-    fn a_panic_reaches_the_caller_and_the_pool_lives_on() {
-        let cpu = cpus().pop().unwrap();
-        let failing = || cpu.split(&mut [0; 64], 1, 5000, |first, _| assert!(first % 2 != 0));
-        assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(failing)).is_err());
-        let mut out = [0; 64];
-        cpu.split(&mut out, 1, 5000, |_, part| part.fill(1));
-        assert_eq!(out, [1; 64]);
     }
 }

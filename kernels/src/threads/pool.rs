@@ -4,15 +4,15 @@
 //! its [`Seat`], which holds all that it needs to start, to take its share of the tasks, and to finish.
 
 use std::cell::UnsafeCell;
-use std::iter;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
+use std::{fmt, iter};
 
-use super::{FlushDenormals, Indices};
+use super::{DenormalMode, Indices, fork};
 use crate::simd::{LINE, prefetch};
 
 /// Polls before a waiting thread offers its core to others: a few hundred microseconds.
@@ -52,25 +52,48 @@ struct Shared {
     closed: AtomicBool,
 }
 
-pub struct Pool {
-    threads: usize,
-    /// A region is running.
-    busy: AtomicBool,
-    started: OnceLock<(Arc<Shared>, Vec<JoinHandle<()>>)>,
+/// The workers of one process.
+struct Crew {
+    /// The [`fork::generation`] that started them. A child has none of its parent's threads.
+    generation: usize,
+    shared: Arc<Shared>,
+    workers: Vec<JoinHandle<()>>,
 }
 
-impl Pool {
+struct Pool {
+    threads: usize,
+    /// The [`fork::generation`] that is running a region, or 0. So a parent's region never holds up its child.
+    running: AtomicUsize,
+    /// Null, or a box that lasts as long as the pool. A parent's is leaked, since its state may be half written.
+    crew: AtomicPtr<Crew>,
+}
+
+/// Threads that any number of interpreters can share. Its clones are handles to the same threads.
+///
+/// They start when first needed, again in a forked child, and end with the last handle. They serve one
+/// parallel region at a time: a caller that finds them taken does that region on its own thread.
+#[derive(Clone)]
+pub struct ThreadPool(Arc<Pool>);
+
+impl ThreadPool {
+    /// `threads` counts the caller's own, and is at least 1.
     pub fn new(threads: usize) -> Self {
-        Self { threads, busy: false.into(), started: OnceLock::new() }
+        if threads > 1 {
+            fork::watch();
+        }
+        Self(Arc::new(Pool { threads: threads.max(1), running: 0.into(), crew: AtomicPtr::default() }))
     }
 
+    /// How many threads work on a region, the caller's included.
+    #[inline]
     pub fn threads(&self) -> usize {
-        self.threads
+        self.0.threads
     }
 
     /// Workers that an earlier invoke needed are woken at once, to be up by the first region.
-    pub fn set_invoking(&self, invoking: bool) {
-        if let Some((shared, workers)) = self.started.get() {
+    /// It only sets how long they spin, so callers that overlap need not agree.
+    pub(super) fn set_invoking(&self, invoking: bool) {
+        if let Some(Crew { shared, workers, .. }) = self.0.crew() {
             shared.invoking.store(invoking, Relaxed);
             if invoking {
                 shared.wake(workers);
@@ -78,14 +101,15 @@ impl Pool {
         }
     }
 
-    /// Hands out the indices below `tasks`. A region inside another runs on its own thread.
-    pub fn run(&self, tasks: usize, task: Task) {
-        let shareable = (2..=u32::MAX as usize).contains(&tasks) && self.threads > 1;
-        if !shareable || self.busy.load(Relaxed) || self.busy.swap(true, Acquire) {
+    /// Hands out the indices below `tasks`. A region inside or beside another runs on its own thread.
+    pub(super) fn run(&self, tasks: usize, task: Task) {
+        let pool = &*self.0;
+        let shareable = (2..=u32::MAX as usize).contains(&tasks) && pool.threads > 1;
+        if !shareable || !pool.try_enter() {
             return task(&mut (0..tasks), 0);
         }
-        let (shared, workers) = self.started.get_or_init(|| self.start());
-        let start = |thread: usize| (tasks as u64 * thread as u64).div_ceil(self.threads as u64);
+        let Crew { shared, workers, .. } = pool.crew().unwrap_or_else(|| pool.start());
+        let start = |thread: usize| (tasks as u64 * thread as u64).div_ceil(pool.threads as u64);
         for (thread, seat) in shared.seats.iter().enumerate().rev() {
             // SAFETY: every earlier task has finished, and these will have before `task` goes out of scope.
             unsafe { *seat.task.get() = Some(std::mem::transmute::<Task, Task<'static>>(task)) };
@@ -99,12 +123,33 @@ impl Pool {
             (0..).take_while(|_| seat.unfinished.load(Acquire) > 0).for_each(pause);
         }
         let panicked = shared.panicked.load(Relaxed) && shared.panicked.swap(false, Relaxed);
-        self.busy.store(false, Release);
+        pool.running.store(0, Release);
         assert!(!panicked, "a kernel task panicked");
     }
+}
 
-    /// Where the system refuses a thread, the others do its share.
-    fn start(&self) -> (Arc<Shared>, Vec<JoinHandle<()>>) {
+impl fmt::Debug for ThreadPool {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_struct("ThreadPool").field("threads", &self.threads()).finish()
+    }
+}
+
+impl Pool {
+    /// Whether the caller now has the workers to itself.
+    fn try_enter(&self) -> bool {
+        let generation = fork::generation();
+        self.running.load(Relaxed) != generation && self.running.swap(generation, Acquire) != generation
+    }
+
+    /// The workers, if this process has started them.
+    fn crew(&self) -> Option<&Crew> {
+        // SAFETY: a crew is freed only with the pool.
+        unsafe { self.crew.load(Acquire).as_ref() }.filter(|crew| crew.generation == fork::generation())
+    }
+
+    /// For the caller that has entered. Where the system refuses a thread, the others do its share.
+    #[cold]
+    fn start(&self) -> &Crew {
         let seats = (0..self.threads).map(|_| Seat::default()).collect();
         let shared =
             Arc::new(Shared { seats, invoking: true.into(), panicked: false.into(), closed: false.into() });
@@ -113,13 +158,20 @@ impl Pool {
             thread::Builder::new().name("flintlite".into()).spawn(move || shared.serve(thread)).ok()
         };
         let workers = (1..self.threads).map_while(spawn).collect();
-        (shared, workers)
+        let crew = Box::into_raw(Box::new(Crew { generation: fork::generation(), shared, workers }));
+        self.crew.store(crew, Release);
+        // SAFETY: as in `crew`.
+        unsafe { &*crew }
     }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        let Some((shared, workers)) = self.started.take() else { return };
+        if self.crew().is_none() {
+            return;
+        }
+        // SAFETY: `start` boxed it, and nothing borrows the pool any more.
+        let Crew { shared, workers, .. } = *unsafe { Box::from_raw(*self.crew.get_mut()) };
         shared.closed.store(true, Release);
         for worker in workers {
             worker.thread().unpark();
@@ -139,7 +191,8 @@ impl Shared {
     }
 
     fn serve(&self, thread: usize) {
-        let (_flush, seat) = (FlushDenormals::new(), &self.seats[thread]);
+        let _flushing = DenormalMode::flush();
+        let seat = &self.seats[thread];
         while !self.closed.load(Acquire) {
             if self.wait(seat) {
                 self.work(thread);
