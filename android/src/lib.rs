@@ -13,7 +13,6 @@ mod env;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
-use flintlite::unstable::{ModelExt, RunnerExt, TensorExt};
 use flintlite::{Canceller, Interpreter, Model, Options, Result, Runner, Tensor, TensorMut};
 use flintlite_schema::{Shape, Strings};
 use jni_sys::{jboolean, jclass, jint, jlong};
@@ -68,7 +67,7 @@ impl Session {
     }
 
     fn read<T>(&mut self, entry: jint, index: jint, read: impl FnOnce(Tensor) -> Result<T>) -> Result<T> {
-        read(self.runner(entry)?.tensor(index as usize).ok_or_else(|| error!("there is no tensor {index}"))?)
+        read(self.runner(entry)?.tensor(index as usize)?)
     }
 
     fn write<T>(
@@ -78,7 +77,7 @@ impl Session {
         write: impl FnOnce(TensorMut) -> Result<T>,
     ) -> Result<T> {
         let mut runner = self.runner(entry)?;
-        write(runner.tensor_mut(index as usize).ok_or_else(|| error!("tensor {index} is not allocated"))?)
+        write(runner.tensor_mut(index as usize)?)
     }
 }
 

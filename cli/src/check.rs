@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use flintlite::unstable::{Gap, gaps};
+use flintlite::inspect::{Gap, gaps};
 use flintlite::{ErrorKind, Interpreter};
 
 use crate::model::{self, Entry};
@@ -41,7 +41,7 @@ fn examine(path: &Path, args: &Args, page: &mut Page) -> Result<bool> {
         page.line(&format!("{}: cannot run", path.display()));
         page.table(
             "<><",
-            gaps.into_iter().map(|Gap { op, nodes, reason }| [op, counted(nodes, "node"), reason]),
+            gaps.into_iter().map(|Gap { op, nodes, reason, .. }| [op, counted(nodes, "node"), reason]),
         );
         return Ok(false);
     }

@@ -1,6 +1,6 @@
 //! `flintlite ops`: the registry as the page `docs/operators.md`.
 
-use flintlite::unstable::{OpRow, operators};
+use flintlite::inspect::{OpRow, operators};
 
 pub fn markdown() -> String {
     let all = operators();

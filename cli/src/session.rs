@@ -87,7 +87,7 @@ pub fn interpreter(model: &Model, options: &Options) -> Result<Interpreter> {
     Interpreter::with_options(model, options).or_else(|error| {
         let mut names: Vec<_> = match error.kind() {
             ErrorKind::Unsupported => {
-                flintlite::unstable::gaps(model, options)?.into_iter().map(|gap| gap.op).collect()
+                flintlite::inspect::gaps(model, options)?.into_iter().map(|gap| gap.op).collect()
             }
             _ => Vec::new(),
         };

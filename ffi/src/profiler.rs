@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::ptr::NonNull;
 
-use flintlite::{Runner, unstable};
+use flintlite::{Runner, inspect};
 
 use crate::boundary::c_string;
 
@@ -24,7 +24,7 @@ impl Profiler {
     pub fn report(self, runner: &Runner, subgraph: usize) {
         // SAFETY: the struct must outlive the interpreter.
         let Some(report_op) = unsafe { self.0.as_ref() }.report_op else { return };
-        for step in unstable::steps(runner) {
+        for step in inspect::steps(runner) {
             let Some((_, time)) = step.timing else { continue };
             let (name, node) = (c_string(&step.op), step.sources.first().map_or(-1, |&node| node as i64));
             // SAFETY: the name is terminated, and lives through the call.

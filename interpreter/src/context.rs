@@ -4,7 +4,7 @@ use std::any::Any;
 use std::cell::{RefCell, RefMut};
 use std::sync::Arc;
 
-use flintlite_kernels::{Cpu, Isa};
+use flintlite_kernels::{Cpu, Isa, ThreadPool};
 
 use crate::graph::Graph;
 use crate::memory::Quota;
@@ -25,7 +25,8 @@ pub(crate) struct Context {
 impl Context {
     pub fn new(graphs: Arc<[Arc<Graph>]>, options: &Options) -> Result<Self> {
         let best = || Isa::best().map_err(|message| error!("{message}"));
-        let cpu = Cpu::new(options.isa.map_or_else(best, Ok)?, options.threads);
+        let pool = options.pool.clone().unwrap_or_else(|| ThreadPool::new(options.threads));
+        let cpu = Cpu::with_pool(options.isa.map_or_else(best, Ok)?, pool);
         Ok(Self {
             graphs,
             memory: Quota::new("bytes of memory", options.limits.memory),

@@ -17,10 +17,12 @@
 //!
 //! | To | See |
 //! |---|---|
-//! | Call a signature, or resize an input | [`Runner`] |
-//! | Use more threads, or time each op | [`Options`] |
+//! | Call a signature, or resize an input | [`Runner`] and [`EntryPoint`] |
+//! | Use more threads, time each op, or keep intermediate tensors | [`Options`] |
+//! | Share a tensor's memory between signatures, or avoid a copy | [`TensorBuffer`] |
 //! | Run an untrusted model | [`Limits`] and [`Canceller`] |
 //! | Supply a custom op | [`op`] |
+//! | List a model's nodes, its plan or its arena | [`inspect`] and [`mod@file`] |
 //!
 //! The `flex` feature, which is on by default, adds common TensorFlow ("Flex") ops.
 
@@ -38,13 +40,15 @@ mod ops;
 mod program;
 mod rewrite;
 
-pub use api::{Canceller, Interpreter, Key, Limits, Model, Options, Quantization, Runner, Tensor, TensorMut};
-pub use flintlite_schema::{DataType, Element, Error, ErrorKind, Result};
+pub use api::{Canceller, EntryPoint, Interpreter, Key, Limits, Model, Options, Runner, inspect};
+pub use api::{Tensor, TensorMut};
+pub use flintlite_kernels::ThreadPool;
+pub use flintlite_schema::{DataType, Element, Error, ErrorKind, Place, Result};
+pub use graph::{Lifetime, Quantization};
+pub use memory::{BufferLock, TensorBuffer};
 
-/// What Flintlite's own crates need beyond the stable API. It may change in any release.
-#[doc(hidden)]
-pub mod unstable {
-    pub use crate::api::embedding::*;
-    pub use crate::api::extensions::*;
-    pub use crate::api::report::*;
+/// The checked tables of a `.tflite` file, as [`Model::file`] gives them. They gain fields as the format does.
+pub mod file {
+    pub use flintlite_schema::{Builtin, Bytes, Level, Model, OpCode, Operator, Quantization, Shape};
+    pub use flintlite_schema::{Signature, Sparsity, Strings, Subgraph, Tensor};
 }

@@ -25,7 +25,28 @@ pub enum ErrorKind {
 
 /// A failure, with a message that names the place and the values.
 #[derive(Clone, Debug)]
-pub struct Error(Box<(ErrorKind, String)>);
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    /// Where the places end in the message.
+    reason_start: usize,
+    place: Option<Place>,
+}
+
+/// The node of the file at which an [`Error`] arose.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Place {
+    /// The index of its subgraph.
+    pub subgraph: usize,
+    /// Its index in that subgraph.
+    pub node: usize,
+    /// The name of its op.
+    pub op: String,
+}
 
 impl Error {
     /// An error of `kind` that prints as `message`.
@@ -35,28 +56,56 @@ impl Error {
 
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
-        self.0.0
+        self.0.kind
+    }
+
+    /// The node that failed, if one did. Within nested calls it is the innermost.
+    pub fn place(&self) -> Option<&Place> {
+        self.0.place.as_ref()
+    }
+
+    /// The message without the places before it.
+    pub fn reason(&self) -> &str {
+        &self.0.message[self.0.reason_start..]
     }
 
     #[doc(hidden)]
     #[cold]
     #[inline(never)]
     pub fn from_args(kind: ErrorKind, message: fmt::Arguments) -> Self {
-        Self(Box::new((kind, message.to_string())))
+        Self(Box::new(Details { kind, message: message.to_string(), reason_start: 0, place: None }))
     }
 
     /// Puts the place before the reason.
     #[doc(hidden)]
     #[cold]
     pub fn at(mut self, place: fmt::Arguments) -> Self {
-        self.0.1 = format!("{place}: {}", self.0.1);
+        let prefix = format!("{place}: ");
+        self.0.message.insert_str(0, &prefix);
+        self.0.reason_start += prefix.len();
+        self
+    }
+
+    /// [`Error::at`] a node.
+    #[doc(hidden)]
+    #[cold]
+    pub fn at_node(mut self, subgraph: usize, node: usize, op: &str) -> Self {
+        self.0.place.get_or_insert_with(|| Place { subgraph, node, op: op.into() });
+        self.at(format_args!("subgraph {subgraph}, node {node} ({})", op.escape_debug()))
+    }
+
+    /// Adds another fault, on a line of its own.
+    #[doc(hidden)]
+    #[cold]
+    pub fn and(mut self, other: &Self) -> Self {
+        self.0.message.extend(["\n", &other.0.message]);
         self
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0.1)
+        f.write_str(&self.0.message)
     }
 }
 

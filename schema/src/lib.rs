@@ -25,7 +25,7 @@ mod write;
 pub use builtin::Builtin;
 pub use bytes::Bytes;
 pub use dtype::{DataType, Element};
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Place, Result};
 pub use model::*;
 pub use shape::Shape;
 pub use strings::Strings;

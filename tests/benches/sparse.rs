@@ -5,7 +5,6 @@
 
 use std::time::{Duration, Instant};
 
-use flintlite::unstable::OptionsExt;
 use flintlite::{Interpreter, Options};
 use flintlite_tests::prelude::*;
 use flintlite_tests::sparse::{BLOCKS_1X4, CSR, Layout, POINTWISE};

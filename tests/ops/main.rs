@@ -57,7 +57,7 @@ fn every_op_has_a_case_that_runs_and_one_that_is_refused() {
         }
     }
     let wanted =
-        flintlite::unstable::operators().into_iter().flat_map(|op| [(op.name, true), (op.name, false)]);
+        flintlite::inspect::operators().into_iter().flat_map(|op| [(op.name, true), (op.name, false)]);
     let missing: Vec<_> =
         wanted.filter(|&(name, runs)| !covered.contains(&(name.to_owned(), runs))).collect();
     assert!(missing.is_empty(), "no case for these (op, runs): {missing:?}");

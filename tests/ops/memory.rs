@@ -1,6 +1,6 @@
 //! A warm invoke allocates nothing, and the arena is near its lower bound.
 
-use flintlite::{Interpreter, Options, unstable};
+use flintlite::{Interpreter, Options, inspect};
 use flintlite_tests::prelude::*;
 use flintlite_tests::{Counting, invoke, load};
 
@@ -23,7 +23,7 @@ fn the_classifier_allocates_nothing_when_warm_and_wastes_little_arena() {
     let mut interpreter = classifier(2);
     assert!(allocations(&mut interpreter) > 0);
     assert_eq!(allocations(&mut interpreter), 0);
-    let arena = unstable::arena(&interpreter.main()).unwrap();
+    let arena = inspect::arena(&interpreter.main()).unwrap();
     assert!(arena.bytes * 10 <= arena.peak * 11, "{} bytes for {}", arena.bytes, arena.peak);
 }
 
@@ -38,8 +38,8 @@ fn no_static_case_allocates_when_warm() {
         let Ok(mut interpreter) = Interpreter::new(&load(&case.model).unwrap()) else { continue };
         invoke(&mut interpreter, &call.inputs).unwrap();
         let runner = interpreter.main();
-        let dynamic = |output| unstable::lifetime(unstable::info(&output)) == unstable::Lifetime::Dynamic;
-        if !runner.outputs().any(dynamic) && unstable::steps(&runner).iter().all(|step| !step.deferred) {
+        let dynamic = |output: flintlite::Tensor| output.lifetime() == flintlite::Lifetime::Dynamic;
+        if !runner.outputs().any(dynamic) && inspect::steps(&runner).iter().all(|step| !step.deferred) {
             checked += 1;
             faults.extend((allocations(&mut interpreter) > 0).then_some(case.name));
         }

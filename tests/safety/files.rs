@@ -5,7 +5,6 @@ use std::io::{Seek, SeekFrom, Write};
 use std::path::Path;
 
 use flintlite::Interpreter;
-use flintlite::unstable::ModelExt;
 use flintlite_tests::prelude::*;
 use flintlite_tests::{assert_same, invoke};
 

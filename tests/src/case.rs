@@ -1,6 +1,5 @@
 //! A model, and what it must give.
 
-use flintlite::unstable::OptionsExt;
 use flintlite::{Interpreter, Options};
 use flintlite_kernels::Isa;
 use flintlite_schema::{self as schema, Bytes, Model, OpCode, Operator, Subgraph, Tensor};

@@ -1,6 +1,6 @@
 //! Running hand-built models, and comparing their results.
 
-use flintlite::unstable::{self, ModelExt, OptionsExt};
+use flintlite::inspect;
 use flintlite::{Interpreter, Options, Result};
 use flintlite_kernels::testing::assert_close;
 use flintlite_schema::{DataType, Model, Tensor};
@@ -72,13 +72,13 @@ pub fn assert_same(got: &[Tensor], want: &[Tensor], tolerance: f32, place: &str)
 
 /// The ops of an allocated interpreter's steps.
 pub fn plan_of(interpreter: &mut Interpreter) -> Vec<String> {
-    unstable::steps(&interpreter.main()).into_iter().map(|step| step.op).collect()
+    inspect::steps(&interpreter.main()).into_iter().map(|step| step.op).collect()
 }
 
 /// Checks that the model runs as the ops in `plan`, and gives the same results without the pass.
 #[track_caller]
 pub fn check_rewrite(pass: &str, model: impl Into<Model>, inputs: &[Tensor], plan: &[&str], tolerance: f32) {
-    assert!(unstable::rewrites().contains(&pass), "there is no pass {pass}");
+    assert!(inspect::rewrites().contains(&pass), "there is no pass {pass}");
     let model = load(&model.into()).unwrap();
     let mut plain = Interpreter::with_options(&model, &Options::new().without_rewrite(pass)).unwrap();
     let want = invoke(&mut plain, inputs).unwrap();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use flintlite::Runner;
-use flintlite::unstable::StepRow;
+use flintlite::inspect::StepRow;
 use serde_json::{Value, json};
 
 use super::milliseconds;

@@ -1,6 +1,6 @@
 //! The arena as an SVG picture: steps across, offsets up, a rectangle for each tensor.
 
-use flintlite::unstable::ArenaBlock;
+use flintlite::inspect::ArenaBlock;
 use flintlite_schema::Subgraph;
 
 use super::plan::Plan;

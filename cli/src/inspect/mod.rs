@@ -9,7 +9,6 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use flintlite::Model;
-use flintlite::unstable::ModelExt;
 use serde_json::{Value, json};
 
 use crate::array::json_real;

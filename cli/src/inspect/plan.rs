@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result};
-use flintlite::unstable::{self, Arena, ModelExt, StepRow};
+use flintlite::inspect::{self, Arena, StepRow};
 use flintlite::{Model, Options, Runner};
 use serde_json::{Value, json};
 
@@ -29,8 +29,8 @@ impl Plan {
 
     pub fn of(model: &Model, entry: &Entry, runner: &Runner) -> Result<Self> {
         let nodes = model.file().subgraphs[entry.subgraph].operators.iter().map(|node| node.code.to_string());
-        let arena = unstable::arena(runner).context("the tensors are not allocated")?;
-        Ok(Self { steps: unstable::steps(runner), arena, nodes: nodes.collect() })
+        let arena = inspect::arena(runner).context("the tensors are not allocated")?;
+        Ok(Self { steps: inspect::steps(runner), arena, nodes: nodes.collect() })
     }
 
     pub fn multiply_adds(&self) -> u64 {

@@ -3,7 +3,6 @@
 use std::io::{Cursor, Read};
 
 use flintlite::Model;
-use flintlite::unstable::ModelExt;
 use zip::ZipArchive;
 
 /// Bounds what a compressed label file may grow to.

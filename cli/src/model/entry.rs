@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::fmt;
 
 use anyhow::{Context, Result};
-use flintlite::unstable::ModelExt;
 use flintlite::{DataType, Interpreter, Model, Runner};
 use flintlite_schema::{Quantization, Signature, Subgraph};
 

@@ -4,7 +4,6 @@ use std::ffi::{CStr, CString, c_int};
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use flintlite::unstable::{self, ModelExt, RunnerExt, TensorExt};
 use flintlite::{Canceller, Model, Result, Runner};
 use flintlite_schema::Subgraph;
 
@@ -75,7 +74,7 @@ impl State {
         if threads > self.threads {
             self.threads = threads;
             self.mirrors.iter_mut().for_each(Mirrors::detach);
-            unstable::set_threads(&mut self.interpreter, threads);
+            self.interpreter.set_threads(threads);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::ptr::{NonNull, null_mut};
 
-use flintlite::unstable::RunnerExt;
+use flintlite::TensorBuffer;
 
 use super::Interpreter;
 use crate::boundary::{item, required};
@@ -80,7 +80,8 @@ unsafe extern "C" fn TfLiteInterpreterSetCustomAllocationForTensor(
             let &CustomAllocation { data, bytes } = required(allocation, "allocation")?;
             let start = required(data, "allocation's data")?;
             // SAFETY: the header asks the same of the caller.
-            unsafe { runner.lend(index as usize, start, bytes) }?;
+            let buffer = unsafe { TensorBuffer::from_raw(NonNull::slice_from_raw_parts(start, bytes)) }?;
+            runner.bind(index as usize, Some(&buffer))?;
             mirrors.lent(index as usize, start, bytes);
             Ok(())
         })

@@ -2,7 +2,6 @@
 
 use std::ptr::{NonNull, null_mut};
 
-use flintlite::unstable::{self, RunnerExt, TensorExt};
 use flintlite::{DataType, Result, Runner};
 use flintlite_schema::Subgraph;
 
@@ -37,9 +36,9 @@ impl Mirrors {
             Ok(place) => return self.all[place].tensor.pointer(),
             Err(place) => place,
         };
-        let Some(source) = runner.tensor(index) else { return null_mut() };
+        let Ok(source) = runner.tensor(index) else { return null_mut() };
         let signature = graph.tensors[index].shape_signature.as_deref();
-        let mut tensor = Tensor::like(unstable::info(&source), source.name(), signature, reporter);
+        let mut tensor = Tensor::like(source.into(), source.name(), signature, reporter);
         if source.dtype() == DataType::String && graph.inputs.contains(&index) {
             tensor.stage(null_mut());
         }
@@ -83,7 +82,7 @@ impl Mirrors {
     pub fn send_shapes(&mut self, graph: &Subgraph, runner: &mut Runner) -> Result<()> {
         for Mirror { index, tensor, .. } in self.all.iter_mut().filter(|mirror| mirror.has_strings()) {
             tensor.fit_shape_to_strings()?;
-            if runner.tensor(*index).is_some_and(|input| !tensor.has_shape(input.shape())) {
+            if runner.tensor(*index).is_ok_and(|input| !tensor.has_shape(input.shape())) {
                 self.moved = true;
                 resize_keeping_inputs(graph, runner, *index, &tensor.shape()?)?;
             }
@@ -93,7 +92,7 @@ impl Mirrors {
 
     pub fn send_strings(&self, runner: &mut Runner) -> Result<()> {
         for Mirror { index, tensor, .. } in self.all.iter().filter(|mirror| mirror.has_strings()) {
-            let input = runner.tensor_mut(*index).ok_or_else(|| error!("the tensors are not allocated"))?;
+            let input = runner.tensor_mut(*index)?;
             input.set_strings(&tensor.strings()?)?;
         }
         Ok(())
@@ -111,15 +110,15 @@ impl Mirror {
 
     fn refresh(&mut self, runner: &Runner) {
         let tensor = &mut *self.tensor;
-        let Some(source) = runner.tensor(self.index).filter(|_| !tensor.is_staged()) else { return };
-        tensor.describe(unstable::info(&source));
+        let Some(source) = runner.tensor(self.index).ok().filter(|_| !tensor.is_staged()) else { return };
+        tensor.describe(source.into());
         if let Some((start, len)) = self.lent {
             tensor.allocation = Allocation::CUSTOM;
             tensor.data = if tensor.bytes <= len { start.as_ptr() } else { null_mut() };
-        } else if let Some(start) = source.address() {
+        } else if let Some(start) = source.as_ptr() {
             // A dynamic tensor has no bytes until it is computed, whatever its shape says.
-            let bytes = source.bytes().map_or(0, <[u8]>::len);
-            tensor.point_at(if bytes < tensor.bytes { null_mut() } else { start.as_ptr() }, bytes);
+            let bytes = start.len();
+            tensor.point_at(if bytes < tensor.bytes { null_mut() } else { start.as_ptr().cast() }, bytes);
         }
     }
 }
@@ -128,7 +127,7 @@ impl Mirror {
 fn resize_keeping_inputs(graph: &Subgraph, runner: &mut Runner, index: usize, shape: &[usize]) -> Result<()> {
     let mut kept = Vec::new();
     for &input in &graph.inputs {
-        let numeric = runner.tensor(input).filter(|tensor| tensor.dtype().bits() > 0);
+        let numeric = runner.tensor(input).ok().filter(|tensor| tensor.dtype().bits() > 0);
         kept.extend(numeric.and_then(|tensor| Some((input, tensor.bytes().ok()?.to_vec()))));
     }
     let was_allocated = runner.is_allocated();
@@ -138,7 +137,7 @@ fn resize_keeping_inputs(graph: &Subgraph, runner: &mut Runner, index: usize, sh
         runner.allocate()?;
     }
     for (input, bytes) in kept {
-        if let Some(tensor) = runner.tensor_mut(input) {
+        if let Ok(tensor) = runner.tensor_mut(input) {
             tensor.bytes_mut()?.copy_from_slice(&bytes);
         }
     }

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::ptr::null_mut;
 
 use flintlite::op::{Eval, Kernel, Prepare, TensorInfo};
-use flintlite::{DataType, Result, unstable};
+use flintlite::{DataType, Result};
 
 use super::{Callbacks, Data, Step, StepWithData};
 use crate::boundary::Shared;
@@ -31,7 +31,7 @@ impl Node {
     }
 
     fn mirror(&mut self, info: &TensorInfo) -> (c_int, &mut Tensor) {
-        let index = self.add(Tensor::like(info, "", None, self.reporter));
+        let index = self.add(Tensor::like(info.into(), "", None, self.reporter));
         (index, &mut self.tensors[index as usize])
     }
 
@@ -73,7 +73,7 @@ impl Node {
         for (position, &index) in self.inputs.iter().enumerate().filter(|(_, index)| **index >= 0) {
             let tensor = &mut self.tensors[index as usize];
             if tensor.is_variable {
-                let bytes = unstable::variable(io, position)?;
+                let bytes = io.variable::<u8>(position)?;
                 tensor.point_at(bytes.as_mut_ptr(), bytes.len());
             } else {
                 let bytes = io.input_bytes(position)?;

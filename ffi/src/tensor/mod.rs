@@ -12,8 +12,7 @@ use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr::{self, NonNull, null_mut};
 
 use flintlite::op::TensorInfo;
-use flintlite::unstable::{self, Lifetime};
-use flintlite::{DataType, Result};
+use flintlite::{DataType, Lifetime, Result};
 use flintlite_schema::Shape;
 
 pub use types::dtype_of;
@@ -34,12 +33,43 @@ impl Allocation {
     pub const DYNAMIC: Self = Self(4);
     pub const CUSTOM: Self = Self(6);
 
-    fn of(info: &TensorInfo) -> Self {
-        match unstable::lifetime(info) {
+    fn of(lifetime: Lifetime) -> Self {
+        match lifetime {
             Lifetime::Constant => Self::READ_ONLY,
             Lifetime::Variable => Self::PERSISTENT,
             Lifetime::Planned => Self::ARENA,
             Lifetime::Dynamic => Self::DYNAMIC,
+        }
+    }
+}
+
+/// What the runtime says of a tensor, be it an entry point's or an operator's.
+#[derive(Clone, Copy)]
+pub struct Description<'a> {
+    dtype: DataType,
+    shape: &'a [usize],
+    quantization: Option<flintlite::Quantization<'a>>,
+    lifetime: Lifetime,
+}
+
+impl<'a> From<&'a TensorInfo> for Description<'a> {
+    fn from(info: &'a TensorInfo) -> Self {
+        Self {
+            dtype: info.dtype(),
+            shape: info.shape(),
+            quantization: info.quantization(),
+            lifetime: info.lifetime(),
+        }
+    }
+}
+
+impl<'a> From<flintlite::Tensor<'a>> for Description<'a> {
+    fn from(view: flintlite::Tensor<'a>) -> Self {
+        Self {
+            dtype: view.dtype(),
+            shape: view.shape(),
+            quantization: view.quantization(),
+            lifetime: view.lifetime(),
         }
     }
 }
@@ -126,13 +156,13 @@ impl Tensor {
         }
     }
 
-    pub fn like(info: &TensorInfo, name: &str, signature: Option<&[i32]>, reporter: Reporter) -> Self {
-        let mut tensor = Self::new(info.dtype(), name, reporter);
+    pub fn like(info: Description, name: &str, signature: Option<&[i32]>, reporter: Reporter) -> Self {
+        let mut tensor = Self::new(info.dtype, name, reporter);
         tensor.describe(info);
         tensor.is_variable = tensor.allocation == Allocation::PERSISTENT;
         tensor.dims_signature = signature.map(|lengths| Array::collect(lengths.iter().copied()));
         // A client that replaces a tensor's strings frees its quantization too.
-        if let Some(table) = info.quantization().filter(|_| info.dtype() != DataType::String) {
+        if let Some(table) = info.quantization.filter(|_| info.dtype != DataType::String) {
             if let (&[scale], &[zero_point]) = (table.scales, table.zero_points) {
                 tensor.params = QuantizationParams { scale, zero_point };
             }
@@ -147,10 +177,10 @@ impl Tensor {
     }
 
     /// Takes on the runtime's shape and kind of memory, and has no data.
-    pub fn describe(&mut self, info: &TensorInfo) {
-        self.set_shape(info.shape());
-        let elements = info.shape().iter().fold(1, |count, &length| usize::saturating_mul(count, length));
-        self.allocation = Allocation::of(info);
+    pub fn describe(&mut self, info: Description) {
+        self.set_shape(info.shape);
+        let elements = info.shape.iter().fold(1, |count, &length| usize::saturating_mul(count, length));
+        self.allocation = Allocation::of(info.lifetime);
         self.point_at(null_mut(), self.dtype.bytes_for(elements));
     }
 

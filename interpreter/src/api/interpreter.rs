@@ -2,11 +2,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::extensions::ModelExt;
-use super::runner::Ports;
+use flintlite_kernels::Cpu;
+
+use super::entry::Interface;
 use crate::context::Context;
 use crate::program::Program;
-use crate::{Key, Model, Options, Result, Runner, Tensor, TensorMut, ops};
+use crate::{EntryPoint, Key, Model, Options, Result, Runner, Tensor, TensorMut, ops};
 
 /// Runs a [`Model`], and owns the memory and state for that. It can move between threads.
 ///
@@ -42,23 +43,22 @@ impl Interpreter {
     /// The main subgraph, whose tensors go by their names in the file.
     pub fn main(&mut self) -> Runner<'_> {
         let program = self.programs[0].as_mut().expect("made with the interpreter");
-        Runner::new(self.model.file(), None, program, &self.context)
+        Runner { interface: Interface::main(self.model.file()), program, context: &self.context }
     }
 
     /// A named entry point. All signatures share the interpreter's variables.
     pub fn signature(&mut self, key: &str) -> Result<Runner<'_>> {
-        let file = self.model.file();
-        let Some(signature) = file.signatures.iter().find(|signature| signature.key == key) else {
-            bail!(
-                "the model has no signature {key:?}, only {:?}",
-                self.model.signature_keys().collect::<Vec<_>>()
-            );
-        };
-        let program = match &mut self.programs[signature.subgraph] {
+        self.runner(self.model.entry_point(key)?)
+    }
+
+    /// An entry point of its model, with no search by name.
+    pub fn runner(&mut self, entry: EntryPoint) -> Result<Runner<'_>> {
+        let interface = Interface::of(self.model.file(), entry)?;
+        let program = match &mut self.programs[entry.subgraph] {
             Some(program) => program,
-            empty => empty.insert(Program::new(&self.context.graphs[signature.subgraph], 0, &self.context)?),
+            empty => empty.insert(Program::new(&self.context.graphs[entry.subgraph], 0, &self.context)?),
         };
-        Ok(Runner::new(file, Some(signature), program, &self.context))
+        Ok(Runner { interface, program, context: &self.context })
     }
 
     /// An input, by position or name, to write to. Allocates first if that is due.
@@ -78,10 +78,19 @@ impl Interpreter {
 
     /// An output, by position or name.
     pub fn output(&self, key: impl Key) -> Result<Tensor<'_>> {
-        let graph = &self.model.file().subgraphs[0];
-        let program = self.programs[0].as_ref().expect("made with the interpreter");
-        let (name, id) = Ports::Main(graph, &graph.outputs).find("output", key)?;
-        Ok(Tensor::new(graph, program, name, id))
+        let Interface { graph, outputs, .. } = Interface::main(self.model.file());
+        Ok(Tensor::new(graph, outputs.find("output", key)?, self.programs[0].as_ref()))
+    }
+
+    /// Changes the number of threads. Every entry point is allocated again; inputs and state are kept.
+    pub fn set_threads(&mut self, threads: usize) {
+        let context = &mut self.context;
+        context.options = context.options.clone().threads(threads);
+        context.cpu = Cpu::new(context.cpu.isa, context.options.threads);
+        context.cpu.stop = Arc::clone(&context.canceller.0);
+        for program in self.programs.iter_mut().flatten() {
+            (program.steps, program.storage) = (None, None);
+        }
     }
 
     /// Zeroes the state of recurrent ops. Resource variables and hash tables are kept.

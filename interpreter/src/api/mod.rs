@@ -1,19 +1,17 @@
-//! The public Rust API, and in the `pub` modules what `flintlite::unstable` adds to it.
+//! The public Rust API.
 
-#[doc(hidden)]
-pub mod embedding;
-#[doc(hidden)]
-pub mod extensions;
+mod entry;
+pub mod inspect;
 mod interpreter;
 mod model;
 mod options;
-#[doc(hidden)]
-pub mod report;
+mod reals;
 mod runner;
 mod tensor;
 
+pub use entry::{EntryPoint, Key};
 pub use interpreter::{Canceller, Interpreter};
 pub use model::Model;
 pub use options::{Limits, Options};
-pub use runner::{Key, Runner};
-pub use tensor::{Quantization, Tensor, TensorMut};
+pub use runner::Runner;
+pub use tensor::{Tensor, TensorMut};

@@ -3,11 +3,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use flintlite_schema::{self as schema, Bytes};
 
-use super::extensions::ModelExt;
+use super::entry::{Interface, Port};
 use crate::context::Context;
 use crate::graph::{self, Graph};
 use crate::program::Site;
-use crate::{Options, Result, ops, rewrite};
+use crate::{EntryPoint, Options, Result, Tensor, ops, rewrite};
 
 type Graphs = Arc<[Arc<Graph>]>;
 
@@ -37,6 +37,48 @@ impl Model {
         self.file().signatures.iter().map(|signature| &*signature.key)
     }
 
+    /// Each signature's key and entry point, in the file's order.
+    pub fn entry_points(&self) -> impl ExactSizeIterator<Item = (&str, EntryPoint)> {
+        self.file().signatures.iter().enumerate().map(|(position, signature)| {
+            (&*signature.key, EntryPoint { subgraph: signature.subgraph, signature: Some(position) })
+        })
+    }
+
+    /// The entry point of a signature, for [`Interpreter::runner`](crate::Interpreter::runner).
+    pub fn entry_point(&self, key: &str) -> Result<EntryPoint> {
+        match self.entry_points().find(|(known, _)| *known == key) {
+            Some((_, entry)) => Ok(entry),
+            None => bail!(
+                "the model has no signature {key:?}, only {:?}",
+                self.signature_keys().collect::<Vec<_>>()
+            ),
+        }
+    }
+
+    /// An entry point's inputs, as the file describes them.
+    pub fn inputs(&self, entry: EntryPoint) -> Result<impl ExactSizeIterator<Item = Tensor<'_>>> {
+        let Interface { graph, inputs, .. } = Interface::of(self.file(), entry)?;
+        Ok(inputs.iter().map(|port| Tensor::new(graph, port, None)))
+    }
+
+    /// An entry point's outputs, as the file describes them.
+    pub fn outputs(&self, entry: EntryPoint) -> Result<impl ExactSizeIterator<Item = Tensor<'_>>> {
+        let Interface { graph, outputs, .. } = Interface::of(self.file(), entry)?;
+        Ok(outputs.iter().map(|port| Tensor::new(graph, port, None)))
+    }
+
+    /// Every tensor of an entry point's subgraph, in order of index.
+    pub fn tensors(&self, entry: EntryPoint) -> Result<impl ExactSizeIterator<Item = Tensor<'_>>> {
+        let graph = Interface::of(self.file(), entry)?.graph;
+        let ports = graph.tensors.iter().enumerate().map(|(id, tensor)| Port { name: &tensor.name, id });
+        Ok(ports.map(|port| Tensor::new(graph, port, None)))
+    }
+
+    /// The file's own tables: its subgraphs, nodes, tensors and metadata.
+    pub fn file(&self) -> &schema::Model {
+        &self.0.file
+    }
+
     /// The bytes of a metadata entry, such as `TFLITE_METADATA`.
     pub fn metadata(&self, name: &str) -> Option<&[u8]> {
         self.file().metadata.iter().find(|entry| entry.0 == name).map(|entry| &*entry.1)
@@ -56,6 +98,10 @@ impl Model {
             return Context::new(graphs, options);
         }
         let mut graphs = graph::lower(self.file());
+        for (graph, stored) in graphs.iter_mut().zip(&self.file().subgraphs) {
+            let computed = stored.operators.iter().flat_map(|operator| &operator.outputs);
+            graph.outputs.extend(computed.filter(|&&id| options.keeps(self.file(), graph.index, id)));
+        }
         for node in graphs.iter_mut().flat_map(|graph| &mut graph.nodes) {
             // The user's op is not bound by the rules, nor open to the rewrites, of one that it replaces.
             if node.name.as_deref().is_some_and(|name| options.find_custom_op(name).is_some()) {

@@ -1,10 +1,11 @@
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use flintlite_kernels::Isa;
 use flintlite_schema::{self as schema, Shape};
 
 use crate::op::{Kernel, Prepare};
-use crate::{Result, ops};
+use crate::{EntryPoint, Result, ThreadPool, ops};
 
 type CustomOp = dyn Fn(&mut Prepare) -> Result<Box<dyn Kernel>> + Send + Sync;
 
@@ -25,6 +26,10 @@ type CustomOp = dyn Fn(&mut Prepare) -> Result<Box<dyn Kernel>> + Send + Sync;
 #[derive(Clone, Default)]
 pub struct Options {
     pub(crate) threads: usize,
+    pub(crate) pool: Option<ThreadPool>,
+    keeps_all: bool,
+    /// By subgraph and index.
+    kept: BTreeSet<(usize, usize)>,
     pub(crate) limits: Limits,
     pub(crate) profile: bool,
     pub(crate) isa: Option<Isa>,
@@ -41,7 +46,24 @@ impl Options {
     /// How many threads compute, the caller's included: 1 to 64. The others go to sleep a quarter of a
     /// millisecond after an invoke.
     pub fn threads(self, threads: usize) -> Self {
-        Self { threads: threads.min(64), ..self }
+        Self { threads: threads.min(64), pool: None, ..self }
+    }
+
+    /// Computes on threads that other interpreters share, in place of its own.
+    pub fn thread_pool(self, pool: &ThreadPool) -> Self {
+        Self { pool: Some(pool.clone()), ..self }
+    }
+
+    /// Keeps intermediate tensors of an entry point, by their indices, for [`Runner::tensor`](crate::Runner::tensor) to read
+    /// after an invoke. Their memory is not reused, and no fusion passes over them.
+    pub fn keep_tensors(mut self, entry: EntryPoint, indices: impl IntoIterator<Item = usize>) -> Self {
+        self.kept.extend(indices.into_iter().map(|index| (entry.subgraph, index)));
+        self
+    }
+
+    /// [`Options::keep_tensors`] for every tensor of every entry point.
+    pub fn keep_all_tensors(self, keeps_all: bool) -> Self {
+        Self { keeps_all, ..self }
     }
 
     /// What a model may use.
@@ -65,6 +87,25 @@ impl Options {
         self
     }
 
+    /// Turns off a rewrite, to compare the results with and without it.
+    #[cfg(feature = "testing")]
+    pub fn without_rewrite(mut self, name: &str) -> Self {
+        self.disabled_passes.push(name.into());
+        self
+    }
+
+    /// Uses these instructions whatever `FLINTLITE_ISA` says.
+    #[cfg(feature = "testing")]
+    pub fn isa(self, isa: Isa) -> Self {
+        Self { isa: Some(isa), ..self }
+    }
+
+    pub(super) fn keeps(&self, file: &schema::Model, subgraph: usize, index: usize) -> bool {
+        let is_entry =
+            || subgraph == 0 || file.signatures.iter().any(|signature| signature.subgraph == subgraph);
+        self.keeps_all && is_entry() || self.kept.contains(&(subgraph, index))
+    }
+
     pub(crate) fn find_custom_op(&self, name: &str) -> Option<&CustomOp> {
         self.custom_ops.iter().rfind(|entry| entry.0 == name).map(|entry| &*entry.1)
     }
@@ -76,7 +117,7 @@ impl Options {
     /// Whether it simplifies a model just as the default options do.
     pub(crate) fn shares_graphs(&self) -> bool {
         let replaces_an_op = self.custom_ops.iter().any(|(name, _)| ops::custom(name).is_resolved());
-        self.disabled_passes.is_empty() && !replaces_an_op
+        self.disabled_passes.is_empty() && !replaces_an_op && !self.keeps_all && self.kept.is_empty()
     }
 }
 

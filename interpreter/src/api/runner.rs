@@ -1,71 +1,9 @@
 use std::time::Duration;
 
-use flintlite_schema::{self as schema, Signature, Subgraph};
-
+use super::entry::{Interface, Port};
 use crate::context::Context;
-use crate::graph::TensorId;
 use crate::program::Program;
-use crate::{Result, Tensor, TensorMut};
-
-/// Picks an input or an output: a position (`usize`) or a name (`&str`).
-pub trait Key: sealed::Key {}
-
-impl Key for usize {}
-impl Key for &str {}
-
-mod sealed {
-    pub trait Key {
-        /// `Err` holds a name.
-        fn position(&self) -> Result<usize, &str>;
-    }
-
-    impl Key for usize {
-        fn position(&self) -> Result<usize, &str> {
-            Ok(*self)
-        }
-    }
-
-    impl Key for &str {
-        fn position(&self) -> Result<usize, &str> {
-            Err(self)
-        }
-    }
-}
-
-/// The inputs or the outputs of an entry point.
-#[derive(Clone, Copy)]
-pub(super) enum Ports<'a> {
-    Main(&'a Subgraph, &'a [TensorId]),
-    Named(&'a [(String, TensorId)]),
-}
-
-impl<'a> Ports<'a> {
-    fn iter(self) -> impl ExactSizeIterator<Item = (&'a str, TensorId)> {
-        let count = match self {
-            Self::Main(_, ids) => ids.len(),
-            Self::Named(ports) => ports.len(),
-        };
-        (0..count).map(move |index| self.get(index))
-    }
-
-    fn get(self, index: usize) -> (&'a str, TensorId) {
-        match self {
-            Self::Main(graph, ids) => (&graph.tensors[ids[index]].name, ids[index]),
-            Self::Named(ports) => (&ports[index].0, ports[index].1),
-        }
-    }
-
-    pub fn find(self, side: &str, key: impl Key) -> Result<(&'a str, TensorId)> {
-        let (mut all, names) = (self.iter(), || self.iter().map(|port| port.0).collect::<Vec<_>>());
-        match key.position() {
-            Ok(index) if index < all.len() => Ok(self.get(index)),
-            Ok(index) => bail!("there is no {side} {index}, only {:?}", names()),
-            Err(name) => all
-                .find(|port| port.0 == name)
-                .ok_or_else(|| error!("there is no {side} {name:?}, only {:?}", names())),
-        }
-    }
-}
+use crate::{Key, Result, Tensor, TensorBuffer, TensorMut};
 
 /// One entry point of an [`Interpreter`](crate::Interpreter): its main subgraph or a signature.
 ///
@@ -85,37 +23,29 @@ impl<'a> Ports<'a> {
 /// assert_eq!(dense.data::<f32>()?[..4], [0.0, 5.0, 0.0, 0.0]);
 /// # Ok::<(), flintlite::Error>(())
 /// ```
+///
+/// Inputs and outputs go by position or name. Any tensor of the subgraph also goes by its
+/// [index](Tensor::index) in the file, which never changes.
 pub struct Runner<'a> {
-    pub(super) graph: &'a Subgraph,
-    inputs: Ports<'a>,
-    outputs: Ports<'a>,
+    pub(super) interface: Interface<'a>,
     pub(super) program: &'a mut Program,
-    context: &'a Context,
+    pub(super) context: &'a Context,
 }
 
 impl<'a> Runner<'a> {
-    pub(super) fn new(
-        file: &'a schema::Model,
-        signature: Option<&'a Signature>,
-        program: &'a mut Program,
-        context: &'a Context,
-    ) -> Self {
-        let graph = &file.subgraphs[program.graph.index];
-        let (inputs, outputs) = match signature {
-            Some(signature) => (Ports::Named(&signature.inputs), Ports::Named(&signature.outputs)),
-            None => (Ports::Main(graph, &graph.inputs), Ports::Main(graph, &graph.outputs)),
-        };
-        Self { graph, inputs, outputs, program, context }
-    }
-
     /// The inputs, in order.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = Tensor<'_>> {
-        self.inputs.iter().map(|(name, id)| Tensor::new(self.graph, self.program, name, id))
+        self.interface.inputs.iter().map(|port| self.view(port))
     }
 
     /// The outputs, in order. Their shapes hold after allocation; those that depend on data, after an invoke.
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = Tensor<'_>> {
-        self.outputs.iter().map(|(name, id)| Tensor::new(self.graph, self.program, name, id))
+        self.interface.outputs.iter().map(|port| self.view(port))
+    }
+
+    /// An input, by position or name.
+    pub fn input(&self, key: impl Key) -> Result<Tensor<'_>> {
+        Ok(self.view(self.interface.inputs.find("input", key)?))
     }
 
     /// An input, by position or name, to write to. Allocates first if that is due.
@@ -124,28 +54,65 @@ impl<'a> Runner<'a> {
     }
 
     pub(super) fn into_input_mut(self, key: impl Key) -> Result<TensorMut<'a>> {
-        let (_, id) = self.input_port(key)?;
+        let port = self.interface.inputs.find("input", key)?;
         self.program.allocate(self.context)?;
-        Ok(TensorMut::new(self.program, id))
+        TensorMut::new(self.program, port.id)
     }
 
     /// An output, by position or name.
     pub fn output(&self, key: impl Key) -> Result<Tensor<'_>> {
-        let (name, id) = self.outputs.find("output", key)?;
-        Ok(Tensor::new(self.graph, self.program, name, id))
+        Ok(self.view(self.interface.outputs.find("output", key)?))
     }
 
-    /// Gives an input another shape. That discards every input's values: resize first, then write.
+    /// Any tensor, by its index. Inputs, outputs, variables, constants and those that
+    /// [`Options::keep_tensors`](crate::Options::keep_tensors) names have values to read.
+    pub fn tensor(&self, index: usize) -> Result<Tensor<'_>> {
+        Ok(self.view(self.port(index)?))
+    }
+
+    /// An input, an output or a variable, by its index, to write to. It must be allocated.
+    pub fn tensor_mut(&mut self, index: usize) -> Result<TensorMut<'_>> {
+        TensorMut::new(self.program, self.port(index)?.id)
+    }
+
+    /// Gives an input another shape, which discards its values. The other inputs keep theirs, and
+    /// recurrent ops start from zero.
     pub fn resize_input(&mut self, key: impl Key, shape: &[usize]) -> Result<()> {
-        let (_, id) = self.input_port(key)?;
-        self.program.resize(id, &self.context.options.limits.checked(shape)?);
+        self.resize_tensor(self.interface.inputs.find("input", key)?.id, shape)
+    }
+
+    /// [`Runner::resize_input`], by the input's index.
+    pub fn resize_tensor(&mut self, index: usize, shape: &[usize]) -> Result<()> {
+        let name = self.port(index)?.name;
+        ensure!(self.interface.graph.inputs.contains(&index), "tensor {index} ({name:?}) is no input");
+        self.program.resize(index, &self.context.options.limits.checked(shape)?);
         Ok(())
+    }
+
+    /// Makes a buffer the memory of an input; see [`TensorBuffer`].
+    pub fn bind_input(&mut self, key: impl Key, buffer: &TensorBuffer) -> Result<()> {
+        self.bind(self.interface.inputs.find("input", key)?.id, Some(buffer))
+    }
+
+    /// Makes a buffer the memory of an output; see [`TensorBuffer`].
+    pub fn bind_output(&mut self, key: impl Key, buffer: &TensorBuffer) -> Result<()> {
+        self.bind(self.interface.outputs.find("output", key)?.id, Some(buffer))
+    }
+
+    /// Binds an input or an output by its index or, with `None`, gives it memory of its own again.
+    pub fn bind(&mut self, index: usize, buffer: Option<&TensorBuffer>) -> Result<()> {
+        self.program.bind(self.port(index)?.id, buffer)
     }
 
     /// Plans for the inputs' shapes and allocates memory, unless that is done. Writing an input and
     /// invoking do this by themselves.
     pub fn allocate(&mut self) -> Result<()> {
         self.program.allocate(self.context).map(drop)
+    }
+
+    /// Whether it has been allocated since the last resize.
+    pub fn is_allocated(&self) -> bool {
+        self.program.storage.is_some()
     }
 
     /// Computes the outputs. The inputs keep their values, and after an error the next invoke works.
@@ -160,10 +127,15 @@ impl<'a> Runner<'a> {
         self.program.steps.iter().flatten().filter_map(|step| Some((step.node.name(), step.timing?.1)))
     }
 
-    fn input_port(&self, key: impl Key) -> Result<(&'a str, TensorId)> {
-        let (name, id) = self.inputs.find("input", key)?;
-        let listed = matches!(self.inputs, Ports::Main(..)) || self.graph.inputs.contains(&id);
-        ensure!(listed, Malformed, "{name:?} is no input of its subgraph");
-        Ok((name, id))
+    fn port(&self, index: usize) -> Result<Port<'a>> {
+        let tensors = &self.interface.graph.tensors;
+        match tensors.get(index) {
+            Some(tensor) => Ok(Port { name: &tensor.name, id: index }),
+            None => bail!("there is no tensor {index}: the subgraph has {}", tensors.len()),
+        }
+    }
+
+    fn view(&self, port: Port<'a>) -> Tensor<'_> {
+        Tensor::new(self.interface.graph, port, Some(self.program))
     }
 }

@@ -1,42 +1,25 @@
-use flintlite_schema::{self as schema, Strings};
+use std::ptr::NonNull;
 
+use flintlite_schema::{self as schema, Shape, Strings};
+
+use super::entry::Port;
 use crate::graph::{TensorId, TensorInfo};
-use crate::memory::Storage;
 use crate::op::{check_strings, typed, typed_mut};
 use crate::program::Program;
-use crate::{DataType, Element, Result};
+use crate::{DataType, Element, Lifetime, Quantization, Result};
 
-/// How integers stand for real values: `scale * (integer - zero_point)`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Quantization<'a> {
-    /// One for the whole tensor, or one for each index of `axis`.
-    pub scales: &'a [f32],
-    /// As many as `scales`.
-    pub zero_points: &'a [i32],
-    /// The axis that several scales lie along.
-    pub axis: usize,
-}
-
-/// A view of an input or an output.
+/// A view of a tensor. One from a [`Model`](crate::Model) has the file's shape, and no values unless it is a constant.
 #[derive(Clone, Copy)]
 pub struct Tensor<'a> {
     name: &'a str,
-    pub(super) id: TensorId,
+    id: TensorId,
     stored: &'a schema::Tensor,
-    pub(super) info: &'a TensorInfo,
-    pub(super) storage: Option<&'a Storage>,
+    program: Option<&'a Program>,
 }
 
 impl<'a> Tensor<'a> {
-    pub(super) fn new(
-        graph: &'a schema::Subgraph,
-        program: &'a Program,
-        name: &'a str,
-        id: TensorId,
-    ) -> Self {
-        let storage = program.storage.as_ref().filter(|storage| storage.holds(id));
-        Self { name, id, stored: &graph.tensors[id], info: &program.tensors[id], storage }
+    pub(super) fn new(graph: &'a schema::Subgraph, port: Port<'a>, program: Option<&'a Program>) -> Self {
+        Self { name: port.name, id: port.id, stored: &graph.tensors[port.id], program }
     }
 
     /// Its name in the signature, or else in the file.
@@ -44,24 +27,47 @@ impl<'a> Tensor<'a> {
         self.name
     }
 
+    /// Its index among its subgraph's tensors, for [`Runner::tensor`](crate::Runner::tensor).
+    pub fn index(&self) -> usize {
+        self.id
+    }
+
     /// The type of the elements.
     pub fn dtype(&self) -> DataType {
-        self.info.dtype
+        self.stored.dtype
     }
 
     /// The length of each axis.
     pub fn shape(&self) -> &'a [usize] {
-        &self.info.shape
+        self.current_shape()
+    }
+
+    /// The number of elements.
+    pub fn elements(&self) -> usize {
+        self.current_shape().elements()
+    }
+
+    /// The file's shape with -1 for each axis that is meant to be resized, if it states one.
+    pub fn shape_signature(&self) -> Option<&'a [i32]> {
+        self.stored.shape_signature.as_deref()
     }
 
     /// Whether the model marks this axis as one to resize.
     pub fn is_dynamic_axis(&self, axis: usize) -> bool {
-        self.stored.shape_signature.as_ref().is_some_and(|lengths| lengths.get(axis) == Some(&-1))
+        self.shape_signature().is_some_and(|lengths| lengths.get(axis) == Some(&-1))
     }
 
     /// The scales and zero points, if it has any.
     pub fn quantization(&self) -> Option<Quantization<'a>> {
-        self.info.quantization()
+        Quantization::of(self.stored.quantization.as_deref()?)
+    }
+
+    /// How long its bytes stay as and where they are.
+    pub fn lifetime(&self) -> Lifetime {
+        match self.program {
+            Some(program) => program.tensors[self.id].lifetime(),
+            None => TensorInfo::from_file(self.stored).lifetime(),
+        }
     }
 
     /// The elements, which must have type `T`.
@@ -69,69 +75,90 @@ impl<'a> Tensor<'a> {
         typed(self.dtype(), self.bytes()?)
     }
 
-    /// The bytes, whatever the type. There are none to read before allocation.
+    /// The bytes, whatever the type. There are none to read before allocation, in a tensor that is
+    /// bound to a buffer, or in an intermediate tensor that is not kept.
     pub fn bytes(&self) -> Result<&'a [u8]> {
-        self.storage
-            .map(|storage| storage.bytes(self.id))
-            .ok_or_else(|| error!("the tensors are not allocated"))
+        match (self.program, &self.stored.data) {
+            (Some(program), _) => program.readable(self.id),
+            (None, Some(bytes)) => Ok(bytes),
+            (None, None) => bail!("tensor {} has values only in an interpreter", self.id),
+        }
     }
 
     /// The elements of a string tensor.
     pub fn strings(&self) -> Result<Vec<&'a [u8]>> {
         check_strings(self.dtype())?;
-        Ok(Strings::parse(self.bytes()?, self.info.elements())?.iter().collect())
+        Ok(Strings::parse(self.bytes()?, self.elements())?.iter().collect())
+    }
+
+    /// Where its bytes are, if anywhere, for a binding to another language. They stay there for its
+    /// [`Lifetime`], and may be written between calls unless that is [`Lifetime::Constant`].
+    pub fn as_ptr(&self) -> Option<NonNull<[u8]>> {
+        self.program?.address(self.id)
+    }
+
+    fn current_shape(&self) -> &'a Shape {
+        self.program.map_or(&self.stored.shape, |program| &program.tensors[self.id].shape)
     }
 }
 
 impl std::fmt::Debug for Tensor<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{:?}: {}{}", self.name, self.dtype(), self.info.shape)
+        write!(f, "{:?}: {}{}", self.name, self.dtype(), self.current_shape())
     }
 }
 
-/// An input to write to.
+/// A tensor to write to.
 pub struct TensorMut<'a> {
     id: TensorId,
-    info: &'a TensorInfo,
-    storage: &'a mut Storage,
+    program: &'a mut Program,
 }
 
 impl<'a> TensorMut<'a> {
-    pub(super) fn new(program: &'a mut Program, id: TensorId) -> Self {
-        Self {
-            id,
-            info: &program.tensors[id],
-            storage: program.storage.as_mut().expect("allocated by the caller"),
-        }
+    pub(super) fn new(program: &'a mut Program, id: TensorId) -> Result<Self> {
+        program.readable(id)?;
+        Ok(Self { id, program })
     }
 
     /// Copies in as many values as the tensor has, of its own type.
     pub fn copy_from<T: Element>(self, values: &[T]) -> Result<()> {
-        let (shape, given) = (&self.info.shape, values.len());
-        let data = self.data_mut()?;
-        ensure!(data.len() == given, "a tensor of shape {shape} has {} elements, not {given}", data.len());
-        data.copy_from_slice(values);
+        self.check_count(values.len())?;
+        self.data_mut()?.copy_from_slice(values);
         Ok(())
     }
 
     /// The elements, which must have type `T`.
     pub fn data_mut<T: Element>(self) -> Result<&'a mut [T]> {
-        typed_mut(self.info.dtype, self.bytes_mut()?)
+        typed_mut(self.info().dtype, self.bytes_mut()?)
     }
 
     /// The bytes, whatever the type.
     pub fn bytes_mut(self) -> Result<&'a mut [u8]> {
-        self.storage.bytes_mut(self.id)
+        self.program.writable(self.id, None)
     }
 
     /// Sets every element of a string tensor.
     pub fn set_strings(self, values: &[impl AsRef<[u8]>]) -> Result<()> {
-        check_strings(self.info.dtype)?;
-        let (shape, given) = (&self.info.shape, values.len());
-        ensure!(shape.elements() == given, "a tensor of shape {shape} cannot hold {given} strings");
+        let TensorInfo { dtype, shape, .. } = self.info();
+        check_strings(*dtype)?;
+        ensure!(
+            shape.elements() == values.len(),
+            "a tensor of shape {shape} cannot hold {} strings",
+            values.len()
+        );
         let items: Vec<_> = values.iter().map(AsRef::as_ref).collect();
-        self.storage.access(None).resize(self.id, Strings::encoded_len(&items)?)?;
-        Strings::encode(&items, self.bytes_mut()?);
+        Strings::encode(&items, self.program.writable(self.id, Some(Strings::encoded_len(&items)?))?);
+        Ok(())
+    }
+
+    pub(super) fn info(&self) -> &TensorInfo {
+        &self.program.tensors[self.id]
+    }
+
+    pub(super) fn check_count(&self, given: usize) -> Result<()> {
+        let shape = &self.info().shape;
+        let count = shape.elements();
+        ensure!(count == given, "a tensor of shape {shape} has {count} elements, not {given}");
         Ok(())
     }
 }

@@ -14,8 +14,8 @@ use smallvec::SmallVec;
 
 pub(crate) use constant::Constant;
 pub(crate) use lower::lower;
-pub use tensor::TensorInfo;
 pub(crate) use tensor::{Affine, Blocks};
+pub use tensor::{Lifetime, Quantization, TensorInfo};
 
 use crate::Result;
 use crate::ops::{self, Key, Op};

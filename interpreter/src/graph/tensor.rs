@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use flintlite_schema::{Bytes, Quantization, Shape, Sparsity};
+use flintlite_schema::{self as schema, Bytes, Shape, Sparsity};
 
 use super::Constant;
 use crate::{DataType, Element, Result};
@@ -15,12 +15,45 @@ pub struct TensorInfo {
     pub(crate) shape: Shape,
     /// The shape is known only while running. Until then `shape` is a hint.
     pub(crate) dynamic: bool,
-    pub(crate) quantization: Option<Arc<Quantization>>,
+    pub(crate) quantization: Option<Arc<schema::Quantization>>,
     pub(crate) blocks: Option<Arc<Blocks>>,
     /// Only DENSIFY, and the nodes that sparse expanders make, read tensors that have this.
     pub(crate) sparsity: Option<Arc<Sparsity>>,
     pub(crate) constant: Option<Constant>,
     pub(crate) is_variable: bool,
+}
+
+/// How long a tensor's bytes stay as and where they are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lifetime {
+    /// They never change, and cannot be written.
+    Constant,
+    /// They hold an op's state from one invoke to the next, and have a fixed place until a resize.
+    Variable,
+    /// They have a fixed place until a resize.
+    Planned,
+    /// Each invoke may give them another size and place.
+    Dynamic,
+}
+
+/// How integers stand for real values: `scale * (integer - zero_point)`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Quantization<'a> {
+    /// One for the whole tensor, or one for each index of `axis`.
+    pub scales: &'a [f32],
+    /// As many as `scales`.
+    pub zero_points: &'a [i32],
+    /// The axis that several scales lie along.
+    pub axis: usize,
+}
+
+impl<'a> Quantization<'a> {
+    /// `None` for blocks, whose scales are tensors.
+    pub(crate) fn of(stored: &'a schema::Quantization) -> Option<Self> {
+        let schema::Quantization::Affine { scales, zero_points, axis } = stored else { return None };
+        Some(Self { scales, zero_points, axis: *axis })
+    }
 }
 
 /// One scale and zero point.
@@ -49,11 +82,28 @@ impl TensorInfo {
     }
 
     /// The scales and zero points, if it has any.
-    pub fn quantization(&self) -> Option<crate::Quantization<'_>> {
-        let Quantization::Affine { scales, zero_points, axis } = self.quantization.as_deref()? else {
-            return None;
-        };
-        Some(crate::Quantization { scales, zero_points, axis: *axis })
+    pub fn quantization(&self) -> Option<Quantization<'_>> {
+        Quantization::of(self.quantization.as_deref()?)
+    }
+
+    /// How long its bytes stay as and where they are.
+    pub fn lifetime(&self) -> Lifetime {
+        match self {
+            Self { constant: Some(_), .. } => Lifetime::Constant,
+            Self { is_variable: true, .. } => Lifetime::Variable,
+            _ if self.is_growable() => Lifetime::Dynamic,
+            _ => Lifetime::Planned,
+        }
+    }
+
+    pub(crate) fn from_file(stored: &schema::Tensor) -> Self {
+        Self {
+            quantization: stored.quantization.clone(),
+            sparsity: stored.sparsity.clone(),
+            constant: stored.data.clone().map(Constant::new),
+            is_variable: stored.is_variable,
+            ..Self::new(stored.dtype, &stored.shape)
+        }
     }
 
     pub(crate) fn new(dtype: DataType, shape: &[usize]) -> Self {
@@ -99,8 +149,7 @@ impl TensorInfo {
     /// The scale and zero point of a tensor quantized as a whole, checked to be usable.
     pub(crate) fn affine(&self) -> Result<Affine> {
         let dtype = self.dtype;
-        let Some(crate::Quantization { scales: &[scale], zero_points: &[zero_point], .. }) =
-            self.quantization()
+        let Some(Quantization { scales: &[scale], zero_points: &[zero_point], .. }) = self.quantization()
         else {
             bail!("a {dtype} tensor of shape {} needs one scale and zero point", self.shape);
         };

@@ -27,6 +27,10 @@ impl Quota {
         Self { unit, limit, used: Arc::default() }
     }
 
+    pub fn unlimited() -> Self {
+        Self::new("bytes", usize::MAX)
+    }
+
     pub fn lease(&self, amount: usize) -> Result<Lease> {
         let Self { unit, limit, .. } = *self;
         let more = |used: usize| used.checked_add(amount).filter(|&total| total <= limit);

@@ -3,10 +3,12 @@
 mod buffer;
 mod layout;
 mod planner;
+mod shared;
 mod storage;
 
 pub(crate) use buffer::{Buffer, Lease, Quota};
 pub(crate) use layout::{Layout, Place, Reuse, Usage};
+pub use shared::{BufferLock, TensorBuffer};
 pub(crate) use storage::{Access, CallerMemory, Storage};
 
 /// Of the arena and of every buffer: a cache line, and the widest vector.

@@ -82,6 +82,21 @@ impl<'a> Eval<'a> {
         Ok(())
     }
 
+    /// Fills `output` on the interpreter's threads, in parts of whole units. A unit has `unit` elements and takes
+    /// about `cycles` to compute. `task` gets the index of its first unit, and its part.
+    pub fn parallel<T: Send>(
+        &self,
+        output: &mut [T],
+        unit: usize,
+        cycles: usize,
+        task: impl Fn(usize, &mut [T]) + Sync,
+    ) {
+        let cpu = self.cpu();
+        cpu.split(output, unit.max(1), cycles, |first, part| {
+            cpu.with_callers_denormals(|| task(first, part))
+        });
+    }
+
     pub(crate) fn cpu(&self) -> &'a Cpu {
         &self.context.cpu
     }
@@ -116,8 +131,8 @@ impl<'a> Eval<'a> {
         Strings::parse(self.input_bytes(index)?, self.input_info(index)?.elements())
     }
 
-    /// An input that holds the op's state.
-    pub(crate) fn variable<T: Pod>(&mut self, index: usize) -> Result<&'a mut [T]> {
+    /// An input that holds the op's state, as any plain type: `u8` gives its bytes.
+    pub fn variable<T: Pod>(&mut self, index: usize) -> Result<&'a mut [T]> {
         ensure!(self.input_info(index)?.is_variable, "input {index} must be a variable");
         self.access.write(self.input_id(index)?).map(view_mut)
     }
@@ -149,9 +164,9 @@ impl<'a> Eval<'a> {
         Ok(output)
     }
 
-    /// The next piece that prepare reserved. It starts with arbitrary values.
-    pub(crate) fn scratch<T: Pod>(&mut self, count: usize) -> Result<&'a mut [T]> {
-        self.access.scratch(count * size_of::<T>()).map(view_mut)
+    /// The next piece that [`Prepare::reserve`](super::Prepare::reserve) asked for. It starts with arbitrary values.
+    pub fn scratch<T: Pod>(&mut self, count: usize) -> Result<&'a mut [T]> {
+        self.access.scratch(count.saturating_mul(size_of::<T>())).map(view_mut)
     }
 
     /// At least `count` values for each thread, for [`Cpu::split_with`].

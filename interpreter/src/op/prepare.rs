@@ -153,7 +153,7 @@ impl<'a> Prepare<'a> {
     }
 
     /// Reserves working memory. Eval takes the same pieces with [`Eval::scratch`](super::Eval::scratch).
-    pub(crate) fn reserve<T>(&mut self, count: usize) {
+    pub fn reserve<T>(&mut self, count: usize) {
         let bytes = count.saturating_mul(size_of::<T>()).checked_next_multiple_of(ALIGNMENT);
         self.outcome.requests.scratch =
             self.outcome.requests.scratch.saturating_add(bytes.unwrap_or(usize::MAX));

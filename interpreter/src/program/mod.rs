@@ -25,6 +25,7 @@ pub(crate) struct Program {
     /// Off for a loop's body, whose inputs are written anew unless it gives them back.
     pub keeps_inputs: bool,
     caller_memory: Vec<(TensorId, CallerMemory)>,
+    bound: Vec<crate::TensorBuffer>,
     resized: Vec<(TensorId, Shape)>,
     depth: usize,
     _nodes: Lease,
@@ -42,6 +43,7 @@ impl Program {
             storage: None,
             keeps_inputs: true,
             caller_memory: Vec::new(),
+            bound: Vec::new(),
             resized: Vec::new(),
             depth,
         })
@@ -73,12 +75,35 @@ impl Program {
         }
     }
 
-    pub fn lend(&mut self, id: TensorId, memory: CallerMemory) {
-        if !self.caller_memory.contains(&(id, memory)) {
-            self.caller_memory.retain(|entry| entry.0 != id);
-            self.caller_memory.push((id, memory));
-            self.storage = None;
+    #[allow(unsafe_code)]
+    pub fn bind(&mut self, id: TensorId, buffer: Option<&crate::TensorBuffer>) -> Result<()> {
+        let port = self.graph.inputs.contains(&id) || self.graph.outputs.contains(&id);
+        ensure!(port && self.tensors[id].dtype.bits() > 0, "tensor {id} is no numeric input or output");
+        self.caller_memory.retain(|entry| entry.0 != id);
+        if let Some(buffer) = buffer {
+            // SAFETY: `bound` keeps the bytes alive.
+            self.caller_memory
+                .push((id, unsafe { CallerMemory::new(buffer.address().cast(), buffer.len()) }));
+            self.bound.push(buffer.clone());
         }
+        self.storage = None;
+        Ok(())
+    }
+
+    pub fn address(&self, id: TensorId) -> Option<std::ptr::NonNull<[u8]>> {
+        let storage = self.storage.as_ref().filter(|storage| storage.holds(id))?;
+        Some(std::ptr::NonNull::slice_from_raw_parts(storage.address(id), storage.bytes(id).len()))
+    }
+
+    pub fn readable(&self, id: TensorId) -> Result<&[u8]> {
+        self.address(id).map(|_| self.bytes(id)).ok_or_else(|| error!("the tensors are not allocated"))
+    }
+
+    pub fn writable(&mut self, id: TensorId, len: Option<usize>) -> Result<&mut [u8]> {
+        let mut access =
+            self.storage.as_mut().ok_or_else(|| error!("the tensors are not allocated"))?.access(None);
+        len.map(|len| access.resize(id, len)).transpose()?;
+        access.write(id)
     }
 
     /// Infers shapes, rewrites and prepares, unless that is done.

@@ -46,8 +46,7 @@ pub(crate) struct Site<'a> {
 
 impl Site<'_> {
     pub fn locate(self, node: &Node, error: Error) -> Error {
-        let (number, name) = (node.sources.first().copied().unwrap_or(0), node.name().escape_debug());
-        error.at(format_args!("subgraph {}, node {number} ({name})", self.subgraph))
+        error.at_node(self.subgraph, node.sources.first().copied().unwrap_or(0), node.name())
     }
 }
 

@@ -114,9 +114,7 @@ impl<'a> Editor<'a> {
             }
             self.site.context.canceller.check()?;
         }
-        let lines: Vec<_> = faults.iter().take(MOST_FAULTS).map(Error::to_string).collect();
-        ensure!(lines.is_empty(), Unsupported, "{}", lines.join("\n"));
-        Ok(())
+        faults.into_iter().take(MOST_FAULTS).reduce(|all, fault| all.and(&fault)).map_or(Ok(()), Err)
     }
 
     pub(super) fn apply(&mut self, pass: &Pass) -> Result<()> {

@@ -1,4 +1,4 @@
-use flintlite::{Interpreter, unstable};
+use flintlite::{Interpreter, inspect};
 use flintlite_schema::Quantization;
 use flintlite_tests::prelude::*;
 use flintlite_tests::{invoke, load};
@@ -118,7 +118,7 @@ fn a_chain_of_updates_copies_its_operand_once() {
     let mut interpreter = Interpreter::new(&load(&graph.into()).unwrap()).unwrap();
     let result = invoke(&mut interpreter, &inputs).unwrap().remove(0).data.unwrap();
     assert_eq!(bytemuck::cast_slice::<_, i32>(&result[..16]), [0, 2, 0, 4]);
-    assert!(unstable::arena(&interpreter.main()).unwrap().bytes < 3 * 4096);
+    assert!(inspect::arena(&interpreter.main()).unwrap().bytes < 3 * 4096);
 }
 
 fn fills() -> Vec<Case> {

@@ -1,6 +1,6 @@
 //! Random graphs of layout ops give the same results with every rewrite and with none.
 
-use flintlite::unstable::{self, OptionsExt};
+use flintlite::inspect;
 use flintlite::{Interpreter, Options};
 use flintlite_tests::prelude::*;
 use flintlite_tests::{assert_same, invoke, load, plan_of};
@@ -112,7 +112,7 @@ impl Builder {
 
 #[test]
 fn rewrites_keep_the_results_and_remove_most_transposes() {
-    let plain = unstable::rewrites().into_iter().fold(Options::new(), Options::without_rewrite);
+    let plain = inspect::rewrites().into_iter().fold(Options::new(), Options::without_rewrite);
     let mut transposes = [0, 0];
     for seed in 0..600 {
         let mut builder = Builder { net: Net::seeded(seed), values: Vec::new() };

@@ -1,6 +1,5 @@
 //! Streaming layers, which keep their past in a variable.
 
-use flintlite::unstable::OptionsExt;
 use flintlite::{Interpreter, Options};
 use flintlite_tests::prelude::*;
 use flintlite_tests::{assert_same, check, invoke, load, plan_of};

@@ -1,6 +1,5 @@
 //! Sparse execution of whole expressions, against dense execution.
 
-use flintlite::unstable::OptionsExt;
 use flintlite::{ErrorKind, Interpreter, Options};
 use flintlite_tests::prelude::*;
 use flintlite_tests::sparse::Layout;

@@ -4,7 +4,6 @@ use std::sync::{Mutex, Once};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use flintlite::unstable::{ModelExt, TensorExt};
 use flintlite::{Canceller, DataType, Interpreter, Limits, Model, Options, Result, Runner};
 use flintlite_kernels::testing::Random;
 use flintlite_schema::{Strings, Tensor};

@@ -1,6 +1,6 @@
 //! Builds graphs that are nearly valid: seeds joined to one another, and then edited.
 
-use flintlite::unstable;
+use flintlite::inspect;
 use flintlite_schema::{Builtin, DataType, Model, OpCode, Operator, Quantization, Subgraph, Tensor};
 
 use super::seeds::{stow_inputs, stowed_input};
@@ -55,7 +55,7 @@ fn with_inputs(seed: &Model) -> Model {
 pub(super) fn any_code(choices: &mut Choices) -> OpCode {
     static OPS: std::sync::LazyLock<Vec<OpCode>> = std::sync::LazyLock::new(|| {
         let builtin = |name| (0..256).filter_map(Builtin::from_code).find(|code| code.name() == name);
-        unstable::operators().iter().map(|op| builtin(op.name).map_or(op.name.into(), OpCode::from)).collect()
+        inspect::operators().iter().map(|op| builtin(op.name).map_or(op.name.into(), OpCode::from)).collect()
     });
     choices.pick(&OPS).clone()
 }

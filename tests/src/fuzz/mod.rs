@@ -9,7 +9,7 @@ mod seeds;
 
 use std::sync::LazyLock;
 
-use flintlite::unstable::{self, OptionsExt};
+use flintlite::inspect;
 use flintlite::{ErrorKind, Options};
 use flintlite_schema::flexbuffer::Flex;
 use flintlite_schema::{Bytes, Model, OpCode, Operator};
@@ -47,9 +47,8 @@ pub fn node_def(seeds: &[Model], bytes: &[u8]) {
 /// The custom ops that are no Flex ops, then those that are.
 static CUSTOM_OPS: LazyLock<[Vec<OpCode>; 2]> = LazyLock::new(|| {
     [false, true].map(|flex| {
-        let ops = unstable::operators()
-            .into_iter()
-            .filter(|op| op.is_custom && op.name.starts_with("Flex") == flex);
+        let ops =
+            inspect::operators().into_iter().filter(|op| op.is_custom && op.name.starts_with("Flex") == flex);
         ops.map(|op| op.name.into()).collect()
     })
 });
@@ -77,7 +76,7 @@ pub fn graph(seeds: &[Model], bytes: &[u8]) -> bool {
     let (model, comparable) = generate(seeds, &mut choices);
     let isa = *choices.pick(&flintlite_kernels::Isa::available().collect::<Vec<_>>());
     let options = Options::new().isa(isa).threads(1 + usize::from(choices.one_in(8)));
-    let plain = unstable::rewrites().into_iter().fold(options.clone(), Options::without_rewrite);
+    let plain = inspect::rewrites().into_iter().fold(options.clone(), Options::without_rewrite);
     let file = model.to_bytes();
     match (exercise(file.clone(), plain, Budget::SMALL), exercise(file, options, Budget::SMALL)) {
         (Ok(want), Ok(got)) if comparable => exercise::assert_alike(&got, &want),

@@ -1,4 +1,4 @@
-//! The registry, plans and arenas as plain data, for the command line and the tests.
+//! What Flintlite can run, and how it runs a model, as plain data for tools.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -8,10 +8,16 @@ use crate::ops::{self, Key};
 use crate::program::{Site, Step};
 use crate::{ErrorKind, Model, Options, Result, Runner, rewrite};
 
+/// An op that Flintlite has.
+#[non_exhaustive]
 pub struct OpRow {
+    /// As files name it.
     pub name: &'static str,
+    /// Whether it is no builtin op.
     pub is_custom: bool,
+    /// The types that it takes, in words.
     pub types: &'static str,
+    /// Whether LiteRT lacks it.
     pub beyond_litert: bool,
 }
 
@@ -28,14 +34,19 @@ pub fn operators() -> Vec<OpRow> {
     rows
 }
 
+/// The names of the graph rewrites, in the order that they run.
 pub fn rewrites() -> Vec<&'static str> {
     rewrite::pass_names().collect()
 }
 
 /// Nodes of one op that cannot run, for one reason.
+#[non_exhaustive]
 pub struct Gap {
+    /// The op's name.
     pub op: String,
+    /// Why they cannot run.
     pub reason: String,
+    /// How many they are.
     pub nodes: usize,
 }
 
@@ -51,10 +62,11 @@ pub fn gaps(model: &Model, options: &Options) -> Result<Vec<Gap>> {
         for node in &graph.nodes {
             let error = Step::plan(node.clone(), &mut tensors, site).err();
             node.outputs.iter().for_each(|&id| tensors[id].dynamic = false);
-            let reason =
-                error.filter(|error| error.kind() == ErrorKind::Unsupported).map(|error| error.to_string());
-            // A fault in a called subgraph is listed at its own node.
-            if let Some(reason) = reason.filter(|reason| !reason.starts_with("subgraph ")) {
+            // A fault in a called subgraph has a place, and is listed at its own node.
+            if let Some(error) =
+                error.filter(|error| error.kind() == ErrorKind::Unsupported && error.place().is_none())
+            {
+                let reason = error.to_string();
                 *counts.entry((node.name().to_string(), reason)).or_default() += 1;
             }
         }
@@ -62,16 +74,22 @@ pub fn gaps(model: &Model, options: &Options) -> Result<Vec<Gap>> {
     Ok(counts.into_iter().map(|((op, reason), nodes)| Gap { op, reason, nodes }).collect())
 }
 
+/// One step of a plan: a node, or several that are fused.
+#[non_exhaustive]
 pub struct StepRow {
+    /// The op's name.
     pub op: String,
     /// Empty for an op with one kernel.
     pub kernel: &'static str,
     /// The file's nodes that it stands for.
     pub sources: Vec<usize>,
+    /// Of the inputs that are not omitted.
     pub input_shapes: Vec<Vec<usize>>,
+    /// Of the outputs.
     pub output_shapes: Vec<Vec<usize>>,
     /// It is prepared while running.
     pub deferred: bool,
+    /// Its work, if it is a convolution or a matrix product.
     pub multiply_adds: u64,
     /// Its start and duration in the last profiled invoke.
     pub timing: Option<(Instant, Duration)>,
@@ -96,19 +114,29 @@ pub fn steps(runner: &Runner) -> Vec<StepRow> {
     runner.program.steps.iter().flatten().map(row).collect()
 }
 
+/// The block of memory that intermediate tensors share.
+#[non_exhaustive]
 pub struct Arena {
+    /// Its size.
     pub bytes: usize,
     /// The most bytes alive at once, scratch included.
     pub peak: usize,
+    /// What lies in it.
     pub blocks: Vec<ArenaBlock>,
 }
 
+/// A tensor, or a step's scratch, in the [`Arena`].
+#[non_exhaustive]
 pub struct ArenaBlock {
     /// `None` for scratch. Indices past the file's are tensors that rewrites made.
     pub tensor: Option<usize>,
+    /// From the arena's start.
     pub offset: usize,
+    /// Its size.
     pub bytes: usize,
+    /// The step that writes it.
     pub first_step: usize,
+    /// The last step that reads it.
     pub last_step: usize,
 }
 
