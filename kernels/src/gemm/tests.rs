@@ -322,3 +322,41 @@ fn winograd_is_exact_on_the_largest_sums() {
         assert!(case.run(&cpu, Finish::default()).iter().all(|&sum| sum == (-9 * 228 * 255 * 128) as f32));
     }
 }
+
+#[test]
+fn winograd_keeps_each_output_to_its_own_window() {
+    let mut random = Random(7);
+    let outliers = [0.0, 300.0, 1e6, f32::MIN, f32::INFINITY, f32::NAN];
+    for (outlier, size) in outliers.into_iter().flat_map(|outlier| [6, 21, 26].map(|size| (outlier, size))) {
+        let axis = Axis { input: size, output: size, taps: 3, stride: 1, dilation: 1, before: 1 };
+        let channels = 66;
+        let window = Window { batch: 1, y: axis, x: axis, channels };
+        let mut case = Case::new(Problem { window, ..Problem::new(0, 0, 40) }, &mut random);
+        case.bias.fill(0);
+        // Zeros come in a patch. The others are lone values: one, or so many that whole blocks are refused.
+        let mut set = |at: usize| (case.input.0[at], case.input.1[at]) = (outlier.to_bits(), outlier.into());
+        if outlier == 0.0 {
+            (1..6).flat_map(|y| (y * size + 1) * channels..(y * size + 5) * channels).for_each(set);
+        } else {
+            let pixels = (random.between(0, 35)..size * size).step_by(if size == 26 { 37 } else { 1000 });
+            pixels.for_each(|pixel| set(pixel * channels + random.between(0, channels - 1)));
+        }
+        let largest_under = |pixel: usize| {
+            let source = |tap: usize| {
+                Some(axis.source(pixel / size, tap / 3)? * size + axis.source(pixel % size, tap % 3)?)
+            };
+            let values = (0..9).filter_map(source).flat_map(|at| &case.input.1[at * channels..][..channels]);
+            values.fold(0.0, |most, value| value.abs().max(most)) as f32
+        };
+        let want = case.expected();
+        for cpu in cpus() {
+            let got = case.run(&cpu, Finish::default());
+            for (pixel, (got, want)) in got.chunks(40).zip(want.chunks(40)).enumerate() {
+                let allowed = (3e-4 * largest_under(pixel)).min(f32::MAX);
+                let is_close =
+                    |(a, b): (&f32, &f32)| a == b || (a - b).abs() <= allowed || a.is_nan() && b.is_nan();
+                assert!(got.iter().zip(want).all(is_close), "{:?}, {outlier} in {size}: {pixel}", cpu.isa);
+            }
+        }
+    }
+}

@@ -102,6 +102,12 @@ impl Simd for Avx2 {
         fn with_bits(bits: I32) -> F32 { F32(_mm256_castsi256_ps(bits.0)) }
         fn shift_left(value: I32, bits: u32) -> I32 { I32(_mm256_sll_epi32(value.0, _mm_cvtsi32_si128(bits as i32))) }
         fn shift_right(value: I32, bits: u32) -> I32 { I32(_mm256_sra_epi32(value.0, _mm_cvtsi32_si128(bits as i32))) }
+        fn max_int(a: I32, b: I32) -> I32 { I32(_mm256_max_epi32(a.0, b.0)) }
+        fn greatest_int(value: I32) -> i32 {
+            let four = _mm_max_epi32(_mm256_castsi256_si128(value.0), _mm256_extracti128_si256::<1>(value.0));
+            let two = _mm_max_epi32(four, _mm_unpackhi_epi64(four, four));
+            _mm_cvtsi128_si32(_mm_max_epi32(two, _mm_srli_epi64::<32>(two)))
+        }
         fn dot_pairs(a: I32, b: I32, sum: I32) -> I32 { sum + I32(_mm256_madd_epi16(a.0, b.0)) }
     }
 }

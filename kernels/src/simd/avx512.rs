@@ -97,6 +97,8 @@ impl Simd for Avx512 {
         fn with_bits(bits: I32) -> F32 { F32(_mm512_castsi512_ps(bits.0)) }
         fn shift_left(value: I32, bits: u32) -> I32 { I32(_mm512_sll_epi32(value.0, _mm_cvtsi32_si128(bits as i32))) }
         fn shift_right(value: I32, bits: u32) -> I32 { I32(_mm512_sra_epi32(value.0, _mm_cvtsi32_si128(bits as i32))) }
+        fn max_int(a: I32, b: I32) -> I32 { I32(_mm512_max_epi32(a.0, b.0)) }
+        fn greatest_int(value: I32) -> i32 { _mm512_reduce_max_epi32(value.0) }
         fn dot_pairs(a: I32, b: I32, sum: I32) -> I32 { sum + I32(_mm512_madd_epi16(a.0, b.0)) }
     }
 }

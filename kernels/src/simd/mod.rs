@@ -154,6 +154,9 @@ pub trait Simd: Copy + Send + Sync + 'static {
     fn shift_left(self, value: Self::I32, bits: u32) -> Self::I32;
     /// Keeps the sign.
     fn shift_right(self, value: Self::I32, bits: u32) -> Self::I32;
+    fn max_int(self, a: Self::I32, b: Self::I32) -> Self::I32;
+    /// The greatest lane.
+    fn greatest_int(self, value: Self::I32) -> i32;
     /// Takes each lane as two `i16`s: `sum + a.low * b.low + a.high * b.high`.
     fn dot_pairs(self, a: Self::I32, b: Self::I32, sum: Self::I32) -> Self::I32;
 

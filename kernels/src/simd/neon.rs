@@ -157,6 +157,8 @@ impl Simd for Neon {
         fn with_bits(bits: I32) -> F32 { both!(F32, vreinterpretq_f32_s32(bits)) }
         fn shift_left(value: I32, bits: u32) -> I32 { both!(I32, vshlq_s32(value, Neon.splat_int(bits as i32))) }
         fn shift_right(value: I32, bits: u32) -> I32 { both!(I32, vshlq_s32(value, Neon.splat_int(-(bits as i32)))) }
+        fn max_int(a: I32, b: I32) -> I32 { both!(I32, vmaxq_s32(a, b)) }
+        fn greatest_int(value: I32) -> i32 { vmaxvq_s32(vmaxq_s32(value.0, value.1)) }
         fn dot_pairs(a: I32, b: I32, sum: I32) -> I32 { sum + I32(Neon.pair_sums(a.0, b.0), Neon.pair_sums(a.1, b.1)) }
     }
 }

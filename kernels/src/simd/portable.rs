@@ -130,6 +130,8 @@ impl Simd for Portable {
         fn with_bits(self, bits: I32) -> F32 { bits.map(|x| f32::from_bits(x as u32)) }
         fn shift_left(self, value: I32, bits: u32) -> I32 { value.map(|x| x << bits) }
         fn shift_right(self, value: I32, bits: u32) -> I32 { value.map(|x| x >> bits) }
+        fn max_int(self, a: I32, b: I32) -> I32 { a.zip(b, i32::max) }
+        fn greatest_int(self, value: I32) -> i32 { value.0.into_iter().fold(i32::MIN, i32::max) }
         fn dot_pairs(self, a: I32, b: I32, sum: I32) -> I32 {
             let low = |x: i32| i32::from(x as i16);
             sum + a.zip(b, |a, b| (low(a) * low(b)).wrapping_add((a >> 16) * (b >> 16)))

@@ -3,15 +3,15 @@
 //! A block's input is cut into overlapping tiles, and each is transformed to 16 or 36 positions. For
 //! each panel, a stretch of depth at a time, the weights are transformed likewise, each position is a
 //! plain product, and the sums are transformed back. Transformed weights are never kept: they would take
-//! up to eight times the file's memory.
+//! up to eight times the file's memory. Float tiles that the [`guard`] refuses take the plain product.
 
 #![allow(unsafe_code)]
 
+mod guard;
 mod transforms;
 
-use std::ops::Range;
-
 use bytemuck::{cast_slice, cast_slice_mut};
+use guard::Magnitudes;
 use transforms::{Longs, Reals, Shorts};
 
 use super::block::{Block, Runs};
@@ -163,9 +163,12 @@ impl Winograd {
         self.stage.size[0] * self.stage.size[1] / (self.side * self.side)
     }
 
-    /// A block's staged input, its transformed input, and its tiles' offsets.
-    fn block_parts(&self) -> [usize; 3] {
-        [self.stage.scratch, self.positions() * padded(self.tiles() * self.words), padded(self.tiles())]
+    /// A block's staged input, its transformed input, its tiles' offsets, its pixels' magnitudes, and the
+    /// list of its refused tiles.
+    fn block_parts(&self) -> [usize; 5] {
+        let transformed = self.positions() * padded(self.tiles() * self.words);
+        let pixels = (self.stage.size[0] + 2) * (self.stage.size[1] + 2);
+        [self.stage.scratch, transformed, padded(self.tiles()), padded(pixels), padded(self.tiles())]
     }
 
     /// A panel's packed weights, a stretch's transformed weights, its sums, and the pixels' sums.
@@ -225,16 +228,21 @@ impl Winograd {
         target: Target,
         mut scratch: &mut [u32],
     ) {
-        let [staged, transformed, offsets] =
+        let [staged, transformed, offsets, magnitudes, refused] =
             self.block_parts().map(|len| scratch.split_off_mut(..len).expect("scratch"));
         let tiles = part.y.len() * part.x.len() / (self.side * self.side);
-        let pixels = self.stage.block(self.isa, (input, &[]), part, staged).values;
-        let (width, tasks) = (self.kernel.width(), if self.apart { 1 } else { self.tasks(cpu, 1) });
-        let (to, lines) = (Disjoint::new(cast_slice_mut(transformed)), part.y.len() / self.side);
-        share(cpu, tasks.min(self.threads), lines, &mut [], &|lines, _| {
-            // SAFETY: each line of tiles comes once.
-            lines.for_each(|line| unsafe { self.transform_input(cast_slice(pixels), line, &to) });
-        });
+        let plain = self.stage.block(self.isa, (input, &[]), part, staged);
+        let refused = self.refused_tiles(plain.values, part, magnitudes, &mut refused[..tiles]);
+        let is_plain = refused.len() == tiles;
+        let width = self.kernel.width();
+        let tasks = if self.apart { 1 } else { self.tasks(cpu, 1) };
+        if !is_plain {
+            let to = Disjoint::new(cast_slice_mut(transformed));
+            share(cpu, tasks.min(self.threads), part.y.len() / self.side, &mut [], &|lines, _| {
+                // SAFETY: each line of tiles comes once.
+                lines.for_each(|line| unsafe { self.transform_input(cast_slice(plain.values), line, &to) });
+            });
+        }
         offsets.iter_mut().zip(0..).for_each(|(offset, tile)| *offset = tile * 4 * self.words as u32);
 
         let runs = Runs { counts: [1, 1], steps: [0; 2], values: 0, words: 0 };
@@ -248,9 +256,19 @@ impl Winograd {
         };
         share(cpu, tasks, matrix.columns.div_ceil(width), scratch, &|panels, scratch| {
             for columns in panels.map(|panel| panel * width..matrix.columns.min((panel + 1) * width)) {
-                let sums = self.panel(&block, matrix, columns.clone(), scratch);
-                for (line, sums) in (part.y.start..self.size[0].min(part.y.end))
-                    .zip(sums.chunks(part.x.len() * columns.len().next_multiple_of(self.kernel.lanes)))
+                let pitch = columns.len().next_multiple_of(self.kernel.lanes);
+                let mut scratch = &mut *scratch;
+                let [packed, weights, products, sums] =
+                    self.panel_parts().map(|len| scratch.split_off_mut(..len).expect("scratch"));
+                let packed = &mut packed[..9 * self.words * pitch];
+                (self.kernel.pack)(self.isa, matrix, columns.clone(), packed);
+                if !is_plain {
+                    let next = following(matrix, columns.clone());
+                    self.sum_transformed(&block, packed, next, weights, products, sums);
+                }
+                self.sum_plainly(&plain, refused, packed, sums);
+                for (line, sums) in
+                    (part.y.start..self.size[0].min(part.y.end)).zip(sums.chunks(part.x.len() * pitch))
                 {
                     let target = Target { row: (part.image * self.size[0] + line) * self.size[1], ..target };
                     // SAFETY: each panel of each block has its own part of the output.
@@ -258,6 +276,68 @@ impl Winograd {
                 }
             }
         });
+    }
+
+    /// Lists the block's tiles that must take the plain product, in `list`, which has room for just all.
+    fn refused_tiles<'a>(
+        &self,
+        pixels: &[u8],
+        part: &Rectangle,
+        scratch: &mut [u32],
+        list: &'a mut [u32],
+    ) -> &'a [u32] {
+        if self.kernel.word != Word::Float {
+            return &[];
+        }
+        let width = part.x.len() + 2;
+        let scratch = &mut scratch[..(part.y.len() + 2) * width];
+        let magnitudes = Magnitudes::new(self.isa, pixels, self.stage.line(), self.words, width, scratch);
+        let mut count = 0;
+        let mut tile = 0;
+        for y in (0..part.y.len()).step_by(self.side) {
+            for x in (0..part.x.len()).step_by(self.side) {
+                let outputs =
+                    [self.size[0] - part.y.start - y, self.size[1] - x].map(|left| left.min(self.side));
+                list[count] = tile;
+                count += usize::from(!magnitudes.admit([y, x], self.side, outputs));
+                tile += 1;
+            }
+        }
+        // The transforms would cost more than the few tiles that are left.
+        if 2 * count > list.len() {
+            list.iter_mut().zip(0..).for_each(|(slot, tile)| *slot = tile);
+            count = list.len();
+        }
+        &list[..count]
+    }
+
+    /// Overwrites these tiles' sums, which are `[y][x][vectors]`, with the plain product.
+    fn sum_plainly(&self, plain: &Block, tiles: &[u32], packed: &[u32], sums: &mut [u32]) {
+        let pitch = packed.len() / (9 * self.words);
+        let width = self.stage.size[1];
+        let across = width / self.side;
+        for run in
+            tiles.chunk_by(|&left, &right| left + 1 == right && !(right as usize).is_multiple_of(across))
+        {
+            let first = run[0] as usize;
+            let corner = (first / across * width + first % across) * self.side;
+            for pixel in (0..self.side).map(|line| corner + line * width) {
+                let block = Block { offsets: &plain.offsets[pixel..][..run.len() * self.side], ..*plain };
+                self.multiply(block, packed, &[], &mut sums[pixel * pitch..]);
+            }
+        }
+    }
+
+    /// Stores a block's bare sums with a packed panel, as `[rows][vectors]`.
+    fn multiply(&self, block: Block, panel: &[u32], ahead: &[u8], sums: &mut [u32]) {
+        let pitch = panel.len() / (block.runs.count() * block.runs.words);
+        let bytes = &Disjoint::new(cast_slice_mut(sums));
+        let finish = &Finish::default();
+        let target = Target { bytes, row: 0, stride: pitch, output: Output::Sums, finish, sums: &[] };
+        assert!(block.is_whole());
+        let job = Job { block, columns: 0..pitch, target, ahead, partial: &[] };
+        // SAFETY: the block is whole, the panel has its length, and the target is this thread's.
+        unsafe { self.kernel.multiply(self.isa, &job, panel) };
     }
 
     /// # Safety
@@ -281,23 +361,24 @@ impl Winograd {
         });
     }
 
-    /// The sums of a block's pixels for some columns, as `[y][x][vectors]`.
-    fn panel<'a>(
+    /// Fills `pixels` with a block's sums for a packed panel, as `[y][x][vectors]`, and prefetches `next`.
+    /// `weights` and `sums` are scratch for the positions.
+    fn sum_transformed(
         &self,
         block: &Block,
-        matrix: &Matrix,
-        columns: Range<usize>,
-        mut scratch: &'a mut [u32],
-    ) -> &'a [u32] {
-        let parts = self.panel_parts();
-        let [packed, weights, sums, pixels] = parts.map(|len| scratch.split_off_mut(..len).expect("scratch"));
-        let [weights_apart, sums_apart] = [parts[1], parts[2]].map(|len| len / self.positions());
-        let (lanes, tiles, across) = (self.kernel.lanes, block.offsets.len(), self.stage.size[1] / self.side);
-        let (pitch, values_apart) =
-            (columns.len().next_multiple_of(lanes), padded(self.tiles() * self.words));
-        (self.kernel.pack)(self.isa, matrix, columns.clone(), &mut packed[..9 * self.words * pitch]);
-        let (next, calls) =
-            (following(matrix, columns), self.positions() * self.words.div_ceil(self.stretch));
+        packed: &[u32],
+        next: &[u8],
+        weights: &mut [u32],
+        sums: &mut [u32],
+        pixels: &mut [u32],
+    ) {
+        let [weights_apart, sums_apart] = [weights.len(), sums.len()].map(|len| len / self.positions());
+        let lanes = self.kernel.lanes;
+        let tiles = block.offsets.len();
+        let across = self.stage.size[1] / self.side;
+        let pitch = packed.len() / (9 * self.words);
+        let values_apart = padded(self.tiles() * self.words);
+        let calls = self.positions() * self.words.div_ceil(self.stretch);
         let mut ahead = next.chunks(next.len().div_ceil(calls).max(1));
         for first in (0..self.words).step_by(self.stretch) {
             let words = self.stretch.min(self.words - first);
@@ -311,19 +392,8 @@ impl Winograd {
             for (position, sums) in sums.chunks_exact_mut(sums_apart).enumerate() {
                 let values = &block.values[4 * (position * values_apart + first)..];
                 let block = Block { values, runs: Runs { words, ..block.runs }, ..*block };
-                let (bytes, finish) = (&Disjoint::new(cast_slice_mut(sums)), &Finish::default());
-                let target = Target { bytes, row: 0, stride: pitch, output: Output::Sums, finish, sums: &[] };
-                let (panel, ahead) =
-                    (&weights[position * weights_apart..][..words * pitch], ahead.next().unwrap_or(&[]));
-                assert!(block.is_whole());
-                // SAFETY: the block is whole, the panel has its length, and the target is this thread's.
-                unsafe {
-                    self.kernel.multiply(
-                        self.isa,
-                        &Job { block, columns: 0..pitch, target, ahead, partial: &[] },
-                        panel,
-                    )
-                };
+                let panel = &weights[position * weights_apart..][..words * pitch];
+                self.multiply(block, panel, ahead.next().unwrap_or(&[]), sums);
             }
             let line = self.stage.size[1] * pitch;
             specialised!(self, |s, Narrow, Wide, N| {
@@ -337,6 +407,5 @@ impl Winograd {
                 }
             });
         }
-        pixels
     }
 }
