@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::options::Options;
-use crate::{Builtin, Bytes, DataType, Shape};
+use crate::{Builtin, Bytes, DataType, Error, Shape};
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -13,6 +13,8 @@ pub struct Model {
     /// Never empty; the first is the main one.
     pub subgraphs: Vec<Subgraph>,
     pub signatures: Vec<Signature>,
+    /// The keys of signatures that cannot be called, each with its fault.
+    pub faulty_signatures: Vec<(String, Error)>,
     pub metadata: Vec<(String, Bytes)>,
 }
 

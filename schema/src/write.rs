@@ -12,11 +12,30 @@ struct Writer<'a> {
     out: FlatBufferBuilder<'a>,
     buffers: Vec<WIPOffset<raw::Buffer<'a>>>,
     op_codes: Vec<OpCode>,
+    /// Takes the constants, if they go outside the file.
+    group: Option<&'a mut Vec<u8>>,
+    external_buffers: Vec<WIPOffset<raw::ExternalBuffer<'a>>>,
 }
 
 impl Model {
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut writer = Writer { out: FlatBufferBuilder::new(), buffers: Vec::new(), op_codes: Vec::new() };
+        self.write(None)
+    }
+
+    /// Appends the constants to `group`, a group of external buffers with this name.
+    pub fn to_bytes_with_external(&self, name: &str, group: &mut Vec<u8>) -> Vec<u8> {
+        self.write(Some((name, group)))
+    }
+
+    fn write(&self, external: Option<(&str, &mut Vec<u8>)>) -> Vec<u8> {
+        let (group_name, group) = external.unzip();
+        let mut writer = Writer {
+            out: FlatBufferBuilder::new(),
+            buffers: Vec::new(),
+            op_codes: Vec::new(),
+            group,
+            external_buffers: Vec::new(),
+        };
         writer.buffers.push(raw::Buffer::create(&mut writer.out, &Default::default()));
         let subgraphs = writer.tables(&self.subgraphs, Writer::subgraph);
         let metadata = writer.tables(&self.metadata, |writer, (name, data)| {
@@ -29,6 +48,11 @@ impl Model {
             description: writer.text(&self.description),
             buffers: Some(writer.out.create_vector(&writer.buffers)),
             signatures: writer.tables(&self.signatures, Writer::signature),
+            external_groups: writer.tables(group_name.as_slice(), |writer, name| {
+                let args = raw::ExternalGroupArgs { name: writer.text(name) };
+                raw::ExternalGroup::create(&mut writer.out, &args)
+            }),
+            external_buffers: Some(writer.out.create_vector(&writer.external_buffers)),
             subgraphs,
             metadata,
         };
@@ -69,6 +93,20 @@ impl<'a> Writer<'a> {
         let args = raw::BufferArgs { data: Some(self.vector(bytes, 1)), ..Default::default() };
         self.buffers.push(raw::Buffer::create(&mut self.out, &args));
         self.buffers.len() as u32 - 1
+    }
+
+    /// Gives the buffer's id, if there is a group to hold it.
+    fn external_buffer(&mut self, bytes: &[u8]) -> Option<u32> {
+        let group = self.group.as_mut()?;
+        let args = raw::ExternalBufferArgs {
+            id: self.external_buffers.len() as u32 + 1,
+            offset: group.len() as u64,
+            length: bytes.len() as u64,
+            ..Default::default()
+        };
+        group.extend(bytes);
+        self.external_buffers.push(raw::ExternalBuffer::create(&mut self.out, &args));
+        Some(args.id)
     }
 
     fn op_code(&mut self, code: &OpCode) -> WIPOffset<raw::OpCode<'a>> {
@@ -156,17 +194,18 @@ impl<'a> Writer<'a> {
     }
 
     fn tensor(&mut self, tensor: &Tensor) -> WIPOffset<raw::Tensor<'a>> {
+        let external = tensor.data.as_ref().and_then(|data| self.external_buffer(data));
         let args = raw::TensorArgs {
             shape: self.ints(&tensor.shape),
             data_type: tensor.dtype as i8,
-            buffer: tensor.data.as_ref().map_or(0, |data| self.buffer(data)),
+            buffer: tensor.data.as_ref().filter(|_| external.is_none()).map_or(0, |data| self.buffer(data)),
             name: self.text(&tensor.name),
             quantization: tensor.quantization.as_ref().map(|table| self.quantization(table)),
             is_variable: tensor.is_variable,
             sparsity: tensor.sparsity.as_ref().map(|table| self.sparsity(table)),
             shape_signature: tensor.shape_signature.as_ref().map(|lengths| self.out.create_vector(lengths)),
             has_rank: true,
-            external_buffer: 0,
+            external_buffer: external.unwrap_or(0),
         };
         raw::Tensor::create(&mut self.out, &args)
     }

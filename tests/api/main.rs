@@ -1,6 +1,7 @@
 //! The stable Rust API, used as a program would use it.
 
 mod custom_ops;
+mod files;
 mod models;
 mod tensors;
 

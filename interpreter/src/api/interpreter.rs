@@ -48,6 +48,9 @@ impl Interpreter {
     /// A named entry point. All signatures share the interpreter's variables.
     pub fn signature(&mut self, key: &str) -> Result<Runner<'_>> {
         let file = self.model.file();
+        if let Some((_, fault)) = file.faulty_signatures.iter().find(|faulty| faulty.0 == key) {
+            return Err(fault.clone().at(format_args!("signature {key:?}")));
+        }
         let Some(signature) = file.signatures.iter().find(|signature| signature.key == key) else {
             bail!(
                 "the model has no signature {key:?}, only {:?}",

@@ -24,12 +24,31 @@ pub(super) struct Shared {
 impl Model {
     /// Maps a file into memory. It must not be changed while the model is in use.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::parse(Bytes::map(path.as_ref())?)
+        schema::Model::parse(Bytes::map(path.as_ref())?).map(Self::new)
     }
 
     /// Reads a model in place from bytes that it keeps: a `Vec`, a `&'static [u8]`, your own mapping.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
-        Self::parse(Bytes::new(bytes))
+        schema::Model::parse(Bytes::new(bytes)).map(Self::new)
+    }
+
+    /// As [`Model::from_bytes`], for a model whose weights are in external buffers.
+    ///
+    /// The file puts these in named groups. `supply` gives a group's bytes, which are also read in
+    /// place. Loading fails if the model uses a group for which it gives `None`.
+    ///
+    /// ```no_run
+    /// let mut weights = Some(std::fs::read("model.weights")?);
+    /// let supply = |group: &str| weights.take_if(|_| group == "tflite_weights");
+    /// let model = flintlite::Model::from_bytes_with_external(std::fs::read("model.tflite")?, supply)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn from_bytes_with_external<B: AsRef<[u8]> + Send + Sync + 'static>(
+        bytes: impl AsRef<[u8]> + Send + Sync + 'static,
+        mut supply: impl FnMut(&str) -> Option<B>,
+    ) -> Result<Self> {
+        schema::Model::parse_with_external(Bytes::new(bytes), &mut |group| supply(group).map(Bytes::new))
+            .map(Self::new)
     }
 
     /// The keys of its signatures, for [`Interpreter::signature`](crate::Interpreter::signature).
@@ -42,10 +61,9 @@ impl Model {
         self.file().metadata.iter().find(|entry| entry.0 == name).map(|entry| &*entry.1)
     }
 
-    fn parse(bytes: Bytes) -> Result<Self> {
-        let file = schema::Model::parse(bytes)?;
+    fn new(file: schema::Model) -> Self {
         log::debug!("loaded a model of {} bytes with {} subgraphs", file.file.len(), file.subgraphs.len());
-        Ok(Self(Arc::new(Shared { file, graphs: Mutex::default() })))
+        Self(Arc::new(Shared { file, graphs: Mutex::default() }))
     }
 
     /// A context whose graphs are simplified: once for all interpreters whose options allow it.

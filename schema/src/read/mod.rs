@@ -1,5 +1,7 @@
 //! Verifies the FlatBuffer, and builds the checked model from it.
 
+mod external;
+mod faults;
 mod operator;
 mod sparsity;
 mod tensor;
@@ -8,13 +10,16 @@ use std::cell::Cell;
 
 use flatbuffers::{Vector, VerifierOptions};
 
-use crate::{Builtin, Bytes, Model, OpCode, Result, Signature, Subgraph, generated as raw};
-use crate::{ensure, error};
+use self::external::External;
+use self::faults::Faults;
+use crate::{Builtin, Bytes, Model, OpCode, Signature, Subgraph, Tensor, generated as raw};
+use crate::{ErrorKind, Result, ensure, error};
 
 /// What the readers of all tables share.
 struct Reader<'a> {
     file: &'a Bytes,
     buffers: Vec<Bytes>,
+    external: External<'a>,
     op_codes: Vec<OpCode>,
     /// Bytes that may still be copied or scanned outside the verifier's own count.
     allowance: Cell<usize>,
@@ -22,6 +27,11 @@ struct Reader<'a> {
 
 impl Model {
     pub fn parse(file: Bytes) -> Result<Self> {
+        Self::parse_with_external(file, &mut |_| None)
+    }
+
+    /// `supply` gives the bytes of a group of external buffers, by its name.
+    pub fn parse_with_external(file: Bytes, supply: &mut dyn FnMut(&str) -> Option<Bytes>) -> Result<Self> {
         let identified = file.len() >= 8 && raw::model_buffer_has_identifier(&file);
         ensure!(identified, Malformed, "not a .tflite model: bytes 4 to 8 are not \"TFL3\"");
         // Tables may be shared, so a small file could otherwise describe a huge model.
@@ -37,20 +47,33 @@ impl Model {
         })?;
         ensure!(root.version() == 3, Unsupported, "the model has schema version {}, not 3", root.version());
 
-        let mut reader =
-            Reader { file: &file, buffers: Vec::new(), op_codes: Vec::new(), allowance: allowance.into() };
-        reader.op_codes = root.op_codes().iter().flatten().map(op_code).collect();
+        let external = External::new(root, supply);
+        let mut reader = Reader {
+            file: &file,
+            buffers: Vec::new(),
+            op_codes: root.op_codes().iter().flatten().map(op_code).collect(),
+            allowance: allowance.saturating_add(external.supplied().saturating_mul(4)).into(),
+            external,
+        };
         reader.buffers =
             each("buffer", root.buffers(), |raw| reader.bytes(raw.data(), raw.offset(), raw.size()))?;
         let subgraphs = each("subgraph", root.subgraphs(), |raw| reader.subgraph(raw))?;
         ensure!(!subgraphs.is_empty(), Malformed, "the model has no subgraphs");
-        let signatures = each("signature", root.signatures(), |raw| signature(raw, &subgraphs))?;
+        let mut signatures = Vec::new();
+        let mut faulty_signatures = Vec::new();
+        for raw in root.signatures().iter().flatten() {
+            match signature(raw, &subgraphs) {
+                Ok(signature) => signatures.push(signature),
+                Err(fault) => faulty_signatures.push((text(raw.key()), fault)),
+            }
+        }
         let metadata =
             each("metadata", root.metadata(), |raw| Ok((text(raw.name()), reader.buffer(raw.buffer())?)))?;
         Ok(Self {
             description: text(root.description()),
-            subgraphs,
+            subgraphs: subgraphs.into_iter().map(|(graph, _)| graph).collect(),
             signatures,
+            faulty_signatures,
             metadata,
             file: file.clone(),
         })
@@ -87,24 +110,35 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn subgraph(&self, raw: raw::Subgraph) -> Result<Subgraph> {
+    fn subgraph(&self, raw: raw::Subgraph) -> Result<(Subgraph, Faults)> {
         let count = raw.tensors().map_or(0, |tensors| tensors.len());
+        let mut faults = Faults::default();
+        let numbered = raw.tensors().map(|tensors| tensors.iter().enumerate());
+        let tensors = each("tensor", numbered, |(id, raw)| match self.tensor(raw, count) {
+            Err(fault) if fault.kind() != ErrorKind::Limit => {
+                faults.insert(id, fault);
+                Ok(Tensor::default())
+            }
+            result => result,
+        })?;
         let mut graph = Subgraph {
             name: text(raw.name()),
-            tensors: each("tensor", raw.tensors(), |raw| self.tensor(raw, count))?,
+            tensors,
             operators: each("node", raw.operators(), |raw| self.operator(raw, count))?,
             inputs: indices("input tensor", raw.inputs(), count)?,
             outputs: indices("output tensor", raw.outputs(), count)?,
         };
+        faults.check_unused(&graph)?;
         for &input in &graph.inputs {
             // The caller supplies an input, whatever the file stores for it.
             (graph.tensors[input].data, graph.tensors[input].sparsity) = (None, None);
         }
         // Counted once: a file may name a tensor of very many axes very many times.
         let elements: Vec<_> = graph.tensors.iter().map(|tensor| tensor.shape.elements()).collect();
+        tensor::drop_omitted_zero_points(&mut graph.tensors, &elements);
         tensor::check_blocks(&graph.tensors, &elements)?;
         operator::check_data_flow(&graph, &elements)?;
-        Ok(graph)
+        Ok((graph, faults))
     }
 }
 
@@ -117,11 +151,15 @@ fn op_code(raw: raw::OpCode) -> OpCode {
     }
 }
 
-fn signature(raw: raw::Signature, subgraphs: &[Subgraph]) -> Result<Signature> {
+fn signature(raw: raw::Signature, subgraphs: &[(Subgraph, Faults)]) -> Result<Signature> {
     let subgraph = index("subgraph", raw.subgraph().into(), subgraphs.len())?;
-    let count = subgraphs[subgraph].tensors.len();
-    let port = |raw: raw::Port| Ok((text(raw.name()), index("tensor", raw.tensor().into(), count)?));
-    let (inputs, outputs) = (each("input", raw.inputs(), port)?, each("output", raw.outputs(), port)?);
+    let (graph, faults) = &subgraphs[subgraph];
+    let port = |raw: raw::Port| {
+        let id = index("tensor", raw.tensor().into(), graph.tensors.len())?;
+        faults.check(id).map(|()| (text(raw.name()), id))
+    };
+    let inputs = each("input", raw.inputs(), port)?;
+    let outputs = each("output", raw.outputs(), port)?;
     Ok(Signature { key: text(raw.key()), subgraph, inputs, outputs })
 }
 
@@ -129,7 +167,7 @@ fn signature(raw: raw::Signature, subgraphs: &[Subgraph]) -> Result<Signature> {
 fn each<T, U>(
     what: &str,
     tables: Option<impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>>,
-    read: impl Fn(T) -> Result<U>,
+    mut read: impl FnMut(T) -> Result<U>,
 ) -> Result<Vec<U>> {
     let Some(tables) = tables.map(IntoIterator::into_iter) else { return Ok(Vec::new()) };
     let mut all = Vec::new();

@@ -7,11 +7,15 @@ use crate::{Operator, Result, Subgraph, ensure, error, generated as raw};
 impl Reader<'_> {
     pub(super) fn operator(&self, raw: raw::Operator, tensors: usize) -> Result<Operator> {
         let input = |number: i32| (number != -1).then(|| index("tensor", number.into(), tensors)).transpose();
+        // Their meaning goes by position, so the list ends at one that is omitted.
+        let intermediates = raw.intermediates().into_iter().flatten().take_while(|&number| number != -1);
         Ok(Operator {
             code: self.op_codes[index("op code", raw.op_code().into(), self.op_codes.len())?].clone(),
             inputs: raw.inputs().iter().flatten().map(input).collect::<Result<_>>()?,
             outputs: indices("tensor", raw.outputs(), tensors)?,
-            intermediates: indices("tensor", raw.intermediates(), tensors)?,
+            intermediates: intermediates
+                .map(|number| index("tensor", number.into(), tensors))
+                .collect::<Result<_>>()?,
             options: match (raw.options(), raw.second_options()) {
                 (_, Some(table)) => self.options(256 + u16::from(raw.second_options_kind()), table)?,
                 (Some(table), None) => self.options(raw.options_kind().into(), table)?,

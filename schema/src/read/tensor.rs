@@ -12,8 +12,11 @@ impl Reader<'_> {
     pub(super) fn tensor(&self, raw: raw::Tensor, tensors: usize) -> Result<Tensor> {
         let code = raw.data_type();
         let dtype = DataType::from_code(code).ok_or_else(|| error!(Unsupported, "unknown type {code}"))?;
-        ensure!(raw.external_buffer() == 0, Unsupported, "its data is in another file");
-        let stored = Some(self.buffer(raw.buffer())?).filter(|data| !data.is_empty() && !raw.is_variable());
+        let bytes = match raw.external_buffer() {
+            0 => self.buffer(raw.buffer())?,
+            id => self.external.buffer(id)?,
+        };
+        let stored = Some(bytes).filter(|data| !data.is_empty() && !raw.is_variable());
         // Some converters leave -1 in the shapes of computed tensors, which are only hints.
         let length = |length: i32| if length == -1 && stored.is_none() { 1 } else { length.into() };
         let shape =
@@ -95,6 +98,23 @@ impl Reader<'_> {
         }
         let scales = bytemuck::pod_collect_to_vec(scales.bytes());
         Ok(Some(Quantization::Affine { scales, zero_points, axis: axis as usize }))
+    }
+}
+
+/// A file that leaves out its blocks' zero points reads as naming tensor 0. That holds only if it can.
+pub(super) fn drop_omitted_zero_points(tensors: &mut [Tensor], elements: &[usize]) {
+    use DataType::{I4, I8, I16, I32, I64, U8};
+    let is_table =
+        |first: &Tensor| first.data.is_some() && matches!(first.dtype, I4 | I8 | U8 | I16 | I32 | I64);
+    let table_len = tensors.first().filter(|first| is_table(first)).map(|_| elements[0]);
+    for (tensor, count) in tensors.iter_mut().zip(elements) {
+        if let Some(&Quantization::Blockwise { scales, zero_points: Some(0), block_size }) =
+            tensor.quantization.as_deref()
+            && table_len != Some(count / block_size)
+        {
+            tensor.quantization =
+                Some(Quantization::Blockwise { scales, zero_points: None, block_size }.into());
+        }
     }
 }
 
