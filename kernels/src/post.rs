@@ -19,7 +19,7 @@ impl Clamp {
     }
 }
 
-/// The one rule that turns a real value, in output steps, into an integer: clamp, round ties to
+/// How layers turn a real value, in output steps, into an integer: clamp, round ties to
 /// even, add the zero point. Callers scale with one unfused `f32` product, so every CPU agrees.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Requantize {

@@ -17,6 +17,7 @@ mod reduction;
 mod signal;
 mod sparse;
 mod stablehlo;
+mod unusual;
 
 use std::collections::HashSet;
 
@@ -39,7 +40,7 @@ macro_rules! families {
 
 families! {
     control conversion depthwise elementwise flex indexing layers layout normalization pooling recurrent
-    reduction signal sparse stablehlo
+    reduction signal sparse stablehlo unusual
 }
 
 #[test]

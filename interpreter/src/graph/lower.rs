@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use flintlite_schema::{self as schema, Builtin, OpCode, Quantization};
 
+use super::legalize::legalize;
 use super::{Blocks, Constant, Graph, Node, TensorInfo};
 use crate::ops;
 
@@ -54,7 +55,7 @@ fn subgraph(file: &schema::Model, index: usize, constants: &mut Constants) -> Gr
         if !node.is(Builtin::Densify) {
             densify_inputs(&mut graph, &mut node);
         }
-        graph.nodes.push(node);
+        legalize(&mut graph, node);
     }
     graph
 }

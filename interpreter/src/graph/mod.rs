@@ -1,6 +1,7 @@
 //! A subgraph in the form that rewrites edit and programs run.
 
 mod constant;
+mod legalize;
 mod lower;
 mod tensor;
 

@@ -97,6 +97,8 @@ impl TensorInfo {
     }
 
     /// The scale and zero point of a tensor quantized as a whole, checked to be usable.
+    ///
+    /// Converters give the scale 0 to a tensor of zeros. The least normal float stands for it, and can divide.
     pub(crate) fn affine(&self) -> Result<Affine> {
         let dtype = self.dtype;
         let Some(crate::Quantization { scales: &[scale], zero_points: &[zero_point], .. }) =
@@ -104,10 +106,15 @@ impl TensorInfo {
         else {
             bail!("a {dtype} tensor of shape {} needs one scale and zero point", self.shape);
         };
-        ensure!(scale.is_normal() && scale > 0.0, "a {dtype} tensor has the scale {scale}");
+        ensure!((0.0..f32::INFINITY).contains(&scale), "a {dtype} tensor has the scale {scale}");
         let (low, high) = self.limits();
         ensure!((low..=high).contains(&zero_point), "a {dtype} tensor has the zero point {zero_point}");
-        Ok(Affine { scale, zero_point })
+        Ok(Affine { scale: scale.max(f32::MIN_POSITIVE), zero_point })
+    }
+
+    /// Whether it has a scale other than 0, which converters also leave on plain integers.
+    pub(crate) fn has_scale(&self) -> bool {
+        self.quantization().is_some_and(|table| table.scales != [0.0])
     }
 
     /// The least and greatest values of a quantized type.

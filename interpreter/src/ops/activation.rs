@@ -6,7 +6,7 @@ use flintlite_schema::options::Activation;
 use crate::Result;
 use crate::graph::{Affine, TensorInfo};
 
-/// As in LiteRT, the activations that are no clamp do nothing outside the recurrent ops.
+/// The activations that are no clamp become nodes of their own when a graph is lowered.
 pub(crate) fn clamp_for(activation: Activation) -> Clamp {
     match activation {
         Activation::Relu => Clamp { low: 0.0, ..Clamp::NONE },

@@ -112,6 +112,8 @@ pub(super) fn unary_cost(function: Unary) -> Option<usize> {
         | GeluByTanh
         | Log
         | Logistic
+        | PowHalf
+        | PowMinusHalf
         | Reciprocal
         | Rsqrt
         | Sin
@@ -164,12 +166,15 @@ fn unary_on<S: Simd>(s: S, function: Unary, a: Operand, out: &mut [u8]) {
         Unary::Log => map!(s, a, out, |x| math::log(s, x)),
         Unary::Logistic => map!(s, a, out, |x| math::logistic(s, x)),
         Unary::Neg => map!(s, a, out, |x| negated(s, x)),
+        Unary::PowHalf => map!(s, a, out, |x| pow_half(s, x)),
+        Unary::PowMinusHalf => map!(s, a, out, |x| one / pow_half(s, x)),
         Unary::Reciprocal => map!(s, a, out, |x| one / x),
         Unary::Round => map!(s, a, out, |x| math::round(s, x)),
         Unary::Rsqrt => map!(s, a, out, |x| one / s.sqrt(x)),
-        Unary::Sign => {
-            map!(s, a, out, |x| s.select(s.less(zero, x), one, s.select(s.less(x, zero), zero - one, zero)))
-        }
+        Unary::Sign => map!(s, a, out, |x| {
+            let zero_or_nan = s.abs(x) * zero;
+            s.select(s.less(zero, x), one, s.select(s.less(x, zero), zero - one, zero_or_nan))
+        }),
         Unary::Sin => map!(s, a, out, |x| with_large_angles(s, x, math::sin(s, x), f32::sin)),
         Unary::Sqrt => map!(s, a, out, |x| s.sqrt(x)),
         Unary::Square => map!(s, a, out, |x| x * x),
@@ -182,6 +187,11 @@ fn unary_on<S: Simd>(s: S, function: Unary, a: Operand, out: &mut [u8]) {
 #[inline(always)]
 fn negated<S: Simd>(s: S, x: S::F32) -> S::F32 {
     s.with_bits(s.to_bits(x) ^ s.splat_int(i32::MIN))
+}
+
+#[inline(always)]
+fn pow_half<S: Simd>(s: S, x: S::F32) -> S::F32 {
+    s.abs(s.select(s.equal(x, s.splat(f32::NEG_INFINITY)), x, s.sqrt(x)))
 }
 
 /// `result`, with `exact` in the lanes where `x` is too large for the vector form.

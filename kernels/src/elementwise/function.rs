@@ -43,6 +43,10 @@ pub enum Unary {
     Neg,
     /// Logical on bools, bitwise on integers.
     Not,
+    /// `x.powf(0.5)`, which unlike `Sqrt` takes -0 and -inf as positive.
+    PowHalf,
+    /// `x.powf(-0.5)`.
+    PowMinusHalf,
     Reciprocal,
     /// Ties go to even.
     Round,
@@ -153,11 +157,14 @@ impl Unary {
             Self::Logistic => logistic(x),
             Self::Neg => -x,
             Self::Not => (x == 0.0).into(),
+            Self::PowHalf => x.powf(0.5),
+            Self::PowMinusHalf => x.powf(-0.5),
             Self::Reciprocal => 1.0 / x,
             Self::Round => x.round_ties_even(),
             Self::Rsqrt => 1.0 / x.sqrt(),
             Self::Selu if x < 0.0 => 1.758_099_340_847_376_8 * x.exp_m1(),
             Self::Selu => 1.050_700_987_355_480_5 * x,
+            Self::Sign if x.is_nan() => x,
             Self::Sign => f64::from(x > 0.0) - f64::from(x < 0.0),
             Self::Sin => x.sin(),
             Self::Sinh => x.sinh(),

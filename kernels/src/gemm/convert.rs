@@ -32,7 +32,7 @@ pub(super) fn range_of(isa: Isa, values: &[f32]) -> [f32; 2] {
 fn range_with<S: Simd>(s: S, values: &[f32]) -> [f32; 2] {
     let (low, high) = extremes(s, values);
     let scale = high / 255.0 - low / 255.0;
-    // Values too small to scale count as zeros. An infinite or NaN scale passes on to the results.
+    // Values too small to scale count as zeros. A NaN scale passes on to the results.
     if scale < f32::MIN_POSITIVE {
         [0.0; 2]
     } else {
@@ -40,21 +40,31 @@ fn range_with<S: Simd>(s: S, values: &[f32]) -> [f32; 2] {
     }
 }
 
+/// The least and greatest of the values and zero. The greatest is NaN unless all are finite.
 #[inline(always)]
 fn extremes<S: Simd>(s: S, values: &[f32]) -> (f32, f32) {
-    let (mut low, mut high) = ([s.splat(0.0); 2], [s.splat(0.0); 2]);
+    let zero = s.splat(0.0);
+    let mut low = [zero; 2];
+    let mut high = [zero; 2];
+    // Sums of products with zero, which keep a NaN where `min` and `max` may drop it.
+    let mut nans = [zero; 2];
     let pairs = values.chunks_exact(2 * S::LANES);
     for rest in pairs.remainder().chunks(S::LANES) {
-        (low[0], high[0]) = (s.min(low[0], s.load(rest)), s.max(high[0], s.load(rest)));
+        let value = s.load(rest);
+        low[0] = s.min(low[0], value);
+        high[0] = s.max(high[0], value);
+        nans[0] = s.mul_add(value, zero, nans[0]);
     }
     for pair in pairs {
         for half in 0..2 {
             let value = s.load(&pair[half * S::LANES..]);
-            (low[half], high[half]) = (s.min(low[half], value), s.max(high[half], value));
+            low[half] = s.min(low[half], value);
+            high[half] = s.max(high[half], value);
+            nans[half] = s.mul_add(value, zero, nans[half]);
         }
     }
     let least = across(s, s.min(low[0], low[1]), |a, b| if a < b { a } else { b });
-    (least.min(0.0), greatest(s, s.max(high[0], high[1])).max(0.0))
+    (least.min(0.0), greatest(s, s.max(high[0], high[1])).max(0.0) + s.sum(nans[0] + nans[1]))
 }
 
 pub(super) fn quantize(isa: Isa, range: [f32; 2], word: Word, from: &[f32], to: &mut [u8]) {

@@ -6,7 +6,7 @@ use super::panels::Panels;
 use super::stage::Stage;
 use super::table::{Kernel, kernel_for};
 use super::winograd::Winograd;
-use super::{Order, Problem};
+use super::{Format, Order, Problem};
 use crate::simd::MOST_LANES;
 use crate::window::{Axis, Window};
 use crate::{Cpu, Isa};
@@ -52,6 +52,9 @@ pub struct Product {
 
 impl Product {
     /// A plan for one thread may run inside another kernel's task.
+    ///
+    /// # Panics
+    /// If the output is bytes or shorts, and the weights are not bytes.
     pub fn new(isa: Isa, threads: usize, problem: &Problem) -> Self {
         Self::planned(isa, threads, problem, false)
     }
@@ -62,6 +65,11 @@ impl Product {
     }
 
     fn planned(isa: Isa, threads: usize, problem: &Problem, packed: bool) -> Self {
+        // The other kernels store floats whatever the output is, and rely on its alignment for that.
+        assert!(
+            matches!(problem.format, Format::Bytes(_)) || problem.output.bytes() == size_of::<f32>(),
+            "only byte weights give a quantized output"
+        );
         let (problem, kernel) = (&flattened(problem), kernel_for(isa, problem));
         let staged =
             |rows| Stage::new(problem, kernel.word, block_size(&problem.window, rows, kernel.height()));

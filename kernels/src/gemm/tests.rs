@@ -175,6 +175,13 @@ fn flavours() -> [(Input, Format, Output); 9] {
 }
 
 #[test]
+#[should_panic(expected = "only byte weights give a quantized output")]
+fn float_weights_cannot_give_bytes() {
+    let output = Output::Bytes(Requantize::new(0, -128, 127));
+    Product::new(crate::Isa::PORTABLE, 1, &Problem { output, ..Problem::new(1, 1, 1) });
+}
+
+#[test]
 fn matrices_of_every_flavour() {
     let (cpus, mut random) = (cpus(), Random(1));
     for (input, format, output) in flavours() {

@@ -3,13 +3,22 @@
 use crate::post::Requantize;
 use crate::{Cpu, dispatch};
 
+/// From a column's sum to its result.
+#[derive(Clone, Copy)]
+pub struct Epilogue<'a> {
+    /// One for each column, or none.
+    pub bias: &'a [i64],
+    /// To the output's steps: one for each column, or one for all.
+    pub scales: &'a [f32],
+    pub rule: Requantize,
+}
+
 /// `output[row][column]` from `left[row][depth]` and `right[column][depth]`, both with zero points of 0.
 pub fn multiply(
     cpu: &Cpu,
     [left, right]: [&[i16]; 2],
     columns: usize,
-    scale: f32,
-    rule: Requantize,
+    Epilogue { bias, scales, rule }: Epilogue,
     output: &mut [i16],
 ) {
     let depth = right.len() / columns;
@@ -22,6 +31,8 @@ pub fn multiply(
                     {
                         sum += i64::from(i32::from(a) * i32::from(b));
                     }
+                    let sum = sum.saturating_add(bias.get(column).copied().unwrap_or(0));
+                    let scale = scales[column.min(scales.len() - 1)];
                     *result = rule.scalar(sum as f32 * scale) as i16;
                 }
             }

@@ -70,7 +70,8 @@ pub(super) fn unit_length(isa: Isa, rows: &mut [f32], len: usize, least: f32) {
     dispatch!(isa, |s| {
         for row in rows.chunks_exact_mut(len) {
             let length = inlined!(repeatable_total(s, row), |x| x * x).sqrt();
-            let factor = s.splat(length.max(least).recip());
+            // Unlike `max`, `clamp` keeps a NaN.
+            let factor = s.splat(length.clamp(least, f32::INFINITY).recip());
             inlined!(update(s, row), |_, x| x * factor);
         }
     });

@@ -14,7 +14,7 @@ pub enum Extreme {
 }
 
 /// Gives each line's first extreme as one little-endian integer of the words that it has in
-/// `positions`. A NaN wins only at the start of its line.
+/// `positions`. NaNs are passed over, and a line of nothing else gives 0.
 pub fn arg_extreme(
     cpu: &Cpu,
     extreme: Extreme,
@@ -63,8 +63,9 @@ impl Search {
         }
         for (index, positions) in positions.chunks_mut(S::LANES * self.words).enumerate() {
             let (input, sign) = (&input[index * S::LANES..], s.splat(self.sign));
-            let (mut best, mut at) = (T::floats(s, input) * sign, s.splat(0.0));
-            for row in 1..len {
+            let mut best = s.splat(f32::NEG_INFINITY);
+            let mut at = s.splat(0.0);
+            for row in 0..len {
                 let value = T::floats(s, &input[row * inner..]) * sign;
                 let better = s.less(best, value);
                 (best, at) =
@@ -72,7 +73,9 @@ impl Search {
             }
             let mut lanes = [0; MOST_LANES];
             s.store_i32(s.round_to_int(at), &mut lanes);
-            positions.iter_mut().step_by(self.words).zip(lanes).for_each(|(to, at)| *to = at as u32);
+            for (lane, (to, at)) in positions.iter_mut().step_by(self.words).zip(lanes).enumerate() {
+                *to = self.past_nans(&input[lane..], at as u32);
+            }
         }
     }
 
@@ -90,8 +93,19 @@ impl Search {
             here = here - s.splat(S::LANES as f32);
         }
         let first = greatest(s, s.select(s.equal(best, s.splat(greatest(s, best))), at, lowest));
-        let starts_with_nan = bytemuck::try_cast::<T, f32>(row[0]).is_ok_and(f32::is_nan);
-        if starts_with_nan { 0 } else { -first as u32 }
+        self.past_nans(row, -first as u32)
+    }
+
+    /// Vectors give position 0 where nothing beats infinity. If a NaN is there, the first number wins.
+    #[inline(always)]
+    fn past_nans<T: Lane>(self, line: &[T], position: u32) -> u32 {
+        let Extent { len, inner, .. } = self.extent;
+        let is_nan = |at: usize| bytemuck::try_cast::<T, f32>(line[at * inner]).is_ok_and(f32::is_nan);
+        if is_nan(0) && position == 0 {
+            (1..len).find(|&at| !is_nan(at)).unwrap_or(0) as u32
+        } else {
+            position
+        }
     }
 
     fn keys(self, number: Number, input: &[u8], positions: &mut [u32]) {
@@ -102,7 +116,8 @@ impl Search {
             let mut best = number.key(input, start);
             for at in 1..len {
                 let key = number.key(input, start + at * inner);
-                if !is_nan(key) && !is_nan(best) && if self.sign > 0.0 { key > best } else { key < best } {
+                let beats = if self.sign > 0.0 { key > best } else { key < best };
+                if !is_nan(key) && (beats || is_nan(best)) {
                     (best, *position) = (key, at as u32);
                 }
             }

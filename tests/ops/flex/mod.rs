@@ -1,3 +1,4 @@
+mod attention;
 mod lists;
 
 use flintlite_tests::Attributes;
@@ -21,7 +22,10 @@ fn refused(case: Case, text: &'static str) -> Case {
 }
 
 pub fn cases() -> Vec<Case> {
-    [lists::cases(), maths(), products(), windows(), images()].into_iter().flatten().collect()
+    [lists::cases(), attention::cases(), maths(), products(), windows(), images()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn maths() -> Vec<Case> {

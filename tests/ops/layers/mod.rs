@@ -194,7 +194,7 @@ fn transposed() -> Vec<Case> {
             .constant(counting(&[2, 1, 3, 1]))
             .input(counting(&[1, 1, 2, 1]))
             .gives(counting(&[1]))
-            .refused("does not fit an input of shape [1, 1, 2, 1] and 2 filters"),
+            .refused("does not fit 2 filters"),
         volume("a shape from an input", &[1, 5, 1, 1, 1]),
         volume("rank 4", &[1, 5, 1, 1]).refused("must have rank 5"),
         custom("doubles the width", &[1, 2, 1]),

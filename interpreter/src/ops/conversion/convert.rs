@@ -46,10 +46,12 @@ impl Convert {
         let (shape, count) = (&node.input(0)?.shape, scales.len());
         ensure!(shape.get(axis) == Some(&count), "axis {axis} of shape {shape} does not fit {count} scales");
         let along: Shape = (axis..shape.rank()).map(|at| if at == axis { count } else { 1 }).collect();
+        // As in `TensorInfo::affine`, a scale of 0 must be able to divide.
+        let scales = scales.iter().map(|&scale| if scale == 0.0 { f32::MIN_POSITIVE } else { scale });
         Ok(Self {
             row,
             broadcast: Broadcast::new(shape, &[shape, &along, &along]),
-            channels: [scales.to_vec(), zero_points.iter().map(|&zero_point| zero_point as f32).collect()],
+            channels: [scales.collect(), zero_points.iter().map(|&zero_point| zero_point as f32).collect()],
         })
     }
 }

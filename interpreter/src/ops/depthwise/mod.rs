@@ -14,7 +14,7 @@ pub(super) const OPS: &[Op] = &[Op::builtin(
     Builtin::DepthwiseConv2d,
     boxed::<Depthwise>,
     2..=3,
-    "float32, int8, uint8, int16; int8 or int4 weights for any but uint8",
+    "float32, float16, bfloat16, int8, uint8, int16; int8 or int4 weights for any but uint8",
 )];
 
 /// A layer's tensors, which need not be the operands of one node.

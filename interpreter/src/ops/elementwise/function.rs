@@ -116,14 +116,20 @@ impl Function {
         ensure!(inputs.len() == self.arity(), "it has {} inputs, but needs {}", inputs.len(), self.arity());
         let values = &inputs[usize::from(self == Self::Select)..];
         let (dtype, result) = (values[0].dtype, self.result_type(values[0].dtype));
-        let alike =
-            values.iter().all(|value| value.dtype == dtype) && result.is_none_or(|to| to == output.dtype);
+        let real = self.reads_real_values(values, output);
+        // As in an LSTM's gates, a quantized product may go from 16 bits to 8.
+        let narrows = real
+            && dtype == DataType::I16
+            && matches!(self, Self::Binary(Binary::Mul, _))
+            && output.dtype != DataType::Bool;
+        let alike = values.iter().all(|value| value.dtype == dtype)
+            && (narrows || result.is_none_or(|to| to == output.dtype));
         let (Some(from), Some(to), true) = (number_of(dtype), number_of(output.dtype), alike) else {
             return Ok(None);
         };
 
         let (mut formats, mut output_format) = ([Format::Plain(from); 3], Format::Plain(to));
-        if self.reads_real_values(values, output) {
+        if real {
             for (format, value) in formats.iter_mut().zip(values) {
                 *format = format_of(value)?;
             }
@@ -149,21 +155,21 @@ impl Function {
         })
     }
 
-    /// Whether quantization counts. Converters leave it on some tensors that hold plain integers.
+    /// Whether quantization counts. Converters leave it on some tensors that hold plain integers, with a
+    /// scale of 0. Beside other scales, that one stands for a tensor of zeros.
     fn reads_real_values(self, values: &[&TensorInfo], output: &TensorInfo) -> bool {
         use Binary::{And, FloorDiv, FloorMod, Or, Rem, ShiftLeft, ShiftRight, Xor};
         let quantized = |tensor: &TensorInfo| {
             matches!(tensor.dtype, DataType::I8 | DataType::U8 | DataType::I16)
-                && tensor.quantization().is_some_and(|quantization| quantization.scales != [0.0])
+                && tensor.quantization().is_some()
         };
         match self {
             Self::Convert => true,
             Self::Cast | Self::Select | Self::Unary(Unary::Not) => false,
             Self::Binary(And | Or | Xor | ShiftLeft | ShiftRight | FloorDiv | FloorMod | Rem, _) => false,
-            _ => {
-                values.iter().all(|value| quantized(value))
-                    && (output.dtype == DataType::Bool || quantized(output))
-            }
+            _ if !values.iter().all(|value| quantized(value)) => false,
+            _ if output.dtype == DataType::Bool => values.iter().any(|value| value.has_scale()),
+            _ => quantized(output) && output.has_scale(),
         }
     }
 }

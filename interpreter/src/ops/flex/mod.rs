@@ -1,5 +1,6 @@
 //! Native versions of common TensorFlow ("Flex") ops.
 
+mod attention;
 mod einsum;
 mod images;
 mod list;
@@ -36,6 +37,7 @@ pub(super) const OPS: &[Op] = &[
     flex("FlexExtractImagePatches", boxed::<Composed<windows::Patches>>, 1, "any"),
     flex("FlexMaxPool3D", boxed::<Composed<windows::Pool3d<false>>>, 1, "f32"),
     flex("FlexResizeBicubic", boxed::<images::Bicubic>, 2, "floats, integers"),
+    Op::custom("odml.scaled_dot_product_attention", boxed::<Composed<attention::Attention>>, 3..=4, "f32"),
     list("FlexEmptyTensorList", 2),
     list("FlexTensorListConcatV2", 3).outputs(2..=2),
     list("FlexTensorListElementShape", 1),

@@ -2,7 +2,7 @@
 
 use flintlite_kernels::copy::{Strided, View};
 use flintlite_kernels::elementwise::Broadcast;
-use flintlite_kernels::gemm::{self, Finish, Order, Problem, Product, Weights};
+use flintlite_kernels::gemm::{Finish, Order, Problem, Product, Weights, wide};
 use flintlite_kernels::post::{Clamp, Requantize};
 
 use super::linear::{Kept, Layer, Parameters, ends};
@@ -131,15 +131,9 @@ impl Kernel for BatchMatMul {
         };
         match method {
             Method::Shorts { columns, scale, rule } => {
+                let epilogue = wide::Epilogue { bias: &[], scales: &[*scale], rule: *rule };
                 for (index, to) in output.chunks_exact_mut(sizes[2]).enumerate() {
-                    gemm::wide::multiply(
-                        cpu,
-                        matrices(index).map(view),
-                        *columns,
-                        *scale,
-                        *rule,
-                        view_mut(to),
-                    );
+                    wide::multiply(cpu, matrices(index).map(view), *columns, epilogue, view_mut(to));
                 }
             }
             Method::Packed { layer, product, converted, apart } => {

@@ -45,9 +45,11 @@ fn convolution(node: &Prepare) -> Result<(Layer, Shape)> {
     Ok((layer, [window.batch, window.y.output, window.x.output, columns][..].into()))
 }
 
-fn fully_connected(node: &mut Prepare) -> Result<(Layer, Shape)> {
+/// The sizes of a FULLY_CONNECTED, and its result's shape.
+pub(super) fn fully_connected_shape(node: &Prepare) -> Result<(Problem, Shape)> {
     let options: options::FullyConnected = node.options()?;
-    let (input, weights) = (node.input(0)?, node.input(1)?);
+    let input = node.input(0)?;
+    let weights = node.input(1)?;
     let [columns, depth] = weights.shape.dims("the weights")?;
     let whole_rows = depth > 0 && input.elements().is_multiple_of(depth);
     ensure!(
@@ -60,11 +62,21 @@ fn fully_connected(node: &mut Prepare) -> Result<(Layer, Shape)> {
         true => input.shape[..input.shape.rank() - 1].into(),
         false => [input.elements() / depth][..].into(),
     };
-    let ends = ends(node, input, node.output(0)?, clamp_for(options.activation))?;
-    let mut layer = Layer::new(node, Problem::new(shape.elements(), depth, columns), ends, PARAMETERS)?;
+    let problem = Problem::new(shape.elements(), depth, columns);
+    shape.push(columns);
+    Ok((problem, shape))
+}
+
+fn fully_connected(node: &mut Prepare) -> Result<(Layer, Shape)> {
+    let options: options::FullyConnected = node.options()?;
+    let (problem, shape) = fully_connected_shape(node)?;
+    let ends = ends(node, node.input(0)?, node.output(0)?, clamp_for(options.activation))?;
+    let mut layer = Layer::new(node, problem, ends, PARAMETERS)?;
     if options.weights_format == WeightsFormat::Shuffled4x16 {
+        let weights = node.input(1)?;
+        let depth = problem.depth();
         ensure!(
-            weights.dtype == DataType::U8 && columns % 4 == 0 && depth % 16 == 0,
+            weights.dtype == DataType::U8 && problem.columns % 4 == 0 && depth % 16 == 0,
             "shuffled weights must be uint8 in tiles of 4 by 16, not {} of shape {}",
             weights.dtype,
             weights.shape
@@ -75,7 +87,6 @@ fn fully_connected(node: &mut Prepare) -> Result<(Layer, Shape)> {
         // LiteRT's workspace for shuffled weights, which nothing here needs.
         node.set_output_shape(1, &[0])?;
     }
-    shape.push(columns);
     Ok((layer, shape))
 }
 

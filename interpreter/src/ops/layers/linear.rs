@@ -8,6 +8,7 @@ use flintlite_kernels::gemm::{
 };
 use flintlite_kernels::post::Curve;
 
+use super::large_bias::{is_large_bias, trade_for_scale};
 use super::operands::choose;
 pub(crate) use super::operands::{Ends, Scaled, ends};
 use super::plain_weights::Conversion;
@@ -31,6 +32,7 @@ pub(crate) struct Layer {
     pub(super) conversion: Option<Conversion>,
     /// The input's scale over the output's.
     factor: f32,
+    large_bias: bool,
 }
 
 impl Layer {
@@ -48,14 +50,18 @@ impl Layer {
         let channels = problem.columns / repeats(&problem);
         let conversion = choose(node, &mut problem, weights, channels)?;
         let bias = parameters.bias.filter(|&index| node.optional_input(index).is_some());
+        let mut large_bias = false;
         if let Some(index) = bias {
-            check_bias(node, node.input(index)?, &problem, channels)?;
+            let bias = node.input(index)?;
+            check_bias(node, bias, &problem, channels)?;
+            large_bias = !problem.is_wide() && is_large_bias(bias, problem.depth());
         }
         Ok(Self {
             problem,
             parameters: Parameters { bias, ..parameters },
             conversion,
             factor: input.1 / output.1,
+            large_bias,
         })
     }
 
@@ -63,7 +69,7 @@ impl Layer {
     pub(super) fn plain_sums(shape: Problem, parameters: Parameters) -> Self {
         let (input, format) = (Input::Bytes(Coding::SYMMETRIC), Format::Bytes(Coding::SYMMETRIC));
         let problem = Problem { input, format, output: Output::Sums, ..shape };
-        Self { problem, parameters, conversion: None, factor: 1.0 }
+        Self { problem, parameters, conversion: None, factor: 1.0, large_bias: false }
     }
 
     /// Plans it for all threads, and reserves its scratch.
@@ -89,8 +95,10 @@ impl Layer {
         node.reserve::<u8>(
             self.conversion.filter(|_| !self.problem.constant).map_or(0, |it| it.len(weights)),
         );
-        node.reserve::<f32>(if repeats(&self.problem) > 1 { self.problem.columns } else { 0 });
-        node.reserve::<f32>(if self.problem.is_wide() { self.problem.columns } else { 0 });
+        let copies_scales = repeats(&self.problem) > 1 || self.large_bias;
+        let copies_bias = self.problem.is_wide() || self.large_bias;
+        node.reserve::<f32>(if copies_scales { self.problem.columns } else { 0 });
+        node.reserve::<u32>(if copies_bias { self.problem.columns } else { 0 });
         Ok(())
     }
 
@@ -121,12 +129,19 @@ impl Layer {
             _ => BlockScales::None,
         };
         let mut scales = info.quantization().map_or(&[1.0][..], |table| table.scales);
-        if repeats(&self.problem) > 1 {
+        let mut bias: &[u32] =
+            self.parameters.bias.map(|index| io.input_as(index)).transpose()?.unwrap_or_default();
+        if repeats(&self.problem) > 1 || self.large_bias {
             let repeated = io.scratch::<f32>(self.problem.columns)?;
             repeated.iter_mut().zip(scales.iter().cycle()).for_each(|(to, &scale)| *to = scale);
+            if self.large_bias {
+                let copy = io.scratch::<u32>(self.problem.columns)?;
+                copy.copy_from_slice(bias);
+                trade_for_scale(self.problem.depth(), bytemuck::cast_slice_mut(copy), repeated);
+                bias = copy;
+            }
             scales = repeated;
         }
-        let mut bias = self.parameters.bias.map(|index| io.input_as(index)).transpose()?.unwrap_or_default();
         if self.problem.is_wide() {
             let floats = io.scratch::<f32>(self.problem.columns)?;
             if let Some(index) = self.parameters.bias {

@@ -5,6 +5,8 @@ pub(crate) mod bands;
 pub(crate) mod batch_matmul;
 mod conv;
 mod conv3d;
+mod int16_weights;
+pub(crate) mod large_bias;
 pub(crate) mod linear;
 mod operands;
 mod plain_weights;
@@ -12,19 +14,33 @@ mod transposed;
 
 use super::prelude::*;
 
-const TYPES: &str = "float32, int8, uint8, int16; weights also float16, int4, int2, dynamic-range";
+const TYPES: &str = "float32, float16, bfloat16, int8, uint8, int16; weights also int4, int2, dynamic-range";
+const FLOATS: &str = "float32, float16, bfloat16";
 
 pub(super) const OPS: &[Op] = &[
     Op::builtin(
         Builtin::BatchMatmul,
         boxed::<batch_matmul::BatchMatMul>,
         2..=2,
-        "float32, int8, int16, dynamic-range",
+        "float32, float16, bfloat16, int8, int16, dynamic-range",
     ),
     Op::builtin(Builtin::Conv2d, boxed::<conv::Dense>, 2..=4, TYPES),
-    Op::builtin(Builtin::Conv3d, boxed::<conv3d::Conv3d>, 2..=3, "float32"),
-    Op::builtin(Builtin::Conv3dTranspose, boxed::<transposed::Transposed>, 3..=4, "float32"),
-    Op::builtin(Builtin::FullyConnected, boxed::<conv::Dense>, 2..=4, TYPES).outputs(1..=2),
+    Op::builtin(Builtin::Conv3d, boxed::<conv3d::Conv3d>, 2..=3, FLOATS),
+    Op::builtin(Builtin::Conv3dTranspose, boxed::<transposed::Transposed>, 3..=4, FLOATS),
+    Op::builtin(
+        Builtin::FullyConnected,
+        fully_connected,
+        2..=4,
+        "float32, float16, bfloat16, int8, uint8, int16; weights also int16, int4, int2, dynamic-range",
+    )
+    .outputs(1..=2),
     Op::builtin(Builtin::TransposeConv, boxed::<transposed::Transposed>, 3..=4, TYPES),
     Op::custom("Convolution2DTransposeBias", boxed::<transposed::Transposed>, 3..=3, "float32"),
 ];
+
+fn fully_connected(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
+    match node.input(1)?.dtype {
+        DataType::I16 => boxed::<int16_weights::Int16Weights>(node),
+        _ => boxed::<conv::Dense>(node),
+    }
+}

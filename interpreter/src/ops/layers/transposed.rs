@@ -44,12 +44,12 @@ fn forward(
     Ok(Axis { output: inputs, stride: stride as usize, ..fitted })
 }
 
-/// The output shape that input 0 gives, which must agree with the data and the filter.
+/// The output shape that input 0 gives, which must agree with the filter. The batch is the data's, which may
+/// have been resized.
 fn stated_shape<const RANK: usize>(node: &Prepare, filters: usize) -> Result<[usize; RANK]> {
-    let (shape, data) = (Shape::from_signed(&node.ints(0)?.to_list()?)?, &node.input(2)?.shape);
+    let shape = shape_in(node, 0)?;
     let dims = shape.dims::<RANK>("the output")?;
-    let fits = dims[0] == data[0] && dims[RANK - 1] == filters;
-    ensure!(fits, "the output shape {shape} does not fit an input of shape {data} and {filters} filters");
+    ensure!(dims[RANK - 1] == filters, "the output shape {shape} does not fit {filters} filters");
     Ok(dims)
 }
 

@@ -93,7 +93,8 @@ fn rescaling(input: &TensorInfo, output: &TensorInfo) -> Option<[u8; 256]> {
         let steps = (value * scale - from.zero_point as f32 * scale).round() as i32;
         steps.saturating_add(to.zero_point).clamp(low, high) as u8
     };
-    (from != to && matches!(output.dtype, DataType::I8 | DataType::U8)).then(|| std::array::from_fn(rescale))
+    (from != to && output.has_scale() && matches!(output.dtype, DataType::I8 | DataType::U8))
+        .then(|| std::array::from_fn(rescale))
 }
 
 pub(super) fn pack(node: &mut Prepare) -> Result<Box<dyn Kernel>> {

@@ -18,6 +18,6 @@ pub(super) const OPS: &[Op] = &[
         Builtin::LocalResponseNormalization,
         boxed::<local::LocalResponseNormalization>,
         1..=1,
-        "f32",
+        "f32, f16, bf16",
     ),
 ];

@@ -8,11 +8,11 @@ use flintlite_kernels::reduce::Number;
 
 use super::prelude::*;
 
-const IMAGES: &str = "float32, int8, uint8, int16";
+const IMAGES: &str = "float32, float16, bfloat16, int8, uint8, int16";
 
 pub(super) const OPS: &[Op] = &[
     Op::builtin(Builtin::AveragePool2d, boxed::<pool::Pooling>, 1..=1, IMAGES),
-    Op::builtin(Builtin::L2Pool2d, boxed::<pool::Pooling>, 1..=1, "float32"),
+    Op::builtin(Builtin::L2Pool2d, boxed::<pool::Pooling>, 1..=1, "float32, float16, bfloat16"),
     Op::builtin(Builtin::MaxPool2d, boxed::<pool::Pooling>, 1..=1, IMAGES),
     Op::builtin(Builtin::ResizeBilinear, boxed::<resize::Resizing>, 2..=2, IMAGES),
     Op::builtin(Builtin::ResizeNearestNeighbor, boxed::<resize::Resizing>, 2..=2, "any of 8 bits or more"),

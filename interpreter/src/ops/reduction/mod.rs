@@ -34,7 +34,7 @@ pub(super) const OPS: &[Op] = &[
     reduce(Builtin::ReduceAll, "bool"),
     Op::builtin(Builtin::ArgMax, boxed::<arg_extreme::ArgExtreme>, 2..=2, NUMBERS),
     Op::builtin(Builtin::ArgMin, boxed::<arg_extreme::ArgExtreme>, 2..=2, NUMBERS),
-    Op::builtin(Builtin::Cumsum, boxed::<Cumulative>, 2..=2, "f32, f64, int32, int64"),
+    Op::builtin(Builtin::Cumsum, boxed::<Cumulative>, 2..=2, "floats, int32, int64"),
     Op::builtin(Builtin::TopkV2, boxed::<top_k::TopK>, 2..=2, NUMBERS).outputs(2..=2),
     Op::builtin(Builtin::Unique, boxed::<unique::Unique>, 1..=1, NUMBERS).outputs(2..=2),
     Op::builtin(Builtin::SegmentSum, boxed::<segment::Segments>, 2..=2, PLAIN),

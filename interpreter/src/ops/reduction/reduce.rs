@@ -121,7 +121,8 @@ impl Method {
         } else if matches!(number, Number::F16 | Number::Bf16)
             || is_mean && number == Number::F32
             || is_quantized
-                && (fold == Fold::Product || input.affine()? != output.affine().or(input.affine())?)
+                && (fold == Fold::Product
+                    || output.has_scale() && input.affine()? != output.affine().or(input.affine())?)
         {
             let results = Coding { scale: share as f32, ..Coding::plain(Number::F32) };
             let decode = Some(coding_of(node, input)?).filter(|_| number != Number::F32);

@@ -13,6 +13,7 @@ use super::stored::Stored;
 use crate::graph::Node;
 use crate::op::view;
 use crate::ops::extras::Extras;
+use crate::ops::layers::large_bias::is_large_bias;
 use crate::ops::prelude::*;
 
 pub(crate) const LONGEST_CHAIN: usize = 8;
@@ -85,6 +86,7 @@ impl Layer {
         if node.optional_input(input + 1).is_some() {
             let bias =
                 node.input_of(input + 1, if factor.is_some() { DataType::I32 } else { DataType::F32 })?;
+            ensure!(!is_large_bias(bias, depth), "the sums may pass 32 bits");
             ensure!(bias.elements() == units, "the bias has {} values for {units} units", bias.elements());
         }
         node.reserve::<f32>(if dtype == DataType::F32 { 0 } else { weights.count() });

@@ -64,8 +64,8 @@ pub(super) fn power(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     let function = match scalar(editor, node.input(1).filter(|_| node.is(Builtin::Pow))?)? {
         2.0 => Unary::Square,
         3.0 => Unary::Cube,
-        0.5 => Unary::Sqrt,
-        -0.5 => Unary::Rsqrt,
+        0.5 => Unary::PowHalf,
+        -0.5 => Unary::PowMinusHalf,
         -1.0 => Unary::Reciprocal,
         _ => return None,
     };
