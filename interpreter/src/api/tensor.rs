@@ -34,7 +34,7 @@ impl<'a> Tensor<'a> {
 
     /// The type of the elements.
     pub fn dtype(&self) -> DataType {
-        self.stored.dtype
+        self.program.map_or(self.stored.dtype, |program| program.tensors[self.id].dtype)
     }
 
     /// The length of each axis.
