@@ -16,7 +16,6 @@ pub struct Status(c_int);
 impl Status {
     pub const OK: Self = Self(0);
     pub const ERROR: Self = Self(1);
-    pub const APPLICATION_ERROR: Self = Self(3);
     pub const CANCELLED: Self = Self(8);
 
     /// For calls whose only failure is a null argument or an index out of range.

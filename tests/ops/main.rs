@@ -17,6 +17,7 @@ mod reduction;
 mod signal;
 mod sparse;
 mod stablehlo;
+mod unusual;
 
 use std::collections::HashSet;
 
@@ -39,7 +40,7 @@ macro_rules! families {
 
 families! {
     control conversion depthwise elementwise flex indexing layers layout normalization pooling recurrent
-    reduction signal sparse stablehlo
+    reduction signal sparse stablehlo unusual
 }
 
 #[test]
@@ -57,7 +58,7 @@ fn every_op_has_a_case_that_runs_and_one_that_is_refused() {
         }
     }
     let wanted =
-        flintlite::unstable::operators().into_iter().flat_map(|op| [(op.name, true), (op.name, false)]);
+        flintlite::inspect::operators().into_iter().flat_map(|op| [(op.name, true), (op.name, false)]);
     let missing: Vec<_> =
         wanted.filter(|&(name, runs)| !covered.contains(&(name.to_owned(), runs))).collect();
     assert!(missing.is_empty(), "no case for these (op, runs): {missing:?}");

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::{NonNull, null_mut};
 
-use flintlite::unstable::RunnerExt;
+use flintlite::TensorBuffer;
 
 use super::Interpreter;
 use crate::boundary::{item, required};
@@ -34,7 +34,7 @@ extern "C" fn TfLiteInterpreterGetVariableTensor(this: Option<&Interpreter>, pos
 #[unsafe(no_mangle)]
 extern "C" fn TfLiteInterpreterResetVariableTensors(this: Option<&Interpreter>) -> Status {
     with(this, "interpreter", |Interpreter { main, .. }| {
-        main.session.reporter.status(|| main.session.lock().interpreter.reset_variables())
+        main.session.reporter.status(|| main.session.change(&mut |state| state.interpreter.reset_variables()))
     })
 }
 
@@ -44,19 +44,9 @@ extern "C" fn TfLiteInterpreterModifyGraphWithDelegate(
     delegate: AnyDelegate,
 ) -> Status {
     with(this, "interpreter", |Interpreter { main, .. }| {
-        let reporter = main.session.reporter;
-        let was_allocated = reporter.guard(|| {
-            let mut state = main.session.lock();
-            let was_allocated = state.interpreter.main().is_allocated();
-            state.add_delegate(delegate.request(), reporter)?;
-            Ok(was_allocated)
-        });
-        match was_allocated {
-            Some(true) => main.allocate(),
-            Some(false) => Status::OK,
-            // This status tells clients that the interpreter still works.
-            None => Status::APPLICATION_ERROR,
-        }
+        let session = &main.session;
+        session.cancellation.forget();
+        session.reporter.status(|| session.change(&mut |state| state.add_delegate(delegate.request(), session.reporter)))
     })
 }
 
@@ -77,10 +67,11 @@ unsafe extern "C" fn TfLiteInterpreterSetCustomAllocationForTensor(
     with(this, "interpreter", |this| {
         this.main.call(&mut |runner, mirrors| {
             let &CustomAllocation { data, bytes } = required(allocation, "allocation")?;
-            let start = required(data, "allocation's data")?;
+            let memory = NonNull::slice_from_raw_parts(required(data, "allocation's data")?, bytes);
             // SAFETY: the header asks the same of the caller.
-            unsafe { runner.lend(index as usize, start, bytes) }?;
-            mirrors.lent(index as usize, start, bytes);
+            let buffer = unsafe { TensorBuffer::from_raw(memory) }?;
+            runner.bind(index as usize, Some(&buffer))?;
+            mirrors.lent(index as usize, memory);
             Ok(())
         })
     })

@@ -2,62 +2,60 @@
 
 use std::ptr::{NonNull, null_mut};
 
-use flintlite::unstable::{self, RunnerExt, TensorExt};
-use flintlite::{DataType, Result, Runner};
-use flintlite_schema::Subgraph;
+use flintlite::file::Subgraph;
+use flintlite::{DataType, EntryPoint, Result, Runner};
 
 use crate::boundary::Shared;
 use crate::report::Reporter;
 use crate::tensor::{Allocation, Tensor};
 
-#[derive(Default)]
 pub struct Mirrors {
+    /// One that runs the subgraph.
+    pub entry: EntryPoint,
     /// In order of index.
     all: Vec<Mirror>,
-    /// Any tensor may have moved, and not just the dynamic ones.
+    /// Any tensor may have moved, and not just those that [`Mirror::may_move`].
     pub moved: bool,
 }
 
 struct Mirror {
     index: usize,
+    /// Whether it is an input or an output.
+    is_port: bool,
     tensor: Shared<Tensor>,
     /// The caller's memory for it.
-    lent: Option<(NonNull<u8>, usize)>,
+    lent: Option<NonNull<[u8]>>,
 }
 
 impl Mirrors {
-    pub fn get(
-        &mut self,
-        index: usize,
-        graph: &Subgraph,
-        runner: &Runner,
-        reporter: Reporter,
-    ) -> *mut Tensor {
+    pub fn new(entry: EntryPoint) -> Self {
+        Self { entry, all: Vec::new(), moved: false }
+    }
+
+    pub fn get(&mut self, index: usize, graph: &Subgraph, runner: &Runner, reporter: Reporter) -> Result<*mut Tensor> {
         let place = match self.find(index) {
-            Ok(place) => return self.all[place].tensor.pointer(),
+            Ok(place) => return Ok(self.all[place].tensor.pointer()),
             Err(place) => place,
         };
-        let Some(source) = runner.tensor(index) else { return null_mut() };
-        let mut tensor = Tensor::like(unstable::info(&source), Some(&graph.tensors[index]), reporter);
-        if source.dtype() == DataType::String && graph.inputs.contains(&index) {
+        let source = runner.tensor(index)?;
+        let is_input = graph.inputs.contains(&index);
+        let is_port = is_input || graph.outputs.contains(&index);
+        let mut tensor = Tensor::like(source.into(), Some(&graph.tensors[index]), reporter);
+        if is_input && source.dtype() == DataType::String {
             tensor.stage(null_mut());
         }
-        self.all.insert(place, Mirror { index, tensor: Shared::new(tensor), lent: None });
+        self.all.insert(place, Mirror { index, is_port, tensor: Shared::new(tensor), lent: None });
         self.all[place].refresh(runner);
-        self.all[place].tensor.pointer()
+        Ok(self.all[place].tensor.pointer())
+    }
+
+    pub fn may_be_stale(&self) -> bool {
+        self.moved || self.all.iter().any(Mirror::may_move)
     }
 
     pub fn refresh(&mut self, runner: &Runner) {
         let moved = std::mem::take(&mut self.moved);
-        let due = |mirror: &&mut Mirror| moved || mirror.tensor.allocation == Allocation::DYNAMIC;
-        self.all.iter_mut().filter(due).for_each(|mirror| mirror.refresh(runner));
-    }
-
-    /// For when the subgraph has lost its memory.
-    pub fn detach(&mut self) {
-        let in_runtime = |mirror: &&mut Mirror| !mirror.tensor.is_staged();
-        self.all.iter_mut().filter(in_runtime).for_each(|mirror| mirror.tensor.data = null_mut());
-        self.moved = true;
+        self.all.iter_mut().filter(|mirror| moved || mirror.may_move()).for_each(|mirror| mirror.refresh(runner));
     }
 
     pub fn resized(&mut self, index: usize, shape: &[usize]) -> Result<()> {
@@ -71,20 +69,21 @@ impl Mirrors {
         }
     }
 
-    pub fn lent(&mut self, index: usize, start: NonNull<u8>, len: usize) {
+    pub fn lent(&mut self, index: usize, bytes: NonNull<[u8]>) {
         self.moved = true;
         if let Ok(place) = self.find(index) {
-            self.all[place].lent = Some((start, len));
+            self.all[place].lent = Some(bytes);
         }
     }
 
-    /// Gives the runtime's string inputs the shapes of the strings that C wrote.
-    pub fn send_shapes(&mut self, graph: &Subgraph, runner: &mut Runner) -> Result<()> {
+    /// Gives the runtime's string inputs the shapes of the strings that C wrote. TFLite lets them be
+    /// written last, in any number, with no call to allocate after them.
+    pub fn send_shapes(&mut self, runner: &mut Runner) -> Result<()> {
         for Mirror { index, tensor, .. } in self.all.iter_mut().filter(|mirror| mirror.has_strings()) {
             tensor.fit_shape_to_strings()?;
-            if runner.tensor(*index).is_some_and(|input| !tensor.has_shape(input.shape())) {
+            if runner.tensor(*index).is_ok_and(|input| !tensor.has_shape(input.shape())) {
                 self.moved = true;
-                resize_keeping_inputs(graph, runner, *index, &tensor.shape()?)?;
+                runner.resize_tensor(*index, &tensor.shape()?)?;
             }
         }
         Ok(())
@@ -92,7 +91,7 @@ impl Mirrors {
 
     pub fn send_strings(&self, runner: &mut Runner) -> Result<()> {
         for Mirror { index, tensor, .. } in self.all.iter().filter(|mirror| mirror.has_strings()) {
-            let input = runner.tensor_mut(*index).ok_or_else(|| error!("the tensors are not allocated"))?;
+            let input = runner.tensor_mut(*index)?;
             input.set_strings(&tensor.strings()?)?;
         }
         Ok(())
@@ -108,40 +107,22 @@ impl Mirror {
         self.tensor.is_staged() && self.tensor.bytes > 0
     }
 
+    /// Whether any invoke can give it another place. An intermediate tensor may lie in a variable.
+    fn may_move(&self) -> bool {
+        !self.is_port || self.tensor.allocation == Allocation::DYNAMIC
+    }
+
     fn refresh(&mut self, runner: &Runner) {
         let tensor = &mut *self.tensor;
-        let Some(source) = runner.tensor(self.index).filter(|_| !tensor.is_staged()) else { return };
-        tensor.describe(unstable::info(&source));
-        if let Some((start, len)) = self.lent {
+        let Some(source) = runner.tensor(self.index).ok().filter(|_| !tensor.is_staged()) else { return };
+        tensor.describe(source.into());
+        // Until a dynamic tensor is computed it has no data, and the size of its shape in the file.
+        let found = self.lent.or(source.as_ptr()).filter(|bytes| bytes.len() >= tensor.bytes);
+        tensor.data = found.map_or(null_mut(), |bytes| bytes.as_ptr().cast());
+        if self.lent.is_some() {
             tensor.allocation = Allocation::CUSTOM;
-            tensor.data = if tensor.bytes <= len { start.as_ptr() } else { null_mut() };
-        } else if let Some(start) = source.address() {
-            // Until a dynamic tensor is computed it has no data, and the size of its shape in the file.
-            let bytes = source.bytes().map_or(0, <[u8]>::len);
-            if bytes >= tensor.bytes {
-                tensor.point_at(start.as_ptr(), bytes);
-            }
+        } else if let Some(bytes) = found {
+            tensor.bytes = bytes.len();
         }
     }
-}
-
-/// TFLite lets strings be written last, in any number, with no call to allocate after them.
-fn resize_keeping_inputs(graph: &Subgraph, runner: &mut Runner, index: usize, shape: &[usize]) -> Result<()> {
-    let mut kept = Vec::new();
-    for &input in &graph.inputs {
-        let numeric = runner.tensor(input).filter(|tensor| tensor.dtype().bits() > 0);
-        kept.extend(numeric.and_then(|tensor| Some((input, tensor.bytes().ok()?.to_vec()))));
-    }
-    let was_allocated = runner.is_allocated();
-    let position = runner.inputs().position(|input| input.index() == index);
-    runner.resize_input(position.ok_or_else(|| error!("tensor {index} is no input here"))?, shape)?;
-    if was_allocated {
-        runner.allocate()?;
-    }
-    for (input, bytes) in kept {
-        if let Some(tensor) = runner.tensor_mut(input) {
-            tensor.bytes_mut()?.copy_from_slice(&bytes);
-        }
-    }
-    Ok(())
 }

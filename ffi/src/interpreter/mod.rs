@@ -4,19 +4,21 @@ mod cancellation;
 mod entry;
 mod experimental;
 mod mirrors;
+mod session;
 mod signature;
 
 use std::ffi::{CString, c_int};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 
-use flintlite::{Model, Result};
+use flintlite::{EntryPoint, Model, Result};
 
 use crate::boundary::{Items, c_string, item, required};
 use crate::options::Options;
 use crate::report::{Status, with};
 use crate::tensor::Tensor;
-use entry::{Entry, Port, Session};
+use entry::{Entry, Port};
+use session::Session;
 
 struct Interpreter {
     main: Entry,
@@ -29,7 +31,7 @@ struct Interpreter {
 
 impl Interpreter {
     fn new(model: &Model, options: &Options) -> Result<Box<Self>> {
-        let main = Entry::new(&Session::new(model, options)?, None)?;
+        let main = Entry::new(&Session::new(model, options)?, EntryPoint::MAIN)?;
         let indices = |ports: &[Port]| ports.iter().map(|port| port.index as c_int).collect();
         let tensors = &main.graph().tensors;
         Ok(Box::new(Self {

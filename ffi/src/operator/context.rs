@@ -3,7 +3,6 @@
 use std::ffi::{c_char, c_int};
 use std::ptr::{null, null_mut};
 
-use flintlite::unstable::ModelExt;
 use flintlite::{Model, Result};
 
 use super::{Data, variadic};

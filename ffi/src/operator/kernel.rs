@@ -7,8 +7,7 @@ use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use flintlite::op::{Eval, Kernel, Prepare};
-use flintlite::unstable::{self, ModelExt};
+use flintlite::op::{Eval, Kernel, Prepare, TensorInfo};
 use flintlite::Result;
 use flintlite_schema::OpCode;
 
@@ -117,7 +116,7 @@ impl Instance {
     fn plan(&mut self, node: &mut Prepare) -> Result<u64> {
         for position in 0..node.input_count() {
             let Some(tensor) = self.context.input(position) else { continue };
-            tensor.describe(node.input(position)?);
+            tensor.describe(node.input(position)?.into());
             if let Some(bytes) = node.constant(position) {
                 tensor.point_at(bytes.as_ptr().cast_mut(), bytes.len());
             }
@@ -176,9 +175,9 @@ impl Instance {
     fn attach_inputs(&mut self, io: &mut Eval) -> Result<()> {
         for position in 0..self.context.node.inputs.len() {
             let Some(tensor) = self.context.input(position) else { continue };
-            tensor.describe(io.input_info(position)?);
+            tensor.describe(io.input_info(position)?.into());
             if tensor.is_variable {
-                let bytes = unstable::variable(io, position)?;
+                let bytes = io.variable::<u8>(position)?;
                 tensor.point_at(bytes.as_mut_ptr(), bytes.len());
             } else {
                 let bytes = io.input_bytes(position)?;
@@ -235,8 +234,8 @@ fn context_for(node: &Prepare, options: &[u8], host: &Host) -> Result<Context> {
     let graph = &host.model.file().subgraphs[subgraph];
     let stored = graph.operators.get(index).filter(|operator| matches!(operator.code, OpCode::Custom(_)));
     let mut tensors = Vec::new();
-    let mut mirror = |info, id: Option<usize>| {
-        tensors.push(Tensor::like(info, id.map(|id| &graph.tensors[id]), host.reporter));
+    let mut mirror = |info: &TensorInfo, id: Option<usize>| {
+        tensors.push(Tensor::like(info.into(), id.map(|id| &graph.tensors[id]), host.reporter));
         tensors.len() as c_int - 1
     };
     let mut inputs = Vec::new();

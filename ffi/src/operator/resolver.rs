@@ -5,7 +5,6 @@ use std::ffi::{CStr, CString, c_char, c_int};
 use std::ops::RangeInclusive;
 use std::ptr::NonNull;
 
-use flintlite::unstable::ModelExt;
 use flintlite::Result;
 use flintlite_schema::{Builtin, OpCode};
 

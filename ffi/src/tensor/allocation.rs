@@ -2,8 +2,7 @@
 
 use std::ffi::c_int;
 
-use flintlite::op::TensorInfo;
-use flintlite::unstable::{self, Lifetime};
+use flintlite::Lifetime;
 
 /// `TfLiteAllocationType`.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,8 +18,8 @@ impl Allocation {
     pub const PERSISTENT_READ_ONLY: Self = Self(5);
     pub const CUSTOM: Self = Self(6);
 
-    pub fn of(info: &TensorInfo) -> Self {
-        match unstable::lifetime(info) {
+    pub fn of(lifetime: Lifetime) -> Self {
+        match lifetime {
             Lifetime::Constant => Self::READ_ONLY,
             Lifetime::Variable => Self::PERSISTENT,
             Lifetime::Planned => Self::ARENA,

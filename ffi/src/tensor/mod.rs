@@ -14,7 +14,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{self, NonNull, null_mut};
 
 use flintlite::op::TensorInfo;
-use flintlite::{DataType, Result};
+use flintlite::{DataType, Lifetime, Result};
 use flintlite_schema::Shape;
 
 pub use allocation::Allocation;
@@ -23,6 +23,37 @@ pub use types::dtype_of;
 use crate::array::Array;
 use crate::boundary::c_string;
 use crate::report::Reporter;
+
+/// What the runtime says of a tensor, be it an entry point's or an operator's.
+#[derive(Clone, Copy)]
+pub struct Description<'a> {
+    dtype: DataType,
+    shape: &'a [usize],
+    quantization: Option<flintlite::Quantization<'a>>,
+    lifetime: Lifetime,
+}
+
+impl<'a> From<&'a TensorInfo> for Description<'a> {
+    fn from(info: &'a TensorInfo) -> Self {
+        Self {
+            dtype: info.dtype(),
+            shape: info.shape(),
+            quantization: info.quantization(),
+            lifetime: info.lifetime(),
+        }
+    }
+}
+
+impl<'a> From<flintlite::Tensor<'a>> for Description<'a> {
+    fn from(view: flintlite::Tensor<'a>) -> Self {
+        Self {
+            dtype: view.dtype(),
+            shape: view.shape(),
+            quantization: view.quantization(),
+            lifetime: view.lifetime(),
+        }
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
@@ -117,16 +148,16 @@ impl Tensor {
     }
 
     /// `stored` gives its name and shape signature, if the file has the tensor.
-    pub fn like(info: &TensorInfo, stored: Option<&flintlite_schema::Tensor>, reporter: Reporter) -> Self {
+    pub fn like(info: Description, stored: Option<&flintlite::file::Tensor>, reporter: Reporter) -> Self {
         let name = stored.map_or("", |stored| &stored.name);
-        let mut tensor = Self::new(types::code_of(info.dtype()), name, reporter);
+        let mut tensor = Self::new(types::code_of(info.dtype), name, reporter);
         tensor.describe(info);
         tensor.is_variable = tensor.allocation == Allocation::PERSISTENT;
         // Clients read the signature's size without a test for null.
         let signature = stored.and_then(|stored| stored.shape_signature.as_deref()).unwrap_or_default();
         tensor.dims_signature = Some(Array::collect(signature.iter().copied()));
         // A client that replaces a tensor's strings frees its quantization too.
-        if let Some(table) = info.quantization().filter(|_| info.dtype() != DataType::String) {
+        if let Some(table) = info.quantization.filter(|_| info.dtype != DataType::String) {
             if let (&[scale], &[zero_point]) = (table.scales, table.zero_points) {
                 tensor.params = QuantizationParams { scale, zero_point };
             }
@@ -159,11 +190,11 @@ impl Tensor {
     }
 
     /// Takes on the runtime's shape and kind of memory, and has no data.
-    pub fn describe(&mut self, info: &TensorInfo) {
-        self.set_shape(info.shape());
-        let elements = info.shape().iter().fold(1, |count, &length| usize::saturating_mul(count, length));
-        self.allocation = Allocation::of(info);
-        self.point_at(null_mut(), info.dtype().bytes_for(elements));
+    pub fn describe(&mut self, info: Description) {
+        self.set_shape(info.shape);
+        let elements = info.shape.iter().fold(1, |count, &length| usize::saturating_mul(count, length));
+        self.allocation = Allocation::of(info.lifetime);
+        self.point_at(null_mut(), info.dtype.bytes_for(elements));
     }
 
     /// An operator may have set the field to anything.

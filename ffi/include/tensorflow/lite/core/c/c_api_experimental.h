@@ -18,8 +18,8 @@ int32_t TfLiteInterpreterGetVariableTensorCount(const TfLiteInterpreter* interpr
 TfLiteTensor* TfLiteInterpreterGetVariableTensor(const TfLiteInterpreter* interpreter, int32_t index);
 TfLiteStatus TfLiteInterpreterResetVariableTensors(TfLiteInterpreter* interpreter);
 
-// Puts an input or an output in the caller's memory, which must be aligned to 8 bytes and outlive
-// the interpreter. Call TfLiteInterpreterAllocateTensors after it.
+// Puts an input or an output in the caller's memory, which must be aligned to 8 bytes and last until
+// it is replaced or the interpreter is deleted. State and the other tensors are kept.
 TfLiteStatus TfLiteInterpreterSetCustomAllocationForTensor(
     TfLiteInterpreter* interpreter, int tensor_index, const TfLiteCustomAllocation* allocation,
     int64_t flags);
