@@ -44,7 +44,7 @@ find android/{java,tests} -name '*.java' -exec \
 # -Xcheck:jni prints its findings, and leaves the exit status alone.
 junit() {
   "${java[@]}" -Xcheck:jni -Djava.library.path="$1" -Dtest.models="$work/models" -cp "$classes" \
-    org.junit.runner.JUnitCore "${@:2}" 2>&1 | tee "$work/log"
+    -Dtest.library="$work/lib/libtensorflowlite_jni.so" org.junit.runner.JUnitCore "${@:2}" 2>&1 | tee "$work/log"
   if grep -qiE 'warning.*(JNI|native method)' "$work/log"; then exit 1; fi
 }
 junit "$work/lib" DataTest InterpreterTest ThreadsTest ClassifierTest

@@ -5,7 +5,7 @@
 
 #![allow(unsafe_code)]
 
-#[macro_use(bail, ensure, error)]
+#[macro_use(ensure, error)]
 extern crate flintlite_schema;
 
 mod env;

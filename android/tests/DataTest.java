@@ -102,6 +102,21 @@ public class DataTest {
   }
 
   @Test
+  public void aDirectTypedOutputIsWrittenAtItsPosition() {
+    FloatBuffer x = Models.direct(8).asFloatBuffer().put(1).put(2);
+    FloatBuffer y = Models.direct(16).asFloatBuffer().put(7);
+    try (Interpreter offset = Models.open("offset")) {
+      offset.run(x, y);
+      assertEquals(3, y.position());
+      assertThrows(BufferOverflowException.class, () -> offset.run(x, y));
+    }
+    float[] all = new float[4];
+    y.rewind();
+    y.get(all);
+    assertArrayEquals(new float[] {7, 11, 22, 0}, all, 0);
+  }
+
+  @Test
   public void aReadOnlyBufferFollowsRunsAndOutlivesItsInterpreter() {
     ByteBuffer y;
     try (Interpreter offset = Models.open("offset")) {

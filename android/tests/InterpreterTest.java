@@ -111,7 +111,7 @@ public class InterpreterTest {
   public void runsSignatures() {
     try (Interpreter both = Models.open("signatures")) {
       assertArrayEquals(new String[] {"offset", "pick"}, both.getSignatureKeys());
-      assertArrayEquals(new String[] {"list", "at"}, both.getSignatureInputs("pick"));
+      assertArrayEquals(new String[] {"at", "list"}, both.getSignatureInputs("pick"));
       assertArrayEquals(new String[] {"result"}, both.getSignatureOutputs("pick"));
       assertEquals("words", both.getInputTensorFromSignature("list", "pick").name());
 
@@ -172,7 +172,7 @@ public class InterpreterTest {
   }
 
   @Test
-  public void delegatesArePassedOverOrRefused() {
+  public void delegatesArePassedOver() {
     List<String> closed = new ArrayList<>();
     class Named extends NnApiDelegate {
       final String name;
@@ -192,8 +192,17 @@ public class InterpreterTest {
     assertEquals("[made]", closed.toString());
 
     Delegate foreign = () -> 1;
-    Models.assertBadArgument("Internal error: Failed to apply delegate", () -> offset(options.addDelegate(foreign)));
-    assertEquals("[made, made]", closed.toString());
+    assertAddsOffsets(offset(new Interpreter.Options().addDelegate(foreign)));
+  }
+
+  @Test
+  public void aCancellationSparesAllocation() {
+    try (Interpreter offset = new Interpreter(Models.file("offset"), new Interpreter.Options().setCancellable(true))) {
+      offset.setCancelled(true);
+      offset.resizeInput(0, new int[] {3, 2});
+      offset.allocateTensors();
+      Models.assertBadArgument("Internal error: Failed to run", () -> offset.run(new float[3][2], null));
+    }
   }
 
   @Test
@@ -217,7 +226,7 @@ public class InterpreterTest {
     assertAddsOffsets(configured);
     assertFalse(options.isCancellable());
 
-    Models.assertBadState("Couldn't find", () -> offset(options.setRuntime(TfLiteRuntime.FROM_SYSTEM_ONLY)));
+    assertAddsOffsets(offset(options.setRuntime(TfLiteRuntime.FROM_SYSTEM_ONLY)));
     assertEquals("3", TensorFlowLite.schemaVersion());
     assertTrue(TensorFlowLite.runtimeVersion().startsWith("2."));
   }

@@ -25,7 +25,8 @@ impl Options {
     /// The runtime's options, and what they say about threads.
     pub fn resolve(&self, model: &Model) -> Result<(flintlite::Options, Threads)> {
         let mut threads = self.threads;
-        for &request in self.delegates.iter().chain(self.use_nnapi.then_some(&Request::Accelerator("NNAPI"))) {
+        for &request in self.delegates.iter().chain(self.use_nnapi.then_some(&Request::Accelerator("NNAPI")))
+        {
             threads.add(request, self.reporter)?;
         }
         let host = Host { model: model.clone(), reporter: self.reporter, threads: threads.count() };

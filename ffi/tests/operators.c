@@ -157,7 +157,9 @@ static void failures_reach_the_reporter(void) {
   TfLiteInterpreterDelete(it);
 
   CHECK(!create("custom_ints.tflite", recording()) && said("Mine"));
-  CHECK(!with_operator("offset.tflite", TfLiteOperatorCreate(kTfLiteBuiltinAdd, NULL, 1, NULL)) && said("builtin op 0"));
+  it = with_operator("offset.tflite", TfLiteOperatorCreate(kTfLiteBuiltinAdd, NULL, 1, NULL));
+  CHECK(it && said("runs its own ADD"));
+  TfLiteInterpreterDelete(it);
   CHECK(!with_operator("offset.tflite", NULL) && said("operator is null"));
 }
 

@@ -23,7 +23,7 @@ static TfLiteInterpreter* with_delegate(TfLiteDelegate* delegate) {
 
 static void xnnpack_is_accepted_in_silence(void) {
   TfLiteXNNPackDelegateOptions options = TfLiteXNNPackDelegateOptionsDefault();
-  CHECK(options.num_threads == 0 && options.flags == 3 && !options.weight_cache_file_path);
+  CHECK(options.num_threads == 0 && options.flags == 3);
   options.num_threads = 2;
   TfLiteDelegate *threaded = TfLiteXNNPackDelegateCreate(&options), *plain = TfLiteXNNPackDelegateCreate(NULL);
   runs_and_is_deleted(with_delegate(threaded));
@@ -39,6 +39,17 @@ static void xnnpack_is_accepted_in_silence(void) {
   TfLiteXNNPackDelegateDelete(NULL);
 }
 
+// Flutter's binding has room for 24 bytes.
+static void xnnpacks_defaults_fit_the_shortest_struct(void) {
+#ifdef __x86_64__
+  // This ABI passes a large result's address as a first argument.
+  void (*into)(void*) = (void (*)(void*))(void (*)(void))TfLiteXNNPackDelegateOptionsDefault;
+  uint64_t words[4] = {7, 7, 7, 7};
+  into(words);
+  CHECK(words[2] == 0 && words[3] == 7);
+#endif
+}
+
 static void accelerators_fall_back_with_a_notice(void) {
   TfLiteNnapiDelegateOptions nnapi_options = TfLiteNnapiDelegateOptionsDefault();
   TfLiteGpuDelegateOptionsV2 gpu_options = TfLiteGpuDelegateOptionsV2Default();
@@ -46,34 +57,46 @@ static void accelerators_fall_back_with_a_notice(void) {
   CHECK(TFLGpuDelegateOptionsDefault().enable_quantization);
   TfLiteDelegate *nnapi = TfLiteNnapiDelegateCreate(&nnapi_options), *gpu = TfLiteGpuDelegateV2Create(&gpu_options);
   runs_and_is_deleted(with_delegate(nnapi));
-  CHECK(said("no NNAPI delegate"));
+  CHECK(said("the NNAPI delegate"));
   runs_and_is_deleted(with_delegate(gpu));
-  CHECK(said("no GPU delegate"));
+  CHECK(said("the GPU delegate"));
   TfLiteNnapiDelegateDelete(nnapi);
   TfLiteGpuDelegateV2Delete(gpu);
 
   TfLiteInterpreterOptions* options = recording();
   TfLiteInterpreterOptionsSetUseNNAPI(options, true);
   runs_and_is_deleted(create("offset.tflite", options));
-  CHECK(said("no NNAPI delegate"));
+  CHECK(said("the NNAPI delegate"));
 }
 
-static void what_cannot_be_honoured_says_so(void) {
-  TfLiteDelegate* foreign = calloc(7, sizeof(void*));
-  CHECK(!with_delegate(foreign) && said("another library"));
+static void any_other_delegate_is_passed_over(void) {
+  TfLiteDelegate* foreign = calloc(1, sizeof *foreign);
+  runs_and_is_deleted(with_delegate(foreign));
+  CHECK(said("other library's delegate"));
   CHECK(!with_delegate(NULL) && said("delegate is null"));
-  TfLiteInterpreter* it = create("offset.tflite", recording());
-  CHECK(TfLiteInterpreterModifyGraphWithDelegate(it, foreign) == kTfLiteApplicationError && said("another library"));
-  runs_and_is_deleted(it);
+
+  TfLiteInterpreter* it = allocated("offset.tflite", recording());
+  OK(TfLiteInterpreterModifyGraphWithDelegate(it, foreign));
+  WRITE(INPUT(0), float, 3, 4);
+  CHECK(said("other library's delegate"));
+  OK(TfLiteInterpreterInvoke(it));
+  HOLDS(OUTPUT(0), float, 13, 24);
+  TfLiteInterpreterDelete(it);
   free(foreign);
 
-  TfLiteExternalDelegateOptions external = TfLiteExternalDelegateOptionsDefault("libnpu.so");
-  OK(external.insert(&external, "key", "value"));
-  CHECK(external.count == 1 && !strcmp(external.values[0], "value") && !TfLiteExternalDelegateCreate(&external));
+  TfLiteExternalDelegateOptions options = TfLiteExternalDelegateOptionsDefault("libnpu.so");
+  OK(options.insert(&options, "key", "value"));
+  CHECK(options.count == 1 && !strcmp(options.values[0], "value"));
+  TfLiteDelegate* external = TfLiteExternalDelegateCreate(&options);
+  runs_and_is_deleted(with_delegate(external));
+  CHECK(said("the external delegate"));
+  TfLiteExternalDelegateDelete(external);
 
-  TfLiteInterpreterOptions* options = recording();
-  TfLiteInterpreterOptionsAddCustomOp(options, "Mine", NULL, 1, 1);
-  CHECK(!create("offset.tflite", options) && said("TfLiteRegistration"));
+  TfLiteOpaqueDelegate* own = TfLiteOpaqueDelegateCreate(&(TfLiteOpaqueDelegateBuilder){.data = messages});
+  CHECK(TfLiteOpaqueDelegateGetData(own) == messages);
+  runs_and_is_deleted(with_delegate(own));
+  CHECK(said("program's own delegate"));
+  TfLiteOpaqueDelegateDelete(own);
 }
 
 static TfLiteInterpreter* limited(const char* path, FlintliteLimit limit, size_t value) {
@@ -148,8 +171,9 @@ static void the_profiler_hears_of_each_step(void) {
 int main(void) {
   CHECK(!strncmp(TfLiteVersion(), "2.", 2) && TfLiteSchemaVersion() == 3 && FlintliteVersion()[0]);
   xnnpack_is_accepted_in_silence();
+  xnnpacks_defaults_fit_the_shortest_struct();
   accelerators_fall_back_with_a_notice();
-  what_cannot_be_honoured_says_so();
+  any_other_delegate_is_passed_over();
   limits_are_named();
   cancellation_stops_an_endless_loop();
   the_profiler_hears_of_each_step();

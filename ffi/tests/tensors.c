@@ -142,6 +142,7 @@ static void dynamic_outputs_follow_each_invoke(void) {
   TfLiteInterpreter* it = allocated("positions.tflite", NULL);
   const TfLiteTensor* positions = OUTPUT(0);
   CHECK(!TfLiteTensorData(positions) && positions->allocation_type == kTfLiteDynamic);
+  CHECK(TfLiteTensorByteSize(positions) == 8 && INPUT(0)->dims_signature->size == 0);
   WRITE(INPUT(0), bool, false, true, false);
   OK(TfLiteInterpreterInvoke(it));
   HOLDS(positions, int64_t, 1);
@@ -165,7 +166,7 @@ static void signatures_go_by_name(void) {
   TfLiteSignatureRunner* pick = TfLiteInterpreterGetSignatureRunner(it, TfLiteInterpreterGetSignatureKey(it, 1));
   CHECK(TfLiteSignatureRunnerGetInputCount(pick) == 2 && TfLiteSignatureRunnerGetOutputCount(pick) == 1);
   CHECK(!strcmp(TfLiteSignatureRunnerGetOutputName(pick, 0), "result"));
-  CHECK(!TfLiteSignatureRunnerGetInputTensor(pick, "words") && said("only [\"list\", \"at\"]"));
+  CHECK(!TfLiteSignatureRunnerGetInputTensor(pick, "words") && said("only [\"at\", \"list\"]"));
   FAILS(TfLiteSignatureRunnerResizeInputTensor(pick, NULL, NULL, 0), "no input");
   OK(TfLiteSignatureRunnerResizeInputTensor(pick, "at", (int[]){2}, 1));
   FAILS(TfLiteSignatureRunnerInvoke(pick), "not allocated");

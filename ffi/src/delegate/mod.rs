@@ -90,7 +90,8 @@ impl Threads {
             Request::Xnnpack { threads: ..=0 } => {}
             Request::Xnnpack { threads } => self.chosen = self.chosen.max(Some(threads as usize)),
             Request::Accelerator(name) => {
-                reporter.say(&format!("Flintlite passes over the {name} delegate: the model runs on the CPU"));
+                reporter
+                    .say(&format!("Flintlite passes over the {name} delegate: the model runs on the CPU"));
                 self.accelerated = true;
             }
             Request::Null => bail!("the delegate is null"),

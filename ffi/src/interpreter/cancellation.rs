@@ -25,7 +25,8 @@ impl Cancellation {
     }
 
     fn stop(&self, allocation: bool) -> Result<()> {
-        let canceller = self.canceller.as_ref().ok_or_else(|| error!("the options did not enable cancellation"))?;
+        let canceller =
+            self.canceller.as_ref().ok_or_else(|| error!("the options did not enable cancellation"))?;
         let allocating = self.allocating();
         if *allocating == allocation {
             canceller.cancel();

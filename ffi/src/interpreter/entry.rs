@@ -31,7 +31,8 @@ type Call<'a> = &'a mut dyn FnMut(&mut Runner, &mut Mirrors) -> Result<()>;
 
 impl Entry {
     pub fn new(session: &Arc<Session>, point: EntryPoint) -> Result<Self> {
-        let mut entry = Self { session: Arc::clone(session), point, inputs: Arc::default(), outputs: Arc::default() };
+        let mut entry =
+            Self { session: Arc::clone(session), point, inputs: Arc::default(), outputs: Arc::default() };
         entry.inputs = entry.ports(session.model.inputs(point)?)?;
         entry.outputs = entry.ports(session.model.outputs(point)?)?;
         Ok(entry)

@@ -46,7 +46,9 @@ extern "C" fn TfLiteInterpreterModifyGraphWithDelegate(
     with(this, "interpreter", |Interpreter { main, .. }| {
         let session = &main.session;
         session.cancellation.forget();
-        session.reporter.status(|| session.change(&mut |state| state.add_delegate(delegate.request(), session.reporter)))
+        session
+            .reporter
+            .status(|| session.change(&mut |state| state.add_delegate(delegate.request(), session.reporter)))
     })
 }
 
@@ -81,7 +83,10 @@ unsafe extern "C" fn TfLiteInterpreterSetCustomAllocationForTensor(
 #[unsafe(no_mangle)]
 extern "C" fn TfLiteInterpreterSetBufferHandle(this: Option<&Interpreter>) -> Status {
     with(this, "interpreter", |this| {
-        this.main.session.reporter.fail(error!(Unsupported, "Flintlite cannot put a tensor in a delegate's buffer"))
+        this.main
+            .session
+            .reporter
+            .fail(error!(Unsupported, "Flintlite cannot put a tensor in a delegate's buffer"))
     })
 }
 

@@ -32,7 +32,13 @@ impl Mirrors {
         Self { entry, all: Vec::new(), moved: false }
     }
 
-    pub fn get(&mut self, index: usize, graph: &Subgraph, runner: &Runner, reporter: Reporter) -> Result<*mut Tensor> {
+    pub fn get(
+        &mut self,
+        index: usize,
+        graph: &Subgraph,
+        runner: &Runner,
+        reporter: Reporter,
+    ) -> Result<*mut Tensor> {
         let place = match self.find(index) {
             Ok(place) => return Ok(self.all[place].tensor.pointer()),
             Err(place) => place,
@@ -55,7 +61,10 @@ impl Mirrors {
 
     pub fn refresh(&mut self, runner: &Runner) {
         let moved = std::mem::take(&mut self.moved);
-        self.all.iter_mut().filter(|mirror| moved || mirror.may_move()).for_each(|mirror| mirror.refresh(runner));
+        self.all
+            .iter_mut()
+            .filter(|mirror| moved || mirror.may_move())
+            .for_each(|mirror| mirror.refresh(runner));
     }
 
     pub fn resized(&mut self, index: usize, shape: &[usize]) -> Result<()> {

@@ -56,7 +56,10 @@ extern "C" fn TfLiteInterpreterCreate(
 
 /// Flintlite's own ops are there as well.
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterCreateWithSelectedOps(model: Option<&Model>, options: Option<&Options>) -> Option<Box<Interpreter>> {
+extern "C" fn TfLiteInterpreterCreateWithSelectedOps(
+    model: Option<&Model>,
+    options: Option<&Options>,
+) -> Option<Box<Interpreter>> {
     TfLiteInterpreterCreate(model, options)
 }
 

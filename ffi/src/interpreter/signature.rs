@@ -14,7 +14,8 @@ impl Interpreter {
     fn signature(&self, key: Option<&CStr>) -> Result<Entry> {
         let session = &self.main.session;
         let mut all = self.signatures.iter().zip(session.model.entry_points());
-        let Some(((_, kept), (_, point))) = all.find(|((name, _), _)| key.is_none_or(|key| key == &**name)) else {
+        let Some(((_, kept), (_, point))) = all.find(|((name, _), _)| key.is_none_or(|key| key == &**name))
+        else {
             let Some(key) = key else { return Ok(self.main.clone()) };
             bail!(
                 "the model has no signature {key:?}, only {:?}",

@@ -128,7 +128,8 @@ impl Registration {
             return Some(own);
         }
         // SAFETY: only the operator can make it work, so that field is set, or null.
-        let operator = unsafe { (*self.0?.cast::<LaterFields>().as_ptr()).operator.map(|found| found.as_ref()) };
+        let operator =
+            unsafe { (*self.0?.cast::<LaterFields>().as_ptr()).operator.map(|found| found.as_ref()) };
         Some(operator.map_or(own, |operator| operator.callbacks))
     }
 }

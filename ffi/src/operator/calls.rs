@@ -30,12 +30,20 @@ extern "C" fn TfLiteOpaqueNodeGetOutputTensorIndex(node: Option<&Node>, position
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteOpaqueNodeGetInput(context: Option<&Context>, node: Option<&Node>, position: c_int) -> *mut Tensor {
+extern "C" fn TfLiteOpaqueNodeGetInput(
+    context: Option<&Context>,
+    node: Option<&Node>,
+    position: c_int,
+) -> *mut Tensor {
     TfLiteOpaqueContextGetOpaqueTensor(context, TfLiteOpaqueNodeGetInputTensorIndex(node, position))
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteOpaqueNodeGetOutput(context: Option<&Context>, node: Option<&Node>, position: c_int) -> *mut Tensor {
+extern "C" fn TfLiteOpaqueNodeGetOutput(
+    context: Option<&Context>,
+    node: Option<&Node>,
+    position: c_int,
+) -> *mut Tensor {
     TfLiteOpaqueContextGetOpaqueTensor(context, TfLiteOpaqueNodeGetOutputTensorIndex(node, position))
 }
 

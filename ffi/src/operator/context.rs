@@ -78,7 +78,8 @@ pub struct Context {
     preview_partitioning: Refusal,
     get_tensor: extern "C" fn(Option<&Self>, c_int) -> *mut Tensor,
     get_eval_tensor: usize,
-    get_metadata: extern "C" fn(Option<&Self>, Text, Option<&mut *const c_char>, Option<&mut usize>) -> Status,
+    get_metadata:
+        extern "C" fn(Option<&Self>, Text, Option<&mut *const c_char>, Option<&mut usize>) -> Status,
     acquire_subgraph: Refusal,
     release_subgraph: Refusal,
 
@@ -156,12 +157,16 @@ impl Context {
     fn resize(&mut self, target: *mut Tensor, dims: &[c_int]) -> Result<()> {
         let index = self.tensors.iter().position(|tensor| std::ptr::eq(tensor, target));
         let index = index.filter(|&index| !self.node.inputs.contains(&(index as c_int)));
-        let tensor = &mut self.tensors[index.ok_or_else(|| error!("that is no output or temporary of the node"))?];
+        let tensor =
+            &mut self.tensors[index.ok_or_else(|| error!("that is no output or temporary of the node"))?];
         let shape = shape_of(dims)?;
         let bytes = tensor.dtype()?.bytes_for(shape.elements());
         if !tensor.is_staged() {
             let unchanged = tensor.has_shape(&shape) && tensor.allocation == Allocation::ARENA;
-            ensure!(unchanged || tensor.role() == Role::Output, "Invoke can resize only an output that Prepare made dynamic");
+            ensure!(
+                unchanged || tensor.role() == Role::Output,
+                "Invoke can resize only an output that Prepare made dynamic"
+            );
             tensor.bytes = bytes;
         } else if !tensor.holds_strings() {
             tensor.reallocate(bytes)?;

@@ -7,8 +7,8 @@ use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use flintlite::op::{Eval, Kernel, Prepare, TensorInfo};
 use flintlite::Result;
+use flintlite::op::{Eval, Kernel, Prepare, TensorInfo};
 use flintlite_schema::OpCode;
 
 use super::callbacks::Callbacks;
@@ -127,7 +127,10 @@ impl Instance {
             let tensor = self.context.output(position);
             let declared = node.output(position)?.dtype();
             let dtype = tensor.dtype()?;
-            ensure!(dtype == declared, "output {position} has type {declared}, but the operator makes it {dtype}");
+            ensure!(
+                dtype == declared,
+                "output {position} has type {declared}, but the operator makes it {dtype}"
+            );
             if !tensor.is_staged() {
                 node.set_output_shape(position, &tensor.shape()?)?;
             }
@@ -147,7 +150,9 @@ impl Instance {
         });
         // SAFETY: no reference into the context is held.
         let status = unsafe { self.callbacks.prepare(self.context.pointer()) };
-        self.each_output(|tensor| tensor.set_role(if tensor.is_staged() { Role::Staged } else { Role::Mirror }));
+        self.each_output(|tensor| {
+            tensor.set_role(if tensor.is_staged() { Role::Staged } else { Role::Mirror })
+        });
         ensure!(status.is_none_or(|status| status == Status::OK), "the operator's Prepare failed");
         self.prepared_for = Some(plan);
         Ok(())
@@ -192,7 +197,10 @@ impl Instance {
             let tensor = self.context.output(position);
             if !tensor.is_staged() {
                 let bytes = io.output_bytes(position)?;
-                ensure!(bytes.len() == tensor.bytes, "Prepare gave output {position} two sizes for the same inputs");
+                ensure!(
+                    bytes.len() == tensor.bytes,
+                    "Prepare gave output {position} two sizes for the same inputs"
+                );
                 tensor.data = bytes.as_mut_ptr();
             }
         }
@@ -204,7 +212,10 @@ impl Instance {
         for position in 0..self.context.node.outputs.len() {
             let tensor = self.context.output(position);
             if !tensor.is_staged() {
-                ensure!(tensor.allocation == Allocation::ARENA, "only Prepare can make output {position} dynamic");
+                ensure!(
+                    tensor.allocation == Allocation::ARENA,
+                    "only Prepare can make output {position} dynamic"
+                );
             } else if tensor.holds_strings() {
                 tensor.fit_shape_to_strings()?;
                 io.resize_output(position, &tensor.shape()?)?;

@@ -27,7 +27,12 @@ extern "C" fn TfLiteOperatorCreate(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteOperatorCreateWithData(code: c_int, name: Text, version: c_int, user_data: Data) -> Box<Operator> {
+extern "C" fn TfLiteOperatorCreateWithData(
+    code: c_int,
+    name: Text,
+    version: c_int,
+    user_data: Data,
+) -> Box<Operator> {
     TfLiteOperatorCreate(code, name, version, user_data)
 }
 

@@ -20,7 +20,8 @@ use crate::report::Reporter;
 /// The version that converters give every custom op.
 const VERSION: c_int = 1;
 
-type Find<Found> = Option<unsafe extern "C" fn(user_data: Data, name: *const c_char, version: c_int) -> Found>;
+type Find<Found> =
+    Option<unsafe extern "C" fn(user_data: Data, name: *const c_char, version: c_int) -> Found>;
 
 #[derive(Clone, Default)]
 pub struct Resolver {
@@ -51,9 +52,11 @@ impl Finders {
     fn find(&self, name: &CStr) -> Option<Callbacks> {
         // SAFETY: the name is terminated, and what they return lives as long as the interpreter.
         unsafe {
-            let operator = || Some(self.operator?(self.user_data, name.as_ptr(), VERSION)?.as_ref().callbacks);
+            let operator =
+                || Some(self.operator?(self.user_data, name.as_ptr(), VERSION)?.as_ref().callbacks);
             let registration = || self.registration?(self.user_data, name.as_ptr(), VERSION).callbacks();
-            let first_version = || self.first_version?(self.user_data, name.as_ptr(), VERSION).own_callbacks();
+            let first_version =
+                || self.first_version?(self.user_data, name.as_ptr(), VERSION).own_callbacks();
             operator().or_else(registration).or_else(first_version)
         }
     }
@@ -61,18 +64,18 @@ impl Finders {
 
 impl Resolver {
     /// Gives the runtime the program's custom ops.
-    pub fn supply(
-        &self,
-        mut options: flintlite::Options,
-        host: &Host,
-    ) -> Result<flintlite::Options> {
+    pub fn supply(&self, mut options: flintlite::Options, host: &Host) -> Result<flintlite::Options> {
         let mut registered = self.registered.clone();
         let mut builtins = self.builtins.clone();
         for &operator in &self.operators {
             // SAFETY: an operator must outlive the options that have it.
             match unsafe { required(operator, "operator")?.as_ref() } {
                 &Operator { name: Some(ref name), version, callbacks, .. } => {
-                    registered.push(Registered { name: name.clone(), versions: version..=version, callbacks });
+                    registered.push(Registered {
+                        name: name.clone(),
+                        versions: version..=version,
+                        callbacks,
+                    });
                 }
                 operator => builtins.push(operator.code),
             }
@@ -110,7 +113,10 @@ fn pass_over(code: Builtin, builtins: &mut Vec<c_int>, reporter: Reporter) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteInterpreterOptionsAddOperator(options: Option<&mut Options>, operator: Option<NonNull<Operator>>) {
+extern "C" fn TfLiteInterpreterOptionsAddOperator(
+    options: Option<&mut Options>,
+    operator: Option<NonNull<Operator>>,
+) {
     set(options, |options| options.resolver.operators.push(operator));
 }
 
@@ -163,5 +169,7 @@ extern "C" fn TfLiteInterpreterOptionsSetOpResolverExternalWithFallback(
     registration: Find<Registration>,
     user_data: Data,
 ) {
-    set(options, |options| options.resolver.finders = Finders { user_data, operator, registration, first_version: None });
+    set(options, |options| {
+        options.resolver.finders = Finders { user_data, operator, registration, first_version: None }
+    });
 }

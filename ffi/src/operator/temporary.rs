@@ -20,7 +20,13 @@ struct Builder {
 #[unsafe(no_mangle)]
 extern "C" fn TfLiteOpaqueTensorBuilderCreate() -> Box<Builder> {
     let params = QuantizationParams::default();
-    Box::new(Builder { type_code: 0, data: null_mut(), allocation: Allocation::ARENA, params, quantization: Quantization::NONE })
+    Box::new(Builder {
+        type_code: 0,
+        data: null_mut(),
+        allocation: Allocation::ARENA,
+        params,
+        quantization: Quantization::NONE,
+    })
 }
 
 #[unsafe(no_mangle)]

@@ -30,8 +30,12 @@ impl Allocation {
     pub fn traits(self) -> Traits {
         use Stability::{AcrossRuns, SingleRun, Unstable};
         use Step::{Eval, Init, Prepare};
-        let traits = |strategy, address, data, data_known, shape_known| {
-            Traits { strategy, address, data, data_known, shape_known }
+        let traits = |strategy, address, data, data_known, shape_known| Traits {
+            strategy,
+            address,
+            data,
+            data_known,
+            shape_known,
         };
         match self {
             Self::NONE => traits(Strategy::None, AcrossRuns, AcrossRuns, Init, Init),

@@ -37,7 +37,8 @@ fn big_cores() -> Option<usize> {
     let mut size = size_of_val(&count);
     let name = c"hw.perflevel0.physicalcpu".as_ptr();
     // SAFETY: the name is terminated, and `size` is the result's.
-    let status = unsafe { libc::sysctlbyname(name, (&raw mut count).cast(), &mut size, std::ptr::null_mut(), 0) };
+    let status =
+        unsafe { libc::sysctlbyname(name, (&raw mut count).cast(), &mut size, std::ptr::null_mut(), 0) };
     (status == 0).then_some(count as usize)
 }
 

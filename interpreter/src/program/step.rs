@@ -87,7 +87,8 @@ impl Step {
     ) -> (Result<()>, Outcome) {
         let (node, context) = (&self.node, site.context);
         let outcome = Outcome { shapes: smallvec::smallvec![None; node.outputs.len()], ..Outcome::default() };
-        let mut prepare = Prepare { node, tensors, context, storage, subgraph: site.subgraph, depth: site.depth, outcome };
+        let mut prepare =
+            Prepare { node, tensors, context, storage, subgraph: site.subgraph, depth: site.depth, outcome };
         self.plan = None;
         let kernel = match node.name.as_deref().and_then(|name| context.options.find_custom_op(name)) {
             Some(custom) => custom(&mut prepare),
