@@ -22,6 +22,7 @@
 //! | Share a tensor's memory between signatures, or avoid a copy | [`TensorBuffer`] |
 //! | Run an untrusted model | [`Limits`] and [`Canceller`] |
 //! | Supply a custom op | [`op`] |
+//! | Link only what some models need | [`Registry`] |
 //! | List a model's nodes, its plan or its arena | [`inspect`] and [`mod@file`] |
 //!
 //! The `flex` feature, which is on by default, adds common TensorFlow ("Flex") ops.
@@ -32,20 +33,20 @@
 extern crate flintlite_schema;
 
 mod api;
-mod context;
-mod graph;
+mod ir;
 mod memory;
 pub mod op;
 mod ops;
-mod program;
+mod plan;
 mod rewrite;
 
-pub use api::{Canceller, EntryPoint, Interpreter, Key, Limits, Model, Options, Runner, inspect};
+pub use api::{EntryPoint, Interpreter, Key, Model, Options, Registry, Runner, inspect};
 pub use api::{Tensor, TensorMut, accelerator_threads};
 pub use flintlite_kernels::ThreadPool;
 pub use flintlite_schema::{DataType, Element, Error, ErrorKind, Place, Result};
-pub use graph::{Lifetime, Quantization};
+pub use ir::{Lifetime, Quantization};
 pub use memory::{BufferLock, TensorBuffer};
+pub use op::limits::{Canceller, Limits};
 
 /// The checked tables of a `.tflite` file, as [`Model::file`] gives them. They gain fields as the format does.
 pub mod file {

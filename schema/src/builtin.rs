@@ -16,7 +16,7 @@ impl Builtin {
     }
 
     /// The name that LiteRT and its tools print.
-    pub fn name(self) -> &'static str {
+    pub const fn name(self) -> &'static str {
         BUILTINS[self as usize].1
     }
 }

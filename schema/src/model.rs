@@ -91,6 +91,8 @@ pub struct Tensor {
     pub sparsity: Option<Arc<Sparsity>>,
     /// A constant's bytes, aligned for its type; a sparse constant's stored values.
     pub data: Option<Bytes>,
+    /// The values that an input has until the caller writes others.
+    pub initial: Option<Bytes>,
     pub is_variable: bool,
 }
 

@@ -194,11 +194,12 @@ impl<'a> Writer<'a> {
     }
 
     fn tensor(&mut self, tensor: &Tensor) -> WIPOffset<raw::Tensor<'a>> {
-        let external = tensor.data.as_ref().and_then(|data| self.external_buffer(data));
+        let stored = tensor.data.as_ref().or(tensor.initial.as_ref());
+        let external = stored.and_then(|data| self.external_buffer(data));
         let args = raw::TensorArgs {
             shape: self.ints(&tensor.shape),
             data_type: tensor.dtype as i8,
-            buffer: tensor.data.as_ref().filter(|_| external.is_none()).map_or(0, |data| self.buffer(data)),
+            buffer: stored.filter(|_| external.is_none()).map_or(0, |data| self.buffer(data)),
             name: self.text(&tensor.name),
             quantization: tensor.quantization.as_ref().map(|table| self.quantization(table)),
             is_variable: tensor.is_variable,

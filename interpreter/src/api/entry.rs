@@ -3,7 +3,7 @@
 use flintlite_schema::{self as schema, Subgraph};
 
 use crate::Result;
-use crate::graph::TensorId;
+use crate::ir::TensorId;
 
 /// A way into a model: its main subgraph, or a signature from [`Model::entry_point`](crate::Model::entry_point).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use crate::memory::Place;
-use crate::ops::{self, Key};
-use crate::program::{Site, Step};
-use crate::{ErrorKind, Model, Options, Result, Runner, rewrite};
+use super::registry::Rows;
+pub use super::selection::{Selection, selection};
+use crate::ir::OpKey;
+use crate::memory::{Place, Region};
+use crate::op::{Op, Site, Step};
+use crate::plan::StepView;
+use crate::{ErrorKind, Model, Options, Result, Runner};
 
 /// An op that Flintlite has.
 #[non_exhaustive]
@@ -23,20 +26,21 @@ pub struct OpRow {
 
 /// Every op that a file can name, in order of name.
 pub fn operators() -> Vec<OpRow> {
-    let row = |op: &ops::Op| OpRow {
-        name: op.name(),
-        is_custom: matches!(op.key, Key::Custom(_)),
+    let row = |op: &Op| OpRow {
+        name: op.key.name(),
+        is_custom: matches!(op.key, OpKey::Custom(_)),
         types: op.types,
         beyond_litert: op.beyond_litert,
     };
-    let mut rows: Vec<_> = ops::all().map(row).collect();
+    let mut rows: Vec<_> =
+        Rows::all().ops.iter().filter(|op| !matches!(op.key, OpKey::Internal(_))).map(row).collect();
     rows.sort_by_key(|row| (row.is_custom, row.name));
     rows
 }
 
 /// The names of the graph rewrites, in the order that they run.
 pub fn rewrites() -> Vec<&'static str> {
-    rewrite::pass_names().collect()
+    Rows::all().passes.iter().map(|pass| pass.name).collect()
 }
 
 /// Nodes of one op that cannot run, for one reason.
@@ -60,7 +64,7 @@ pub fn gaps(model: &Model, options: &Options) -> Result<Vec<Gap>> {
         let site = Site { context: &context, subgraph: graph.index, depth: 0 };
         let mut tensors = graph.tensors.clone();
         for node in &graph.nodes {
-            let error = Step::plan(node.clone(), &mut tensors, site).err();
+            let error = Step::unchecked(node.clone()).plan(&mut tensors, site).err();
             node.outputs.iter().for_each(|&id| tensors[id].dynamic = false);
             // A fault in a called subgraph has a place, and is listed at its own node.
             if let Some(error) =
@@ -91,27 +95,27 @@ pub struct StepRow {
     pub deferred: bool,
     /// Its work, if it is a convolution or a matrix product.
     pub multiply_adds: u64,
-    /// Its start and duration in the last profiled invoke.
+    /// Its start and duration in the last profiled invoke. A step that only gives bytes another name has none.
     pub timing: Option<(Instant, Duration)>,
 }
 
-/// The steps of an allocated entry point.
+/// The steps of an allocated entry point. Deferred ones appear as they last ran, and so may be fused.
 pub fn steps(runner: &Runner) -> Vec<StepRow> {
-    let shape = |id: usize| runner.program.tensors[id].shape.to_vec();
-    let row = |step: &Step| {
-        let requests = step.plan.as_ref().map(|plan| plan.requests).unwrap_or_default();
-        StepRow {
-            op: step.node.name().into(),
+    let mut rows = Vec::new();
+    runner.program.visit_steps(&mut |StepView { node, tensors, requests, deferred, timing }| {
+        let shape = |id: usize| tensors[id].shape.to_vec();
+        rows.push(StepRow {
+            op: node.name().into(),
             kernel: requests.kernel_name,
-            sources: step.node.sources.to_vec(),
-            input_shapes: step.node.reads().map(shape).collect(),
-            output_shapes: step.node.outputs.iter().copied().map(shape).collect(),
-            deferred: step.deferred,
+            sources: node.sources.to_vec(),
+            input_shapes: node.reads().map(shape).collect(),
+            output_shapes: node.outputs.iter().copied().map(shape).collect(),
+            deferred,
             multiply_adds: requests.multiply_adds,
-            timing: step.timing,
-        }
-    };
-    runner.program.steps.iter().flatten().map(row).collect()
+            timing,
+        });
+    });
+    rows
 }
 
 /// The block of memory that intermediate tensors share.
@@ -142,7 +146,7 @@ pub struct ArenaBlock {
 
 /// `None` until the entry point is allocated.
 pub fn arena(runner: &Runner) -> Option<Arena> {
-    let layout = &runner.program.storage.as_ref()?.layout;
+    let layout = runner.program.layout()?;
     let mut blocks = Vec::new();
     for (id, tensor) in runner.program.tensors.iter().enumerate().filter(|(id, _)| layout.roots[*id] == *id) {
         if let (Place::Arena(offset), (first_step, last_step)) = (layout.places[id], layout.lifetimes[id]) {
@@ -155,7 +159,9 @@ pub fn arena(runner: &Runner) -> Option<Arena> {
             });
         }
     }
-    for (step, &(offset, bytes)) in layout.scratch.iter().enumerate().filter(|(_, scratch)| scratch.1 > 0) {
+    for (step, &Region { offset, len: bytes }) in
+        layout.scratch.iter().enumerate().filter(|(_, it)| it.len > 0)
+    {
         blocks.push(ArenaBlock { tensor: None, offset, bytes, first_step: step, last_step: step });
     }
     Some(Arena { bytes: layout.arena, peak: layout.peak, blocks })

@@ -1,13 +1,15 @@
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use flintlite_kernels::Cpu;
 
 use super::entry::Interface;
-use crate::context::Context;
-use crate::program::Program;
-use crate::{EntryPoint, Key, Model, Options, Result, Runner, Tensor, TensorMut, ops};
+use super::options::MOST_THREADS;
+use crate::memory::Role;
+use crate::op::{Context, advice};
+use crate::plan::Program;
+use crate::rewrite::Pass;
+use crate::{Canceller, EntryPoint, Key, Model, Options, Result, Runner, Tensor, TensorMut};
 
 /// Runs a [`Model`], and owns the memory and state for that. It can move between threads.
 ///
@@ -16,7 +18,8 @@ pub struct Interpreter {
     pub(super) model: Model,
     pub(super) context: Context,
     /// By subgraph; made when one is first used as an entry point.
-    pub(super) programs: Vec<Option<Program>>,
+    programs: Vec<Option<Box<Program>>>,
+    passes: &'static [Pass],
 }
 
 impl Interpreter {
@@ -30,9 +33,11 @@ impl Interpreter {
     pub fn with_options(model: &Model, options: &Options) -> Result<Self> {
         let context = model.context(options)?;
         check_resolved(&context)?;
-        let mut programs: Vec<_> = context.graphs.iter().map(|_| None).collect();
-        programs[0] = Some(Program::new(&context.graphs[0], 0, &context)?);
-        Ok(Self { model: model.clone(), context, programs })
+        let programs = context.graphs.iter().map(|_| None).collect();
+        let mut interpreter =
+            Self { model: model.clone(), context, programs, passes: options.registry.passes };
+        interpreter.runner(EntryPoint::MAIN)?;
+        Ok(interpreter)
     }
 
     /// The model that it runs.
@@ -56,7 +61,10 @@ impl Interpreter {
         let interface = Interface::of(self.model.file(), entry)?;
         let program = match &mut self.programs[entry.subgraph] {
             Some(program) => program,
-            empty => empty.insert(Program::new(&self.context.graphs[entry.subgraph], 0, &self.context)?),
+            empty => {
+                let graph = &self.context.graphs[entry.subgraph];
+                empty.insert(Program::new(graph, self.passes, Role::Entry, 0, &self.context)?)
+            }
         };
         Ok(Runner { interface, program, context: &self.context })
     }
@@ -79,23 +87,20 @@ impl Interpreter {
     /// An output, by position or name.
     pub fn output(&self, key: impl Key) -> Result<Tensor<'_>> {
         let Interface { graph, outputs, .. } = Interface::main(self.model.file());
-        Ok(Tensor::new(graph, outputs.find("output", key)?, self.programs[0].as_ref()))
+        Ok(Tensor::new(graph, outputs.find("output", key)?, self.programs[0].as_deref()))
     }
 
     /// Changes the number of threads. Every entry point is allocated again; inputs and state are kept.
     pub fn set_threads(&mut self, threads: usize) {
         let context = &mut self.context;
-        context.options = context.options.clone().threads(threads);
-        context.cpu = Cpu::new(context.cpu.isa, context.options.threads);
+        context.cpu = Cpu::new(context.cpu.isa, threads.min(MOST_THREADS));
         context.cpu.stop = Arc::clone(&context.canceller.0);
-        for program in self.programs.iter_mut().flatten() {
-            (program.steps, program.storage) = (None, None);
-        }
+        self.programs.iter_mut().flatten().for_each(|program| program.invalidate());
     }
 
     /// Zeroes the state of recurrent ops. Resource variables and hash tables are kept.
     pub fn reset_variables(&mut self) -> Result<()> {
-        self.programs.iter_mut().flatten().try_for_each(Program::reset_variables)
+        self.programs.iter_mut().flatten().try_for_each(|program| program.reset_variables())
     }
 
     /// A handle with which another thread can stop this interpreter's invokes.
@@ -106,53 +111,16 @@ impl Interpreter {
 
 /// A missing op in another subgraph alone is reported when that subgraph is planned.
 fn check_resolved(context: &Context) -> Result<()> {
-    let missing = |subgraph: usize| {
-        let unknown = context.graphs[subgraph].nodes.iter().filter(|node| !node.op.is_resolved());
-        unknown.map(|node| node.name()).filter(|name| context.options.find_custom_op(name).is_none())
-    };
+    let missing =
+        |subgraph: usize| context.graphs[subgraph].nodes.iter().filter(|node| !context.has_op(node));
     if missing(0).next().is_none() {
         return Ok(());
     }
     // `collect` would link a sort as well.
-    let mut names = BTreeSet::new();
-    names.extend((0..context.graphs.len()).flat_map(missing));
-    let line = |name: &str| format!("\n  {}: {}", name.escape_debug(), ops::advice(name));
-    bail!(
-        Unsupported,
-        "the model needs ops that Flintlite lacks:{}",
-        names.into_iter().map(line).collect::<String>()
-    )
-}
-
-/// Stops an [`Interpreter`] from any thread.
-///
-/// ```
-/// use flintlite::{ErrorKind, Interpreter, Model};
-///
-/// # std::env::set_current_dir("..").unwrap();
-/// let mut interpreter = Interpreter::new(&Model::open("models/sparse_to_dense.tflite")?)?;
-/// let canceller = interpreter.canceller();
-/// std::thread::spawn(move || canceller.cancel()).join().unwrap();
-/// assert_eq!(interpreter.invoke().unwrap_err().kind(), ErrorKind::Cancelled);
-/// # Ok::<(), flintlite::Error>(())
-/// ```
-#[derive(Clone, Debug)]
-pub struct Canceller(pub(crate) Arc<AtomicBool>);
-
-impl Canceller {
-    /// Makes the invoke in progress fail with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled),
-    /// and every later one until [`Canceller::reset`]. Planning, which computes constants, stops too.
-    pub fn cancel(&self) {
-        self.0.store(true, Relaxed);
-    }
-
-    /// Lets invokes run again.
-    pub fn reset(&self) {
-        self.0.store(false, Relaxed);
-    }
-
-    pub(crate) fn check(&self) -> Result<()> {
-        ensure!(!self.0.load(Relaxed), Cancelled, "the invoke was cancelled");
-        Ok(())
-    }
+    let mut names = BTreeMap::new();
+    names.extend(
+        (0..context.graphs.len()).flat_map(missing).map(|node| (node.name(), advice(context, node.key()))),
+    );
+    let lines = names.into_iter().map(|(name, advice)| format!("\n  {}: {advice}", name.escape_debug()));
+    bail!(Unsupported, "the model needs ops that Flintlite lacks:{}", lines.collect::<String>())
 }

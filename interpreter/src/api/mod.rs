@@ -7,13 +7,16 @@ mod interpreter;
 mod model;
 mod options;
 mod reals;
+mod registry;
 mod runner;
+mod selection;
 mod tensor;
 
 pub use cores::accelerator_threads;
 pub use entry::{EntryPoint, Key};
-pub use interpreter::{Canceller, Interpreter};
+pub use interpreter::Interpreter;
 pub use model::Model;
-pub use options::{Limits, Options};
+pub use options::Options;
+pub use registry::Registry;
 pub use runner::Runner;
 pub use tensor::{Tensor, TensorMut};

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use flintlite_schema::{self as schema, Bytes};
 
 use super::entry::{Interface, Port};
-use crate::context::Context;
-use crate::graph::{self, Graph};
-use crate::program::Site;
-use crate::{EntryPoint, Options, Result, Tensor, ops, rewrite};
+use super::registry::Rows;
+use crate::ir::{self, Graph};
+use crate::op::{Context, Site};
+use crate::{EntryPoint, Options, Result, Tensor, rewrite};
 
 type Graphs = Arc<[Arc<Graph>]>;
 
@@ -17,8 +17,8 @@ pub struct Model(pub(super) Arc<Shared>);
 
 pub(super) struct Shared {
     pub file: schema::Model,
-    /// The simplified graphs, which own the packed weights.
-    graphs: Mutex<Option<Graphs>>,
+    /// The simplified graphs, which own the packed weights, and the registry that they are for.
+    graphs: Mutex<Option<(Rows, Graphs)>>,
 }
 
 impl Model {
@@ -112,29 +112,31 @@ impl Model {
     }
 
     /// A context whose graphs are simplified: once for all interpreters whose options allow it.
-    pub(crate) fn context(&self, options: &Options) -> Result<Context> {
-        options.limits.check_file(self.file())?;
+    pub(super) fn context(&self, options: &Options) -> Result<Context> {
+        options.settings.limits.check_file(self.file())?;
+        let mut context = options.context()?;
         let mut shared = self.0.graphs.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(graphs) = shared.clone().filter(|_| options.shares_graphs()) {
-            return Context::new(graphs, options);
+        if let Some((registry, graphs)) = &*shared
+            && registry.is(options.registry)
+            && options.shares_graphs()
+        {
+            context.graphs = Arc::clone(graphs);
+            return Ok(context);
         }
-        let mut graphs = graph::lower(self.file());
+        let mut graphs = ir::import(self.file());
         for (graph, stored) in graphs.iter_mut().zip(&self.file().subgraphs) {
             let computed = stored.operators.iter().flat_map(|operator| &operator.outputs);
-            graph.outputs.extend(computed.filter(|&&id| options.keeps(self.file(), graph.index, id)));
+            graph.kept.extend(computed.filter(|&&id| options.keeps(self.file(), graph.index, id)));
+            graph.nodes.iter_mut().for_each(|node| context.canonicalize(node, &graph.tensors));
         }
-        for node in graphs.iter_mut().flat_map(|graph| &mut graph.nodes) {
-            // The user's op is not bound by the rules, nor open to the rewrites, of one that it replaces.
-            if node.name.as_deref().is_some_and(|name| options.find_custom_op(name).is_some()) {
-                node.op = &ops::UNRESOLVED;
-            }
-        }
-        let mut context = Context::new(graphs.into_iter().map(Arc::new).collect(), options)?;
-        let site = |subgraph| Site { context: &context, subgraph, depth: 0 };
-        let simplified = |graph: &Arc<Graph>| rewrite::simplify(graph, site(graph.index)).map(Arc::new);
+        context.graphs = graphs.into_iter().map(Arc::new).collect();
+        let simplified = |graph: &Arc<Graph>| {
+            let site = Site { context: &context, subgraph: graph.index, depth: 0 };
+            rewrite::simplify(graph, options.registry.passes, site).map(Arc::new)
+        };
         context.graphs = context.graphs.iter().map(simplified).collect::<Result<_>>()?;
         if options.shares_graphs() {
-            *shared = Some(Arc::clone(&context.graphs));
+            *shared = Some((options.registry, Arc::clone(&context.graphs)));
         }
         Ok(context)
     }

@@ -1,13 +1,15 @@
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use flintlite_kernels::Isa;
-use flintlite_schema::{self as schema, Shape};
+use flintlite_kernels::{Cpu, Isa};
+use flintlite_schema as schema;
 
-use crate::op::{Kernel, Prepare};
-use crate::{EntryPoint, Result, ThreadPool, ops};
+use super::registry::Rows;
+use crate::ir::OpKey;
+use crate::op::{Context, Kernel, Prepare, Settings};
+use crate::plan::ProgramPlanner;
+use crate::{EntryPoint, Limits, Registry, Result, ThreadPool};
 
-type CustomOp = dyn Fn(&mut Prepare) -> Result<Box<dyn Kernel>> + Send + Sync;
+pub(super) const MOST_THREADS: usize = 64;
 
 /// How an [`Interpreter`](crate::Interpreter) runs. The default is one thread and default [`Limits`].
 ///
@@ -23,18 +25,22 @@ type CustomOp = dyn Fn(&mut Prepare) -> Result<Box<dyn Kernel>> + Send + Sync;
 /// }
 /// # Ok::<(), flintlite::Error>(())
 /// ```
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Options {
-    pub(crate) threads: usize,
-    pub(crate) pool: Option<ThreadPool>,
+    threads: usize,
+    pool: Option<ThreadPool>,
     keeps_all: bool,
     /// By subgraph and index.
     kept: BTreeSet<(usize, usize)>,
-    pub(crate) limits: Limits,
-    pub(crate) profile: bool,
-    pub(crate) isa: Option<Isa>,
-    pub(super) disabled_passes: Vec<String>,
-    custom_ops: Vec<(String, Arc<CustomOp>)>,
+    isa: Option<Isa>,
+    pub(super) registry: Rows,
+    pub(super) settings: Settings,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::of(Rows::all())
+    }
 }
 
 impl Options {
@@ -43,10 +49,32 @@ impl Options {
         Self::default()
     }
 
+    /// The default options, with only some ops and rewrites.
+    pub fn with_registry<const OPS: usize, const REWRITES: usize>(
+        registry: &'static Registry<OPS, REWRITES>,
+    ) -> Self {
+        let mut options = Self::of(registry.rows());
+        options.settings.is_selective = true;
+        options
+    }
+
+    fn of(registry: Rows) -> Self {
+        let settings = Settings::default();
+        Self {
+            threads: 1,
+            pool: None,
+            keeps_all: false,
+            kept: BTreeSet::new(),
+            isa: None,
+            registry,
+            settings,
+        }
+    }
+
     /// How many threads compute, the caller's included: 1 to 64. The others go to sleep a quarter of a
     /// millisecond after an invoke.
     pub fn threads(self, threads: usize) -> Self {
-        Self { threads: threads.min(64), pool: None, ..self }
+        Self { threads: threads.min(MOST_THREADS), pool: None, ..self }
     }
 
     /// Computes on threads that other interpreters share, in place of its own.
@@ -67,13 +95,15 @@ impl Options {
     }
 
     /// What a model may use.
-    pub fn limits(self, limits: Limits) -> Self {
-        Self { limits, ..self }
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.settings.limits = limits;
+        self
     }
 
     /// Times each step of each invoke, for [`Runner::profile`](crate::Runner::profile).
-    pub fn profile(self, profile: bool) -> Self {
-        Self { profile, ..self }
+    pub fn profile(mut self, profile: bool) -> Self {
+        self.settings.profile = profile;
+        self
     }
 
     /// Supplies the custom op `name`: `prepare` is a [`Kernel::prepare`], or a closure like one.
@@ -83,14 +113,14 @@ impl Options {
         name: &str,
         prepare: impl Fn(&mut Prepare) -> Result<K> + Send + Sync + 'static,
     ) -> Self {
-        self.custom_ops.push((name.into(), Arc::new(move |node| Ok(Box::new(prepare(node)?)))));
+        self.settings.add_custom_op(name, prepare);
         self
     }
 
     /// Turns off a rewrite, to compare the results with and without it.
     #[cfg(feature = "testing")]
     pub fn without_rewrite(mut self, name: &str) -> Self {
-        self.disabled_passes.push(name.into());
+        self.settings.disabled_passes.push(name.into());
         self
     }
 
@@ -106,69 +136,19 @@ impl Options {
         self.keeps_all && is_entry() || self.kept.contains(&(subgraph, index))
     }
 
-    pub(crate) fn find_custom_op(&self, name: &str) -> Option<&CustomOp> {
-        self.custom_ops.iter().rfind(|entry| entry.0 == name).map(|entry| &*entry.1)
+    /// Whether it simplifies a model just as the default options do, given the same registry.
+    pub(super) fn shares_graphs(&self) -> bool {
+        let is_row = |name| self.registry.ops.iter().any(|op| op.key == OpKey::Custom(name));
+        let replaces_an_op = self.settings.custom_op_names().any(is_row);
+        self.settings.disabled_passes.is_empty() && !replaces_an_op && !self.keeps_all && self.kept.is_empty()
     }
 
-    pub(crate) fn allows(&self, pass: &str) -> bool {
-        !self.disabled_passes.iter().any(|name| name == pass)
-    }
-
-    /// Whether it simplifies a model just as the default options do.
-    pub(crate) fn shares_graphs(&self) -> bool {
-        let replaces_an_op = self.custom_ops.iter().any(|(name, _)| ops::custom(name).is_resolved());
-        self.disabled_passes.is_empty() && !replaces_an_op && !self.keeps_all && self.kept.is_empty()
-    }
-}
-
-/// Bounds on what a model may use. Past one, calls fail with [`ErrorKind::Limit`](crate::ErrorKind::Limit).
-/// Each field's description ends with its default.
-///
-/// ```
-/// let mut limits = flintlite::Limits::default();
-/// limits.memory = 256 << 20;
-/// let options = flintlite::Options::new().limits(limits);
-/// ```
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Limits {
-    /// Bytes of tensors, scratch, state and packed weights: 8 GiB, or 2 GiB on 32-bit targets.
-    pub memory: usize,
-    /// Axes of one tensor: 32.
-    pub rank: usize,
-    /// Tensors in the file: 4,000,000.
-    pub tensors: usize,
-    /// Nodes in the file, and nodes planned, where a subgraph counts once a call site: 1,000,000.
-    pub nodes: usize,
-    /// Subgraph calls inside one another: 32.
-    pub subgraph_depth: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        let memory = usize::try_from(8u64 << 30).unwrap_or(2 << 30);
-        Self { memory, rank: 32, tensors: 4_000_000, nodes: 1_000_000, subgraph_depth: 32 }
-    }
-}
-
-impl Limits {
-    pub(crate) fn checked(&self, shape: &[usize]) -> Result<Shape> {
-        let (rank, limit) = (shape.len(), self.rank);
-        ensure!(rank <= limit, Limit, "a tensor's rank of {rank} passes the limit of {limit}");
-        let shape = Shape::from(shape);
-        shape.check().map(|()| shape)
-    }
-
-    pub(crate) fn check_file(&self, file: &schema::Model) -> Result<()> {
-        let tensors = || file.subgraphs.iter().flat_map(|graph| &graph.tensors);
-        let counts = [
-            ("nodes", file.subgraphs.iter().map(|graph| graph.operators.len()).sum(), self.nodes),
-            ("tensors", tensors().count(), self.tensors),
-            ("axes in one tensor", tensors().map(|tensor| tensor.shape.rank()).max().unwrap_or(0), self.rank),
-        ];
-        for (what, count, limit) in counts {
-            ensure!(count <= limit, Limit, "the model's {count} {what} pass the limit of {limit}");
-        }
-        Ok(())
+    /// It has no graphs yet.
+    pub(super) fn context(&self) -> Result<Context> {
+        let best = || Isa::best().map_err(|message| error!("{message}"));
+        let pool = self.pool.clone().unwrap_or_else(|| ThreadPool::new(self.threads));
+        let cpu = Cpu::with_pool(self.isa.map_or_else(best, Ok)?, pool);
+        let Rows { ops, passes } = self.registry;
+        Ok(Context::new(self.settings.clone(), ops, Box::new(ProgramPlanner(passes)), cpu))
     }
 }

@@ -2,7 +2,7 @@
 
 use half::{bf16, f16};
 
-use crate::op::{Ints, view, view_mut};
+use crate::ir::{Ints, view, view_mut};
 use crate::{DataType, Quantization, Result, Tensor, TensorMut};
 
 /// The scale and zero point of each element in turn, without end.

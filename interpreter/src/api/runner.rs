@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use super::entry::{Interface, Port};
-use crate::context::Context;
-use crate::program::Program;
+use crate::op::{Context, Subgraph};
+use crate::plan::Program;
 use crate::{Key, Result, Tensor, TensorBuffer, TensorMut};
 
 /// One entry point of an [`Interpreter`](crate::Interpreter): its main subgraph or a signature.
@@ -84,8 +84,8 @@ impl<'a> Runner<'a> {
     /// [`Runner::resize_input`], by the input's index.
     pub fn resize_tensor(&mut self, index: usize, shape: &[usize]) -> Result<()> {
         let name = self.port(index)?.name;
-        ensure!(self.interface.graph.inputs.contains(&index), "tensor {index} ({name:?}) is no input");
-        self.program.resize(index, &self.context.options.limits.checked(shape)?);
+        ensure!(self.program.is_input(index), "tensor {index} ({name:?}) is no input");
+        self.program.resize(index, &self.context.limits().checked(shape)?);
         Ok(())
     }
 
@@ -112,7 +112,13 @@ impl<'a> Runner<'a> {
 
     /// Whether it has been allocated since the last resize.
     pub fn is_allocated(&self) -> bool {
-        self.program.storage.is_some()
+        self.program.is_allocated()
+    }
+
+    /// A number that changes whenever tensors other than [`Lifetime::Dynamic`](crate::Lifetime::Dynamic) ones may
+    /// have moved, for a binding that keeps their addresses.
+    pub fn placement(&self) -> u64 {
+        self.program.placements
     }
 
     /// Computes the outputs. The inputs keep their values, and after an error the next invoke works.
@@ -124,7 +130,10 @@ impl<'a> Runner<'a> {
 
     /// Each step's op and its time in the last invoke, with [`Options::profile`](crate::Options::profile).
     pub fn profile(&self) -> impl Iterator<Item = (&str, Duration)> {
-        self.program.steps.iter().flatten().filter_map(|step| Some((step.node.name(), step.timing?.1)))
+        let mut times = Vec::new();
+        self.program
+            .visit_steps(&mut |step| times.extend(step.timing.map(|(_, time)| (step.node.name(), time))));
+        times.into_iter()
     }
 
     fn port(&self, index: usize) -> Result<Port<'a>> {

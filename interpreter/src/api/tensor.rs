@@ -3,9 +3,8 @@ use std::ptr::NonNull;
 use flintlite_schema::{self as schema, Shape, Strings};
 
 use super::entry::Port;
-use crate::graph::{TensorId, TensorInfo};
-use crate::op::{check_strings, typed, typed_mut};
-use crate::program::Program;
+use crate::ir::{TensorId, TensorInfo, check_strings, typed, typed_mut};
+use crate::plan::Program;
 use crate::{DataType, Element, Lifetime, Quantization, Result};
 
 /// A view of a tensor. One from a [`Model`](crate::Model) has the file's shape, and no values unless it is a constant.
@@ -66,6 +65,7 @@ impl<'a> Tensor<'a> {
     pub fn lifetime(&self) -> Lifetime {
         match self.program {
             Some(program) => program.tensors[self.id].lifetime(),
+            None if self.stored.data.is_some() => Lifetime::Constant,
             None => TensorInfo::from_file(self.stored).lifetime(),
         }
     }
@@ -116,7 +116,7 @@ pub struct TensorMut<'a> {
 
 impl<'a> TensorMut<'a> {
     pub(super) fn new(program: &'a mut Program, id: TensorId) -> Result<Self> {
-        program.readable(id)?;
+        program.writable(id, None)?;
         Ok(Self { id, program })
     }
 

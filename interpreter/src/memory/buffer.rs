@@ -1,51 +1,15 @@
 //! Fallible, aligned allocations that count against the interpreter's limit.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
 use bytemuck::Pod;
 
-use super::ALIGNMENT;
+use super::{ALIGNMENT, Lease, Quota};
 use crate::Result;
+use crate::ir::{view, view_mut};
 
-/// A limited amount of something.
-#[derive(Clone)]
-pub(crate) struct Quota {
-    unit: &'static str,
-    limit: usize,
-    used: Arc<AtomicUsize>,
-}
-
-/// Part of a [`Quota`], given back when dropped.
-pub(crate) struct Lease {
-    used: Arc<AtomicUsize>,
-    amount: usize,
-}
-
-impl Quota {
-    pub fn new(unit: &'static str, limit: usize) -> Self {
-        Self { unit, limit, used: Arc::default() }
-    }
-
-    pub fn unlimited() -> Self {
-        Self::new("bytes", usize::MAX)
-    }
-
-    pub fn lease(&self, amount: usize) -> Result<Lease> {
-        let Self { unit, limit, .. } = *self;
-        let more = |used: usize| used.checked_add(amount).filter(|&total| total <= limit);
-        match self.used.fetch_update(Relaxed, Relaxed, more) {
-            Ok(_) => Ok(Lease { used: Arc::clone(&self.used), amount }),
-            Err(used) => bail!(Limit, "{amount} more {unit}, with {used} in use, pass the limit of {limit}"),
-        }
-    }
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        self.used.fetch_sub(self.amount, Relaxed);
-    }
-}
+/// Capacity of up to this many bytes is never worth giving back.
+const SMALL: usize = 1 << 20;
+/// Past that, a buffer keeps up to this many times its length.
+const MOST_SLACK: usize = 8;
 
 /// Bytes that start as zeros. Pages that are never touched cost nothing.
 #[derive(Default)]
@@ -86,25 +50,44 @@ impl Buffer {
         }
     }
 
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.block.len().saturating_sub(ALIGNMENT)
+    }
+
     /// Changes the length, and keeps the capacity. The contents are lost if it must grow.
     pub fn resize(&mut self, len: usize, quota: &Quota) -> Result<()> {
-        let capacity = self.block.len().saturating_sub(ALIGNMENT);
+        let capacity = self.capacity();
         if len > capacity {
             *self = Self::default();
             // Headroom keeps a tensor that grows in a loop from allocating at every turn.
             let roomy = len.max(capacity.saturating_add(capacity / 2));
-            *self = Self::new(roomy, quota).or_else(|_| Self::new(len, quota))?;
+            *self = Self::new(if quota.can_spare(roomy) { roomy } else { len }, quota)?;
         }
         self.len = len;
         Ok(())
     }
 
-    pub fn values<T: Pod>(&self) -> &[T] {
-        crate::op::view(&self.block[self.start..][..self.len])
+    /// [`Buffer::resize`] for a new plan, which gives back capacity that is wasted or scarce.
+    pub fn refit(&mut self, len: usize, quota: &Quota) -> Result<()> {
+        let capacity = self.capacity();
+        if capacity > len && (!quota.can_spare(0) || capacity > SMALL.max(len.saturating_mul(MOST_SLACK))) {
+            *self = Self::default();
+        }
+        self.resize(len, quota)
     }
 
+    #[inline]
+    pub fn values<T: Pod>(&self) -> &[T] {
+        view(&self.block[self.start..][..self.len])
+    }
+
+    #[inline]
     pub fn values_mut<T: Pod>(&mut self) -> &mut [T] {
-        crate::op::view_mut(&mut self.block[self.start..][..self.len])
+        view_mut(&mut self.block[self.start..][..self.len])
     }
 }
 

@@ -1,9 +1,9 @@
 //! Decides where each tensor lives, and which share their bytes.
 
 use super::planner::{self, Block};
-use super::{ALIGNMENT, CallerMemory};
+use super::{ALIGNMENT, Region};
 use crate::DataType;
-use crate::graph::{Graph, Node, TensorId, TensorInfo};
+use crate::ir::{Node, TensorId, TensorInfo};
 
 /// How a node's first output may share an input's bytes.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -14,15 +14,45 @@ pub(crate) enum Reuse {
     View(usize),
     /// The kernel can compute it over any of the inputs in this bit set.
     Overwrite(u32),
-    /// It has no bytes of its own, and the kernel lends it some.
+    /// It has no bytes of its own, and the kernel lends it some until the run ends.
     Lent,
 }
 
 /// What one step asks of memory.
 pub(crate) struct Usage<'a> {
     pub node: &'a Node,
+    /// The first and last times at which it may run.
+    pub first: usize,
+    pub last: usize,
     pub reuse: Reuse,
     pub scratch: usize,
+}
+
+/// Who supplies a graph's inputs and takes its results.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    /// The user, who may write to any result: each has bytes of its own.
+    Entry,
+    /// A larger graph, which lends the memory of both.
+    Stretch,
+    /// A node, which copies them.
+    Callee,
+    /// A loop, which writes the inputs anew unless they are given back. So steps may overwrite them.
+    LoopBody,
+}
+
+/// An input whose memory is also an output's, which may be computed over it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Donation {
+    pub input: TensorId,
+    pub output: TensorId,
+}
+
+pub(crate) struct Ports<'a> {
+    pub role: Role,
+    pub inputs: &'a [TensorId],
+    pub results: &'a [TensorId],
+    pub donations: &'a [Donation],
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -33,9 +63,12 @@ pub(crate) enum Place {
     Constant,
     /// At this offset.
     Arena(usize),
-    /// In a growable buffer of its own.
+    /// In a growable buffer.
     Heap,
-    Caller(CallerMemory),
+    /// In a buffer that outlives the layout, or one that is lent for a run: inputs and variables.
+    Apart,
+    /// Wherever its kernel says.
+    Lent,
 }
 
 #[derive(Default)]
@@ -45,117 +78,114 @@ pub(crate) struct Layout {
     /// By root, as are `lifetimes`.
     pub places: Vec<Place>,
     pub lifetimes: Vec<(usize, usize)>,
-    /// Each step's scratch: its offset and size.
-    pub scratch: Vec<(usize, usize)>,
-    /// Outputs that could not be computed in the caller's memory, and are copied there.
-    pub deliveries: Vec<(TensorId, CallerMemory)>,
+    /// By step.
+    pub scratch: Vec<Region>,
     pub arena: usize,
     /// The most bytes alive at once.
     pub peak: usize,
 }
 
+/// What the ports say of one tensor.
+#[derive(Clone, Copy, Default)]
+struct Duties {
+    is_input: bool,
+    is_result: bool,
+    /// For an input: the output that has the same memory.
+    donee: Option<TensorId>,
+    /// For a root: it holds a result.
+    claimed: bool,
+}
+
 impl Layout {
-    /// `keeps_inputs` says whether the graph's inputs must survive a run.
-    pub fn new(
-        graph: &Graph,
-        tensors: &[TensorInfo],
-        steps: &[Usage],
-        caller: &[(TensorId, CallerMemory)],
-        keeps_inputs: bool,
-    ) -> Self {
-        let mut layout = Self::apart(graph, tensors, steps);
-        // The caller's memory for each tensor, until an input has taken it.
-        let mut offered = vec![None; tensors.len()];
-        caller.iter().for_each(|&(id, memory)| offered[id] = Some(memory));
-        // The tensors that no step may overwrite.
-        let mut lasting = vec![false; tensors.len()];
-        for &id in &graph.inputs {
-            lasting[id] = keeps_inputs;
-            layout.places[id] = offered[id].take().map_or(layout.places[id], Place::Caller);
-        }
-        for (time, step) in steps.iter().enumerate() {
-            if let Some(root) = layout.shared_root(step, time, tensors, &lasting, &offered) {
+    pub fn new(ports: &Ports, tensors: &[TensorInfo], steps: &[Usage]) -> Self {
+        let mut layout = Self::unshared(ports, tensors, steps);
+        let mut duties = vec![Duties::default(); tensors.len()];
+        ports.inputs.iter().for_each(|&id| duties[id].is_input = true);
+        ports.results.iter().for_each(|&id| (duties[id].is_result, duties[id].claimed) = (true, true));
+        ports.donations.iter().for_each(|donation| duties[donation.input].donee = Some(donation.output));
+        for step in steps {
+            if let Some(root) = layout.shared_root(step, ports.role, tensors, &duties) {
                 let output = step.node.outputs[0];
                 layout.roots[output] = root;
                 layout.lifetimes[root].1 = layout.lifetimes[root].1.max(layout.lifetimes[output].1);
+                duties[root].claimed |= duties[output].is_result;
             }
         }
-        for &(id, memory) in caller.iter().filter(|(id, _)| offered[*id].is_some()) {
-            let root = layout.roots[id];
-            let alone = caller.iter().all(|other| other.0 == id || !other.1.overlaps(memory));
-            match layout.places[root] {
-                Place::Caller(same) if same.starts_with(memory) => {}
-                Place::Arena(_) if alone && !lasting[root] && !tensors[root].is_variable => {
-                    layout.places[root] = Place::Caller(memory);
-                }
-                _ => layout.deliveries.push((id, memory)),
+        if ports.role == Role::Stretch {
+            for &id in ports.results.iter().filter(|&&id| !tensors[id].is_growable()) {
+                layout.places[layout.roots[id]] = Place::Apart;
             }
         }
-        graph.inputs.iter().for_each(|&id| layout.lifetimes[id].1 = steps.len());
         layout.place_arena(tensors, steps);
         layout
     }
 
-    /// The layout in which no tensors share.
-    fn apart(graph: &Graph, tensors: &[TensorInfo], steps: &[Usage]) -> Self {
-        let (end, count) = (steps.len(), tensors.len());
-        let (mut places, mut lifetimes) = (vec![Place::Nowhere; count], vec![(usize::MAX, 0); count]);
-        let mut touch = |id: TensorId, time: usize| {
-            let (tensor, (first, last)) = (&tensors[id], lifetimes[id]);
-            lifetimes[id] = if tensor.is_variable { (0, end) } else { (first.min(time), last.max(time)) };
-            places[id] = match tensor {
+    /// The layout in which no tensors share, and the arena has no offsets yet.
+    fn unshared(ports: &Ports, tensors: &[TensorInfo], steps: &[Usage]) -> Self {
+        let mut places = vec![Place::Nowhere; tensors.len()];
+        let mut lifetimes = vec![(usize::MAX, 0); tensors.len()];
+        let mut touch = |id: TensorId, first: usize, last: usize| {
+            lifetimes[id] = (lifetimes[id].0.min(first), lifetimes[id].1.max(last));
+            places[id] = match &tensors[id] {
                 TensorInfo { constant: Some(_), .. } => Place::Constant,
-                _ if tensor.is_growable() => Place::Heap,
+                TensorInfo { is_variable: true, .. } => Place::Apart,
+                tensor if tensor.is_growable() => Place::Heap,
                 _ => Place::Arena(0),
             };
         };
-        graph.inputs.iter().for_each(|&id| touch(id, 0));
-        for (time, step) in steps.iter().enumerate() {
-            step.node.reads().chain(step.node.outputs.iter().copied()).for_each(|id| touch(id, time));
+        for step in steps {
+            step.node.operands().for_each(|id| touch(id, step.first, step.last));
         }
-        graph.outputs.iter().for_each(|&id| touch(id, end));
+        ports.inputs.iter().for_each(|&id| touch(id, 0, 0));
+        ports.results.iter().for_each(|&id| touch(id, steps.len(), steps.len()));
+        ports.inputs.iter().for_each(|&id| places[id] = Place::Apart);
         for step in steps.iter().filter(|step| step.reuse == Reuse::Lent) {
-            places[step.node.outputs[0]] = Place::Heap;
+            places[step.node.outputs[0]] = Place::Lent;
         }
-        Self { roots: (0..count).collect(), places, lifetimes, ..Self::default() }
+        Self { roots: (0..tensors.len()).collect(), places, lifetimes, ..Self::default() }
     }
 
     /// The root whose bytes the step's first output can take.
     fn shared_root(
         &self,
         step: &Usage,
-        time: usize,
+        role: Role,
         tensors: &[TensorInfo],
-        lasting: &[bool],
-        offered: &[Option<CallerMemory>],
+        duties: &[Duties],
     ) -> Option<TensorId> {
-        let (node, &output) = (step.node, step.node.outputs.first()?);
-        let fixed = |id: TensorId| matches!(self.places[id], Place::Arena(_) | Place::Caller(_));
-        let is_list = |id: TensorId| {
-            self.places[id] == Place::Heap && tensors[id].dtype == DataType::Variant && !tensors[id].dynamic
+        let node = step.node;
+        let &output = node.outputs.first()?;
+        let is_list = |id: TensorId| tensors[id].dtype == DataType::Variant && !tensors[id].dynamic;
+        let alike = |root: TensorId| match self.places[output] {
+            _ if tensors[root].is_variable || self.places[root] == Place::Constant => false,
+            Place::Arena(_) => {
+                !tensors[root].is_growable() && tensors[root].byte_len() == tensors[output].byte_len()
+            }
+            Place::Heap => is_list(root) && is_list(output),
+            _ => false,
         };
-        let root_of = |index: usize| {
-            let root = self.roots[node.input(index)?];
-            let alike = tensors[root].byte_len() == tensors[output].byte_len();
-            let variable = tensors[root].is_variable || tensors[output].is_variable;
-            let sharable = fixed(root) && fixed(output) || is_list(root) && is_list(output);
-            (alike && sharable && !variable).then_some(root)
+        let may_hold = |root: TensorId| match role {
+            _ if !duties[output].is_result => true,
+            _ if self.places[root] == Place::Lent => false,
+            Role::Callee | Role::LoopBody => true,
+            _ if duties[root].is_input => duties[root].donee == Some(output),
+            _ => !duties[root].claimed,
         };
-        // Inputs survive an invoke, unless the caller gave the output the same memory.
-        let given_up = |root: TensorId| match (self.places[root], offered[output]) {
-            (Place::Caller(input), Some(output)) => input.starts_with(output),
-            _ => !lasting[root],
-        };
-        let spent = |&root: &TensorId| {
-            let read_once = node.reads().filter(|&id| self.roots[id] == root).count() == 1;
-            self.lifetimes[root].1 == time && read_once && given_up(root)
+        let root_of =
+            |index: usize| Some(self.roots[node.input(index)?]).filter(|&root| alike(root) && may_hold(root));
+        let is_spent = |&root: &TensorId| {
+            let Duties { is_input, donee, .. } = duties[root];
+            let writable = !is_input || donee.is_some() || role == Role::LoopBody;
+            let read_once = || node.reads().filter(|&id| self.roots[id] == root).count() == 1;
+            self.lifetimes[root].1 == step.last && writable && self.places[root] != Place::Lent && read_once()
         };
         match step.reuse {
             Reuse::None | Reuse::Lent => None,
             Reuse::View(index) => root_of(index),
-            Reuse::Overwrite(set) => {
-                (0..32).filter(|index| set >> index & 1 == 1).filter_map(root_of).find(spent)
-            }
+            Reuse::Overwrite(set) => (0..u32::BITS - set.leading_zeros())
+                .filter(|index| set >> index & 1 == 1)
+                .filter_map(|index| root_of(index as usize))
+                .find(is_spent),
         }
     }
 
@@ -167,19 +197,20 @@ impl Layout {
             let (first, last) = self.lifetimes[id];
             Block { size: aligned(tensors[id].byte_len()), first, last }
         };
-        let scratches = || steps.iter().enumerate().filter(|(_, step)| step.scratch > 0);
+        let scratch_block =
+            |step: &Usage| Block { size: aligned(step.scratch), first: step.first, last: step.last };
         let mut blocks: Vec<_> = owners.iter().map(tensor_block).collect();
-        blocks.extend(scratches().map(|(time, step)| Block {
-            size: aligned(step.scratch),
-            first: time,
-            last: time,
-        }));
+        blocks.extend(steps.iter().filter(|step| step.scratch > 0).map(scratch_block));
 
-        let (offsets, arena) = planner::place(&blocks);
-        (self.arena, self.peak, self.scratch) = (arena, planner::peak(&blocks), vec![(0, 0); steps.len()]);
-        owners.iter().zip(&offsets).for_each(|(&id, &offset)| self.places[id] = Place::Arena(offset));
-        for ((time, step), &offset) in scratches().zip(&offsets[owners.len()..]) {
-            self.scratch[time] = (offset, step.scratch);
-        }
+        let placement = planner::place(&blocks);
+        self.arena = placement.total;
+        self.peak = placement.peak;
+        let mut offsets = placement.offsets.into_iter();
+        owners.iter().zip(&mut offsets).for_each(|(&id, offset)| self.places[id] = Place::Arena(offset));
+        let region = |step: &Usage| match step.scratch {
+            0 => Region::default(),
+            len => Region { offset: offsets.next().unwrap_or(0), len },
+        };
+        self.scratch = steps.iter().map(region).collect();
     }
 }

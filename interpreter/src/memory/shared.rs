@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::{Buffer, Quota};
-use crate::op::{typed, typed_mut};
+use crate::ir::{typed, typed_mut};
 use crate::{Element, Result};
 
 /// Enough for every element type.
@@ -32,7 +32,7 @@ const EXCLUSIVE: usize = usize::MAX;
 /// # Ok::<(), flintlite::Error>(())
 /// ```
 ///
-/// A buffer may be longer than its tensor, which must be numeric and of a fixed size. Binding another
+/// A buffer may be longer than its tensor, which must be numeric. Binding another
 /// plans nothing again, and disturbs no other tensor. An input and an output may have the same buffer: an op that
 /// can, such as an update of a cache, then works in place.
 ///
@@ -88,6 +88,11 @@ impl TensorBuffer {
 
     pub(crate) fn address(&self) -> NonNull<[u8]> {
         self.0.bytes
+    }
+
+    /// The same for all clones.
+    pub(super) fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
     }
 
     pub(super) fn acquire(&self, exclusive: bool) -> Result<()> {

@@ -1,23 +1,26 @@
 //! A node as its kernel sees it while running.
 
+use std::sync::Arc;
+
 use bytemuck::Pod;
 use flintlite_kernels::Cpu;
 use flintlite_schema::{Shape, Strings};
 
-use super::{Ints, TensorInfo, check_strings, missing, typed, typed_mut, view, view_mut};
-use crate::context::Context;
-use crate::graph::{Node, TensorId};
-use crate::memory::{ALIGNMENT, Access};
+use super::call::Operand;
+use super::{Context, TensorInfo, missing};
+use crate::ir::{Ints, TensorId, check_strings, typed, typed_mut, view, view_mut};
+use crate::memory::{ALIGNMENT, Access, Buffer};
 use crate::{Element, Result};
 
 /// What [`Kernel::eval`](super::Kernel::eval) works with. Each output can be taken once.
 pub struct Eval<'a> {
-    pub(crate) node: &'a Node,
-    pub(crate) tensors: &'a [TensorInfo],
+    pub(super) inputs: &'a [Operand],
+    pub(super) outputs: &'a [Operand],
+    pub(super) tensors: &'a [TensorInfo],
     pub(crate) context: &'a Context,
-    pub(crate) access: Access<'a>,
-    /// Outputs' new shapes, which take effect after the step.
-    pub(crate) resized: &'a mut Vec<(TensorId, Shape)>,
+    pub(super) access: Access<'a>,
+    /// Outputs' new shapes, if prepare left any without.
+    pub(super) resized: Option<&'a mut Vec<(TensorId, Shape)>>,
 }
 
 /// Rounds a count of values up to whole cache lines, and saturates.
@@ -30,9 +33,21 @@ pub(super) fn for_all_threads<T>(count: usize, cpu: &Cpu) -> usize {
 }
 
 impl<'a> Eval<'a> {
+    /// The number of inputs, omitted ones included.
+    #[inline]
+    pub fn input_count(&self) -> usize {
+        self.inputs.len()
+    }
+
+    /// The number of outputs.
+    #[inline]
+    pub fn output_count(&self) -> usize {
+        self.outputs.len()
+    }
+
     /// An input's type and shape.
     pub fn input_info(&self, index: usize) -> Result<&'a TensorInfo> {
-        Ok(&self.tensors[self.input_id(index)?])
+        Ok(&self.tensors[self.input_operand(index)?.tensor as usize])
     }
 
     /// An input's elements, which must have type `T`.
@@ -42,7 +57,7 @@ impl<'a> Eval<'a> {
 
     /// An input's bytes, whatever its type.
     pub fn input_bytes(&mut self, index: usize) -> Result<&'a [u8]> {
-        self.access.read(self.input_id(index)?)
+        self.access.read(self.input_operand(index)?.slot as usize)
     }
 
     /// The elements of a string input.
@@ -58,20 +73,20 @@ impl<'a> Eval<'a> {
 
     /// An output's bytes, whatever its type.
     pub fn output_bytes(&mut self, index: usize) -> Result<&'a mut [u8]> {
-        self.access.write(self.output_id(index)?)
+        self.access.write(self.output_operand(index)?.slot as usize)
     }
 
     /// Gives a shape to an output that had none after prepare. Call it before taking the output.
     pub fn resize_output(&mut self, index: usize, shape: &[usize]) -> Result<()> {
-        let (id, shape) = (self.output_id(index)?, self.context.options.limits.checked(shape)?);
-        let tensor = &self.tensors[id];
-        ensure!(
-            tensor.dynamic || tensor.shape == shape,
-            "output {index} has shape {}, not {shape}",
-            tensor.shape
-        );
-        self.access.resize(id, tensor.dtype.bytes_for(shape.elements()))?;
-        self.resized.push((id, shape));
+        let Operand { tensor: id, slot } = self.output_operand(index)?;
+        let shape = self.context.limits().checked(shape)?;
+        let tensor = &self.tensors[id as usize];
+        let Some(resized) = self.resized.as_mut().filter(|_| tensor.dynamic) else {
+            ensure!(tensor.shape == shape, "output {index} has shape {}, not {shape}", tensor.shape);
+            return Ok(());
+        };
+        self.access.resize(slot as usize, tensor.dtype.bytes_for(shape.elements()))?;
+        resized.push((id as usize, shape));
         Ok(())
     }
 
@@ -97,17 +112,19 @@ impl<'a> Eval<'a> {
         });
     }
 
+    #[inline(always)]
     pub(crate) fn cpu(&self) -> &'a Cpu {
         &self.context.cpu
     }
 
+    #[inline]
     pub(crate) fn has_input(&self, index: usize) -> bool {
-        self.node.input(index).is_some()
+        self.inputs.get(index).is_some_and(|&input| input != Operand::OMITTED)
     }
 
     /// An output as it was before this step resized it.
     pub(crate) fn output_info(&self, index: usize) -> Result<&'a TensorInfo> {
-        Ok(&self.tensors[self.output_id(index)?])
+        Ok(&self.tensors[self.output_operand(index)?.tensor as usize])
     }
 
     pub(crate) fn optional_input<T: Element>(&mut self, index: usize) -> Result<Option<&'a [T]>> {
@@ -134,14 +151,14 @@ impl<'a> Eval<'a> {
     /// An input that holds the op's state, as any plain type: `u8` gives its bytes.
     pub fn variable<T: Pod>(&mut self, index: usize) -> Result<&'a mut [T]> {
         ensure!(self.input_info(index)?.is_variable, "input {index} must be a variable");
-        self.access.write(self.input_id(index)?).map(view_mut)
+        self.access.write(self.input_operand(index)?.slot as usize).map(view_mut)
     }
 
     /// The bytes of an output of `len` bytes: for strings and variants, whose shape does not give it.
     pub(crate) fn output_sized(&mut self, index: usize, len: usize) -> Result<&'a mut [u8]> {
         let tensor = self.output_info(index)?;
         if tensor.dtype.bits() == 0 {
-            self.access.resize(self.output_id(index)?, len)?;
+            self.access.resize(self.output_operand(index)?.slot as usize, len)?;
         }
         let bytes = self.output_bytes(index)?;
         ensure!(bytes.len() == len, "output {index} has {} bytes, not {len}", bytes.len());
@@ -149,8 +166,9 @@ impl<'a> Eval<'a> {
     }
 
     /// Whether the first output already holds this input, which then cannot be taken by itself.
+    #[inline]
     pub(crate) fn overwrites(&self, index: usize) -> bool {
-        self.node.input(index).is_some_and(|input| self.access.shares(input, self.node.outputs[0]))
+        self.inputs.get(index).is_some_and(|input| input.slot == self.outputs[0].slot)
     }
 
     /// The first output, holding this input's bytes: in place if possible, else copied.
@@ -174,13 +192,45 @@ impl<'a> Eval<'a> {
         self.scratch(for_all_threads::<T>(count, self.cpu()))
     }
 
-    #[inline(always)]
-    fn input_id(&self, index: usize) -> Result<TensorId> {
-        self.node.inputs.get(index).copied().flatten().ok_or_else(|| missing("input", index))
+    /// A look at the first output that leaves it free to be resized and written afterwards.
+    #[cfg(feature = "flex")]
+    pub(crate) fn peek_output(&mut self) -> Result<&[u8]> {
+        self.access.peek(self.outputs[0].slot as usize)
+    }
+
+    /// Makes the first output show a buffer; see [`Prepare::lends_output`](super::Prepare::lends_output).
+    pub(crate) fn lend_output(&mut self, buffer: Arc<Buffer>) -> Result<()> {
+        self.access.show(self.outputs[0].slot as usize, buffer)
+    }
+
+    /// Checks that every output has as many bytes as its latest shape says.
+    #[inline(never)]
+    pub(super) fn check_resized(&self) -> Result<()> {
+        let resized = self.resized.as_deref().map_or(&[][..], |all| all);
+        for &Operand { tensor: id, slot } in self.outputs {
+            let tensor = &self.tensors[id as usize];
+            let fits = tensor.dtype.bits() == 0 || self.access.len(slot as usize) == tensor.byte_len();
+            ensure!(
+                fits || resized.iter().any(|entry| entry.0 == id as usize),
+                "it gave tensor {id} no shape"
+            );
+        }
+        Ok(())
     }
 
     #[inline(always)]
-    fn output_id(&self, index: usize) -> Result<TensorId> {
-        self.node.outputs.get(index).copied().ok_or_else(|| missing("output", index))
+    fn input_operand(&self, index: usize) -> Result<Operand> {
+        match self.inputs.get(index) {
+            Some(&input) if input.slot != Operand::OMITTED.slot => Ok(input),
+            _ => Err(missing("input", index)),
+        }
+    }
+
+    #[inline(always)]
+    fn output_operand(&self, index: usize) -> Result<Operand> {
+        match self.outputs.get(index) {
+            Some(&output) => Ok(output),
+            None => Err(missing("output", index)),
+        }
     }
 }

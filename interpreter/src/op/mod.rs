@@ -22,20 +22,32 @@
 //! let options = Options::new().custom_op("Double", Double::prepare);
 //! ```
 
+mod builder;
+mod call;
+mod context;
 mod eval;
+pub(crate) mod limits;
 mod prepare;
-mod values;
+mod registry;
+mod step;
+mod subgraph;
 
+pub(crate) use builder::{Builder, Lowering, is_quantized};
+pub(crate) use call::Call;
+pub(crate) use context::{Context, Settings};
 pub use eval::Eval;
 pub(crate) use eval::whole_lines;
 pub use prepare::Prepare;
-pub(crate) use prepare::{Outcome, Requests};
-pub(crate) use values::{Ints, check_strings, typed, typed_mut, view, view_mut};
+pub(crate) use prepare::Requests;
+pub(crate) use registry::{LowerFn, MANY, Op, PrepareFn, advice, boxed};
+pub(crate) use step::{Site, State, Step};
+pub(crate) use subgraph::{Planner, Subgraph};
 
 use crate::Result;
-pub use crate::graph::TensorInfo;
+pub use crate::ir::TensorInfo;
 
 #[cold]
+#[inline(never)]
 fn missing(side: &str, index: usize) -> crate::Error {
     error!("{side} {index} is missing")
 }

@@ -1,36 +1,35 @@
 //! A node as its kernel sees it before any data.
 
-use std::any::Any;
 use std::cell::Cell;
+use std::sync::Arc;
 
 use flintlite_kernels::Cpu;
 use flintlite_schema::options::Table;
 use flintlite_schema::{Builtin, Shape};
 use smallvec::SmallVec;
 
-use super::{Ints, TensorInfo, missing};
-use crate::context::Context;
-use crate::graph::Node;
-use crate::memory::{ALIGNMENT, Reuse, Storage};
-use crate::program::Program;
+use super::{Context, Subgraph, TensorInfo, missing};
+use crate::ir::{Fused, Graph, Ints, Node};
+use crate::memory::{ALIGNMENT, Reuse, Role, Storage};
 use crate::{DataType, Error, Result};
 
 /// What [`Kernel::prepare`](super::Kernel::prepare) works with.
 pub struct Prepare<'a> {
     pub(crate) node: &'a Node,
-    pub(crate) tensors: &'a [TensorInfo],
+    pub(super) tensors: &'a [TensorInfo],
     pub(crate) context: &'a Context,
     /// The inputs' data, when the node is prepared just before it runs.
-    pub(crate) storage: Option<&'a Storage>,
-    pub(crate) subgraph: usize,
+    pub(super) storage: Option<&'a Storage>,
+    pub(super) subgraph: usize,
     /// How many subgraph calls lead here.
-    pub(crate) depth: usize,
-    pub(crate) outcome: Outcome,
+    pub(super) depth: usize,
+    pub(super) may_keep: bool,
+    pub(super) outcome: Outcome,
 }
 
 /// What a kernel said while it was prepared.
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub(super) struct Outcome {
     /// `None` where only eval knows the shape.
     pub shapes: SmallVec<[Option<Shape>; 1]>,
     /// The inputs whose run-time values it asked for, as a bit set. The top bit stands for the rest.
@@ -41,6 +40,8 @@ pub(crate) struct Outcome {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Requests {
     pub scratch: usize,
+    /// Bytes of packed weights that last from one invoke to the next.
+    pub kept: usize,
     pub reuse: Reuse,
     pub reads_only_shapes: bool,
     pub kernel_name: &'static str,
@@ -94,7 +95,7 @@ impl<'a> Prepare<'a> {
     /// [`Eval::resize_output`]: super::Eval::resize_output
     pub fn set_output_shape(&mut self, index: usize, shape: &[usize]) -> Result<()> {
         self.output(index)?;
-        self.outcome.shapes[index] = Some(self.context.options.limits.checked(shape)?);
+        self.outcome.shapes[index] = Some(self.context.limits().checked(shape)?);
         Ok(())
     }
 
@@ -102,13 +103,27 @@ impl<'a> Prepare<'a> {
         self.node.code()
     }
 
+    /// What a rewrite or a lowering has made of the node. Its key leads to the row that takes it.
+    pub(crate) fn fused(&self) -> Option<&'a Fused> {
+        self.node.as_fused()
+    }
+
     pub(crate) fn options<T: Table>(&self) -> Result<T> {
         self.node.options()
     }
 
-    /// What the rewrite that made this node attached to it.
-    pub(crate) fn detail<T: Any>(&self) -> Option<&'a T> {
-        self.node.detail()
+    /// A tensor that describes a value inside the op.
+    pub(crate) fn intermediate(&self, index: usize) -> Result<&'a TensorInfo> {
+        self.node
+            .intermediates
+            .get(index)
+            .map(|&id| &self.tensors[id])
+            .ok_or_else(|| missing("intermediate", index))
+    }
+
+    /// The most elements in any output that has its shape.
+    pub(crate) fn largest_output(&self) -> usize {
+        self.outcome.shapes.iter().flatten().map(Shape::elements).max().unwrap_or(0)
     }
 
     pub(crate) fn cpu(&self) -> &'a Cpu {
@@ -116,7 +131,8 @@ impl<'a> Prepare<'a> {
     }
 
     /// The bytes of an input that shapes depend on. If they are not constant this fails, and the
-    /// interpreter prepares the node again while running, whenever they change.
+    /// interpreter prepares the node again while running, whenever they change. Outputs that have their
+    /// shapes by then keep their place.
     pub(crate) fn value(&self, index: usize) -> Result<&'a [u8]> {
         if let Some(bytes) = self.constant(index) {
             return Ok(bytes);
@@ -171,6 +187,27 @@ impl<'a> Prepare<'a> {
         self.reserve::<T>(super::eval::for_all_threads::<T>(count, self.cpu()));
     }
 
+    /// Whether constant weights may be kept in a packed form. If not, the packing budget is spent.
+    pub(crate) fn may_keep(&self) -> bool {
+        self.may_keep
+    }
+
+    /// Counts `count` values against the packing budget.
+    pub(crate) fn keep<T>(&mut self, count: usize) {
+        let kept = &mut self.outcome.requests.kept;
+        *kept = kept.saturating_add(count.saturating_mul(size_of::<T>()));
+    }
+
+    /// Takes back [`Prepare::view_of_input`], for an op that has more to do than to copy.
+    pub(crate) fn always_runs(&mut self) {
+        self.outcome.requests.reuse = Reuse::None;
+    }
+
+    /// The first output gets no memory: [`Eval::lend_output`](super::Eval::lend_output) supplies it.
+    pub(crate) fn lends_output(&mut self) {
+        self.outcome.requests.reuse = Reuse::Lent;
+    }
+
     /// The first output has the same bytes as this input. Eval, which must call
     /// [`Eval::output_from_input`](super::Eval::output_from_input), is skipped where they can be shared.
     pub(crate) fn view_of_input(&mut self, index: usize) {
@@ -194,11 +231,16 @@ impl<'a> Prepare<'a> {
     }
 
     /// An unplanned instance of a subgraph, for this node to own and run.
-    pub(crate) fn subgraph(&self, index: i32) -> Result<Program> {
+    pub(crate) fn subgraph(&self, index: i32, role: Role) -> Result<Box<dyn Subgraph>> {
         let graphs = &self.context.graphs;
         let Some(graph) = graphs.get(index as usize) else {
             bail!(Malformed, "subgraph {index} does not exist: there are {}", graphs.len());
         };
-        Program::new(graph, self.depth + 1, self.context)
+        self.context.planner.instantiate(graph, role, self.depth + 1, self.context)
+    }
+
+    /// [`Prepare::subgraph`] for a graph of the op's own making, which calls nothing.
+    pub(crate) fn own_subgraph(&self, graph: Graph) -> Result<Box<dyn Subgraph>> {
+        self.context.planner.instantiate(&Arc::new(graph), Role::Callee, self.depth, self.context)
     }
 }

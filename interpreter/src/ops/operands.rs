@@ -2,7 +2,8 @@
 
 use flintlite_schema::Shape;
 
-use crate::op::{Ints, Prepare, TensorInfo};
+use crate::ir::Ints;
+use crate::op::{Prepare, TensorInfo};
 use crate::{DataType, Result};
 
 /// Checks that eval will be able to read a tensor as [`Ints`].

@@ -1,9 +1,11 @@
 //! Window geometry from an op's options.
 
-use flintlite_kernels::window::Axis;
+use flintlite_kernels::window::{Axis, Window};
+use flintlite_schema::Shape;
 use flintlite_schema::options::Padding;
 
 use crate::Result;
+use crate::ir::{FusedLayer, LayerKind};
 
 /// Keeps every position in a padded axis within 31 bits.
 const MOST_REACH: u64 = 1 << 24;
@@ -27,4 +29,20 @@ pub(crate) fn axis(input: usize, taps: usize, stride: i32, dilation: i32, paddin
         before: if padding == Padding::Same { axis.padded().saturating_sub(input) / 2 } else { 0 },
         ..axis
     })
+}
+
+/// The window of a convolution over an NHWC input. `taps` are for y, then x.
+pub(crate) fn layer_window(layer: &FusedLayer, input: &Shape, taps: [usize; 2]) -> Result<Window> {
+    let (strides, dilations, padding) = match &layer.kind {
+        LayerKind::Conv(it) => ([it.stride_h, it.stride_w], [it.dilation_h, it.dilation_w], it.padding),
+        LayerKind::Depthwise(it) => ([it.stride_h, it.stride_w], [it.dilation_h, it.dilation_w], it.padding),
+        LayerKind::FullyConnected(_) | LayerKind::Pruned(_) => ([1; 2], [1; 2], Padding::Valid),
+    };
+    let [batch, height, width, channels] = input.dims("the input")?;
+    let along = |at: usize, input: usize| {
+        let [before, after] = layer.padding[at];
+        let padded = axis(before + input + after, taps[at], strides[at], dilations[at], padding)?;
+        Ok(Axis { input, before: padded.before + before, ..padded })
+    };
+    Ok(Window { batch, y: along(0, height)?, x: along(1, width)?, channels })
 }

@@ -1,63 +1,75 @@
-//! Rebuilds a graph node by node, so that a pass sees what came before and costs linear time.
+//! Walks a graph node by node for a pass, which sees what came before and costs linear time.
 
-use std::any::Any;
-use std::sync::PoisonError;
+use super::fold::Folder;
+use super::patch::Pattern;
+use super::{Edit, Pass, Patch, Phase};
+use crate::Result;
+use crate::ir::{Node, OpKey, Operation, TensorId, TensorInfo};
+use crate::op::{Context, Site, State, Step};
 
-use flintlite_schema::Builtin;
-
-use super::Pass;
-use crate::context::Context;
-use crate::graph::{Graph, Node, TensorId, TensorInfo};
-use crate::program::{Site, Step};
-use crate::{Error, ErrorKind, Result};
-
-/// The most unsupported nodes that one error lists.
-const MOST_FAULTS: usize = 100;
 /// The most nodes of the file that a fused node remembers, so that long chains of fusion stay linear in time.
 const MOST_SOURCES: usize = 32;
 
 /// A pass matches a pattern at its last node, looking back through [`Editor::producer`], and
 /// replaces that node. The others vanish once nothing reads them.
-pub(crate) struct Editor<'a> {
-    pub tensors: Vec<TensorInfo>,
-    graph: &'a Graph,
+pub(super) struct Editor<'a> {
+    pub tensors: &'a mut Vec<TensorInfo>,
     site: Site<'a>,
+    /// `None` before shapes are known, when nodes are not prepared.
+    folder: Option<Folder<'a>>,
     /// The steps so far; `None` where one has died. Boxed, since every pass moves them all.
     done: Vec<Option<Box<Step>>>,
-    /// For each tensor, its step in `done`.
-    producers: Vec<Option<usize>>,
-    /// For each tensor, the inputs of live nodes that name it, and the graph's outputs.
-    uses: Vec<usize>,
-    /// Tensors that became constant in this pass, whose readers must be prepared again.
-    fresh: Vec<bool>,
-    /// Whether nodes are prepared as they are added.
-    shapes_known: bool,
+    notes: Vec<Notes>,
+    /// Every op that the graph has had, custom ones apart.
+    present: Vec<OpKey<'static>>,
+    /// Whether some tensor is [`Notes::newly_constant`].
+    has_new_constants: bool,
+    pass: &'static str,
     sees_dynamic: bool,
-    /// From the survey of the running pass.
-    findings: Option<Box<dyn Any>>,
+}
+
+/// What the editor knows of a tensor.
+#[derive(Clone, Copy, Default)]
+struct Notes {
+    /// Its step in `done`.
+    producer: Option<usize>,
+    /// The inputs of live nodes that name it, and the graph's results.
+    uses: usize,
+    /// It became constant in this pass, so its readers must be prepared again.
+    newly_constant: bool,
+}
+
+/// A [`Patch`] whose nodes are prepared.
+struct Planned {
+    steps: Vec<Box<Step>>,
+    earlier: Vec<(usize, Option<Box<Step>>)>,
 }
 
 impl<'a> Editor<'a> {
-    pub(super) fn new(graph: &'a Graph, tensors: Vec<TensorInfo>, site: Site<'a>) -> Self {
-        let count = tensors.len();
-        let mut uses = vec![0; count];
-        for id in graph.nodes.iter().flat_map(Node::reads).chain(graph.outputs.iter().copied()) {
-            uses[id] += 1;
-        }
-        let done = graph.nodes.iter().map(|node| Some(Step::unplanned(node.clone()).into())).collect();
-        let (producers, fresh) = (vec![None; count], vec![false; count]);
-        Self {
+    pub fn new(
+        tensors: &'a mut Vec<TensorInfo>,
+        steps: Vec<Box<Step>>,
+        results: &[TensorId],
+        folder: Option<Folder<'a>>,
+        site: Site<'a>,
+    ) -> Self {
+        let mut editor = Self {
+            notes: vec![Notes::default(); tensors.len()],
             tensors,
-            graph,
             site,
-            done,
-            producers,
-            uses,
-            fresh,
-            shapes_known: false,
+            folder,
+            done: Vec::with_capacity(steps.len()),
+            present: Vec::new(),
+            has_new_constants: false,
+            pass: "",
             sees_dynamic: true,
-            findings: None,
+        };
+        results.iter().for_each(|&id| editor.notes[id].uses += 1);
+        for step in steps {
+            editor.count(&step.node);
+            editor.push(step);
         }
+        editor
     }
 
     pub fn context(&self) -> &'a Context {
@@ -66,188 +78,242 @@ impl<'a> Editor<'a> {
 
     /// The node that computes a tensor, unless it has effects or the pass may not see it.
     pub fn producer(&self, id: TensorId) -> Option<&Node> {
-        let step = self.done[self.producers[id]?].as_ref()?;
-        (self.is_visible(step) && !step.node.has_effects(&self.tensors)).then_some(&step.node)
+        let node = &self.done[self.notes[id].producer?].as_ref()?.node;
+        (self.is_visible(node) && !node.has_effects(self.tensors)).then_some(node)
     }
 
     /// The node that computes a tensor for one reader alone, so that fusing it repeats no work.
     pub fn sole_producer(&self, id: TensorId) -> Option<&Node> {
-        self.producer(id).filter(|_| self.uses[id] == 1)
+        if self.uses(id) == 1 { self.producer(id) } else { None }
     }
 
     /// [`Editor::sole_producer`], if it is this op.
-    pub fn sole(&self, id: TensorId, code: Builtin) -> Option<&Node> {
-        self.sole_producer(id).filter(|node| node.is(code))
+    pub fn sole(&self, id: TensorId, pattern: impl Into<Pattern>) -> Option<&Node> {
+        self.sole_producer(id).filter(|node| pattern.into().matches(node))
     }
 
-    /// How many inputs of nodes, and outputs of the graph, name a tensor.
+    /// How many inputs of nodes, and results of the graph, name a tensor.
     pub fn uses(&self, id: TensorId) -> usize {
-        self.uses[id]
+        self.notes[id].uses
     }
 
-    /// What the pass's survey gave.
-    pub fn findings<T: Any>(&self) -> Option<&T> {
-        self.findings.as_deref()?.downcast_ref()
+    /// The nodes that the pass may see, for a survey before it rewrites.
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.done.iter().flatten().map(|step| &step.node).filter(|node| self.is_visible(node))
     }
 
-    /// Adds a constant, or a tensor for a new node to compute.
+    /// Adds a constant, or a tensor for a new node to compute. It goes again unless the patch is applied.
     pub fn add(&mut self, tensor: TensorInfo) -> TensorId {
         self.tensors.push(tensor);
-        self.producers.push(None);
-        self.uses.push(0);
-        self.fresh.push(false);
+        self.notes.push(Notes::default());
         self.tensors.len() - 1
     }
 
-    /// Prepares every node, which infers shapes and folds constants. Lists all that are unsupported.
-    pub(super) fn infer(&mut self) -> Result<()> {
-        self.shapes_known = true;
-        let mut faults: Vec<Error> = Vec::new();
-        for Step { node, .. } in self.restart().map(|step| *step) {
-            let result = Step::plan(node.clone(), &mut self.tensors, self.site);
-            match result.map_err(|error| self.site.locate(&node, error)) {
-                Ok(step) => self.push_or_fold(step),
-                Err(error) if error.kind() == ErrorKind::Unsupported => faults.push(error),
-                Err(error) if faults.is_empty() => return Err(error),
-                // It may only follow from the file's hints, which stand in for a faulty node's shapes.
-                Err(_) => {}
+    /// Runs the passes of its phase, and gives the steps that are left.
+    pub fn apply(mut self, passes: &[Pass]) -> Result<Vec<Box<Step>>> {
+        // Passes rely on a tensor's having one value, which a variable that is also a result has not.
+        let writes_variable =
+            self.nodes().flat_map(|node| &node.outputs).any(|&id| self.tensors[id].is_variable);
+        for pass in passes.iter().filter(|_| !writes_variable) {
+            let is_due = (pass.phase == Phase::Simplify) == self.folder.is_none()
+                && pass.triggers.iter().any(|key| self.present.contains(key))
+                && self.context().settings.allows(pass.name);
+            if is_due {
+                self.pass = pass.name;
+                self.sees_dynamic = pass.phase != Phase::Fuse;
+                (pass.run)(&mut self)?;
             }
-            self.site.context.canceller.check()?;
         }
-        faults.into_iter().take(MOST_FAULTS).reduce(|all, fault| all.and(&fault)).map_or(Ok(()), Err)
+        Ok(self.done.into_iter().flatten().collect())
     }
 
-    pub(super) fn apply(&mut self, pass: &Pass) -> Result<()> {
-        self.sees_dynamic = pass.sees_dynamic;
-        self.fresh.fill(false);
-        self.findings = pass.survey.map(|survey| {
-            let visible = self.done.iter().flatten().filter(|step| self.is_visible(step));
-            survey(self, &mut visible.map(|step| &step.node))
-        });
-        for mut step in self.restart() {
+    /// Offers each node in turn to `matcher`, which gives the patch for it, or `None` to keep it.
+    pub fn rewrite<P: Into<Patch>>(&mut self, matcher: impl Fn(&mut Self, &Node) -> Option<P>) -> Result<()> {
+        self.walk(&|editor, node| matcher(editor, node).map(P::into))
+    }
+
+    fn walk(&mut self, matcher: &dyn Fn(&mut Self, &Node) -> Option<Patch>) -> Result<()> {
+        self.notes.iter_mut().for_each(|notes| *notes = Notes { uses: notes.uses, ..Notes::default() });
+        self.has_new_constants = false;
+        let room = Vec::with_capacity(self.done.len());
+        for mut step in std::mem::replace(&mut self.done, room).into_iter().flatten() {
             self.site.context.canceller.check()?;
-            if self.shapes_known && step.node.reads().any(|id| self.fresh[id]) {
-                let planned = Step::plan(step.node.clone(), &mut self.tensors, self.site);
-                *step = planned.map_err(|error| self.site.locate(&step.node, error))?;
-                if self.fold(&step) {
+            if self.has_new_constants && step.node.reads().any(|id| self.notes[id].newly_constant) {
+                self.plan(&mut step).map_err(|error| self.site.locate(&step.node, error))?;
+                if self.fold(&mut step) {
                     continue;
                 }
             }
-            let nodes = if self.is_visible(&step) { (pass.rewrite)(self, &step.node) } else { None };
-            match nodes.and_then(|nodes| self.planned(nodes, &step.node, pass.name)) {
-                Some(steps) => self.replace(&step.node, steps),
-                None => self.push(step),
+            let tensor_count = self.tensors.len();
+            let patch = if self.is_visible(&step.node) { matcher(self, &step.node) } else { None };
+            if patch.is_none_or(|patch| !self.try_patch(patch, &step.node)) {
+                self.tensors.truncate(tensor_count);
+                self.notes.truncate(tensor_count);
+                self.push(step);
             }
         }
         Ok(())
     }
 
-    pub(super) fn finish(mut self) -> (Vec<TensorInfo>, Vec<Step>) {
-        let steps = self.restart().map(|step| *step).collect();
-        (self.tensors, steps)
+    fn is_visible(&self, node: &Node) -> bool {
+        self.sees_dynamic || !node.operands().any(|id| self.tensors[id].dynamic)
     }
 
-    /// Takes the live steps, for the caller to push again.
-    fn restart(&mut self) -> impl Iterator<Item = Box<Step>> + use<> {
-        let count = self.done.len();
-        self.producers.fill(None);
-        std::mem::replace(&mut self.done, Vec::with_capacity(count)).into_iter().flatten()
-    }
-
-    fn is_visible(&self, step: &Step) -> bool {
-        self.sees_dynamic || !step.node.outputs.iter().any(|&id| self.tensors[id].dynamic)
-    }
-
-    /// Prepares a replacement. One that fails, or changes a shape, is dropped: the original is right.
-    fn planned(&mut self, nodes: Vec<Node>, old: &Node, pass: &str) -> Option<Vec<Step>> {
-        if !self.shapes_known {
-            return Some(nodes.into_iter().map(Step::unplanned).collect());
+    fn plan(&mut self, step: &mut Step) -> Result<()> {
+        if self.folder.is_none() {
+            self.site.context.canonicalize(&mut step.node, self.tensors);
+            return Ok(());
         }
-        let before: Vec<_> = old.outputs.iter().map(|&id| self.tensors[id].clone()).collect();
-        let steps: Result<Vec<_>> =
-            nodes.into_iter().map(|node| Step::plan(node, &mut self.tensors, self.site)).collect();
-        let kept = |(&id, old): (&TensorId, &TensorInfo)| {
-            let new = &self.tensors[id];
-            old.dynamic == new.dynamic && (old.dynamic || old.shape == new.shape)
-        };
-        let reason = match steps {
-            Ok(steps) if old.outputs.iter().zip(&before).all(kept) => return Some(steps),
-            Ok(_) => error!("its result has another shape"),
-            Err(error) => error,
-        };
-        log::debug!("rewrite {pass} is dropped at {}", self.site.locate(old, reason));
-        old.outputs.iter().zip(before).for_each(|(&id, tensor)| self.tensors[id] = tensor);
-        None
+        step.plan(self.tensors, self.site)?;
+        // A node whose inputs a pass has only now given shapes is lowered while running.
+        if let State::Lowered(_) = step.state {
+            step.state = State::Deferred;
+        }
+        Ok(())
     }
 
-    fn replace(&mut self, old: &Node, mut steps: Vec<Step>) {
-        steps.iter().flat_map(|step| step.node.reads()).for_each(|id| self.uses[id] += 1);
+    /// A patch that fails to prepare, or changes a shape, is dropped: the original is right.
+    fn try_patch(&mut self, mut patch: Patch, old: &Node) -> bool {
+        if let Some(constant) = patch.constant.take() {
+            self.tensors[old.outputs[0]].constant = Some(constant);
+            self.folder.iter_mut().for_each(|folder| folder.mark_stable(old.outputs[0]));
+            self.retire(old);
+            return true;
+        }
+        let results = old.outputs.iter().copied().chain(patch.earlier.iter().map(|edit| edit.result));
+        let before: Vec<_> =
+            results.map(|id| (id, self.tensors[id].dynamic, self.tensors[id].shape.clone())).collect();
+        let planned = self.plan_patch(patch).and_then(|planned| {
+            for (id, dynamic, shape) in &before {
+                let new = &self.tensors[*id];
+                ensure!(
+                    *dynamic == new.dynamic && (*dynamic || *shape == new.shape),
+                    "its result has another shape"
+                );
+            }
+            Ok(planned)
+        });
+        match planned {
+            Ok(planned) => {
+                self.commit(planned, old);
+                true
+            }
+            Err(reason) => {
+                log::debug!("rewrite {} is dropped at {}", self.pass, self.site.locate(old, reason));
+                for (id, dynamic, shape) in before {
+                    (self.tensors[id].dynamic, self.tensors[id].shape) = (dynamic, shape);
+                }
+                false
+            }
+        }
+    }
+
+    fn plan_patch(&mut self, patch: Patch) -> Result<Planned> {
+        let mut planned = Planned { steps: Vec::new(), earlier: Vec::new() };
+        for Edit { result, node } in patch.earlier {
+            let at = self.notes[result].producer.ok_or_else(|| error!("no step computes tensor {result}"))?;
+            let mut step = node.map(Step::unchecked);
+            step.as_deref_mut().map(|step| self.plan(step)).transpose()?;
+            planned.earlier.push((at, step));
+        }
+        for node in patch.nodes {
+            self.plan(planned.steps.push_mut(Step::unchecked(node)))?;
+        }
+        Ok(planned)
+    }
+
+    fn commit(&mut self, Planned { mut steps, earlier }: Planned, old: &Node) {
+        for step in steps.iter().chain(earlier.iter().filter_map(|edit| edit.1.as_ref())) {
+            self.count(&step.node);
+            if let Some(folder) = &mut self.folder {
+                step.node.outputs.iter().for_each(|&id| folder.mark_rewritten(id));
+            }
+        }
+        for (at, step) in earlier {
+            let Some(replaced) = std::mem::replace(&mut self.done[at], step) else { continue };
+            let sources = self.release(&replaced.node);
+            self.done[at].iter_mut().for_each(|step| step.node.sources = sources[..].into());
+        }
         let mut sources = self.release(old);
         for step in steps.iter_mut().filter(|step| step.node.sources.is_empty()) {
-            step.node.sources = old.sources.clone();
+            step.node.sources.clone_from(&old.sources);
         }
         if let Some(last) = steps.last_mut() {
             sources.retain(|source| !last.node.sources.contains(source));
             let room = MOST_SOURCES.saturating_sub(last.node.sources.len());
             last.node.sources.extend(sources.into_iter().take(room));
         }
-        steps.into_iter().for_each(|step| self.push_or_fold(step));
+        for mut step in steps {
+            // An earlier one may have folded, and weights are better known to be constant.
+            let is_stale =
+                self.has_new_constants && step.node.reads().any(|id| self.notes[id].newly_constant);
+            if is_stale && self.plan(&mut step).is_err() {
+                step.state = State::Deferred;
+            }
+            if !self.fold(&mut step) {
+                self.push(step);
+            }
+        }
+    }
+
+    /// Notes what a new node reads, and its op.
+    fn count(&mut self, node: &Node) {
+        node.reads().for_each(|id| self.notes[id].uses += 1);
+        let key = match &node.operation {
+            Operation::Builtin(code) => OpKey::Builtin(*code),
+            Operation::Map { .. } => OpKey::MAP,
+            Operation::Fused(fused) => fused.key(),
+            Operation::Custom(_) => return,
+        };
+        if !self.present.contains(&key) {
+            self.present.push(key);
+        }
     }
 
     /// Forgets a node's reads, and removes the nodes that only it needed. Gives all their sources.
     fn release(&mut self, node: &Node) -> Vec<usize> {
-        let (mut sources, mut unread) = (node.sources.to_vec(), node.reads().collect::<Vec<_>>());
-        while let Some(id) = unread.pop() {
-            self.uses[id] -= 1;
+        node.reads().for_each(|id| self.notes[id].uses -= 1);
+        let mut sources = node.sources.to_vec();
+        sources.extend(self.remove_unread(node.reads().collect()));
+        sources
+    }
+
+    /// Removes the nodes that compute these tensors for nothing, and so on back. Gives their sources.
+    pub fn remove_unread(&mut self, mut tensors: Vec<TensorId>) -> Vec<usize> {
+        let mut sources = Vec::new();
+        while let Some(id) = tensors.pop() {
+            let Notes { producer: Some(at), uses: 0, .. } = self.notes[id] else { continue };
             let is_dead = |step: &mut Box<Step>| {
-                step.node.outputs.iter().all(|&id| self.uses[id] == 0)
-                    && !step.node.has_effects(&self.tensors)
+                step.node.outputs.iter().all(|&id| self.notes[id].uses == 0)
+                    && !step.node.has_effects(self.tensors)
             };
-            if self.uses[id] == 0
-                && let Some(dead) = self.producers[id].and_then(|index| self.done[index].take_if(is_dead))
-            {
-                unread.extend(dead.node.reads());
-                sources.extend(dead.node.sources);
+            if let Some(dead) = self.done[at].take_if(is_dead) {
+                dead.node.reads().for_each(|id| self.notes[id].uses -= 1);
+                tensors.extend(dead.node.reads());
+                sources.extend_from_slice(&dead.node.sources);
             }
         }
         sources
     }
 
     fn push(&mut self, step: Box<Step>) {
-        step.node.outputs.iter().for_each(|&id| self.producers[id] = Some(self.done.len()));
+        step.node.outputs.iter().for_each(|&id| self.notes[id].producer = Some(self.done.len()));
         self.done.push(Some(step));
     }
 
-    fn push_or_fold(&mut self, step: Step) {
-        if !self.fold(&step) {
-            self.push(step.into());
+    fn fold(&mut self, step: &mut Step) -> bool {
+        let folded =
+            self.folder.as_mut().is_some_and(|folder| folder.fold(step, self.tensors, self.site.context));
+        if folded {
+            self.retire(&step.node);
         }
+        folded
     }
 
-    /// Turns a step's outputs into constants, if it can. A step that fails is left to fail in eval.
-    fn fold(&mut self, step: &Step) -> bool {
-        if !step.can_fold(&self.tensors) {
-            return false;
-        }
-        let (node, graph) = (&step.node, self.graph);
-        let lock = || graph.folded.lock().unwrap_or_else(PoisonError::into_inner);
-        let shared = lock();
-        let in_file = |id: TensorId| graph.tensors.get(id).is_some_and(|tensor| tensor.constant.is_some());
-        // Results that follow from the file's constants alone are shared by every plan of the graph.
-        let lasting = node.reads().all(|id| in_file(id) || shared.contains_key(&id))
-            && node.outputs.iter().all(|&id| id < graph.tensors.len() && !self.tensors[id].dynamic);
-        if lasting && node.outputs.iter().all(|id| shared.contains_key(id)) {
-            node.outputs.iter().for_each(|id| self.tensors[*id].constant = shared.get(id).cloned());
-        } else {
-            drop(shared);
-            let Ok(results) = step.fold(&self.tensors, self.site) else { return false };
-            for (&id, result) in node.outputs.iter().zip(results) {
-                lock().extend(result.constant.clone().filter(|_| lasting).map(|constant| (id, constant)));
-                self.tensors[id] = result;
-            }
-        }
-        node.outputs.iter().for_each(|&id| self.fresh[id] = true);
+    /// For a node whose outputs have become constants.
+    fn retire(&mut self, node: &Node) {
+        node.outputs.iter().for_each(|&id| self.notes[id].newly_constant = true);
+        self.has_new_constants = true;
         self.release(node);
-        true
     }
 }

@@ -1,57 +1,70 @@
-//! Small named passes that make a graph faster without changing its results.
-//!
-//! Simplifying passes need no shapes, and run once for a model. Fusing passes run after shape
-//! inference, so again after each resize.
+//! Infers shapes, and makes a graph faster by small named passes that do not change its results.
 
 mod composite;
 mod editor;
 mod elementwise;
+mod fold;
+mod inference;
 mod layers;
 mod layout;
-mod lowering;
 mod norms;
+mod patch;
+mod set_row;
 mod sparse;
 mod weights;
 
-use std::any::Any;
-
-pub(crate) use editor::Editor;
+use editor::Editor;
+pub(crate) use inference::Inference;
+use patch::{Edit, Patch};
 
 use crate::Result;
-use crate::graph::{Graph, Node, TensorInfo};
-use crate::program::{Site, Step};
+use crate::ir::{Graph, OpKey};
+use crate::op::{Site, Step};
 
+#[derive(Clone, Copy)]
 pub(crate) struct Pass {
     pub name: &'static str,
-    /// The nodes that take a node's place and compute its outputs, or `None` to keep it.
-    rewrite: fn(&mut Editor, &Node) -> Option<Vec<Node>>,
-    sees_dynamic: bool,
-    survey: Option<Survey>,
+    phase: Phase,
+    /// It finds nothing in a graph that has none of these.
+    pub triggers: &'static [OpKey<'static>],
+    /// The ops that it may add. Without one, its patch is dropped.
+    pub emits: &'static [OpKey<'static>],
+    run: fn(&mut Editor) -> Result<()>,
 }
 
-/// Looks at the whole graph before a pass, which reads the result with [`Editor::findings`].
-type Survey = fn(&Editor, &mut dyn Iterator<Item = &Node>) -> Box<dyn Any>;
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    /// Once for a model, with no shapes. Nodes are unchecked: any input or output may be missing.
+    Simplify,
+    /// Once for each set of shapes, on prepared nodes whose outputs have fixed shapes.
+    Fuse,
+    /// The same, but it also sees nodes whose shapes are only hints.
+    FuseDynamic,
+}
 
 impl Pass {
-    const fn new(name: &'static str, rewrite: fn(&mut Editor, &Node) -> Option<Vec<Node>>) -> Self {
-        Self { name, rewrite, sees_dynamic: false, survey: None }
+    const fn new(
+        name: &'static str,
+        triggers: &'static [OpKey<'static>],
+        run: fn(&mut Editor) -> Result<()>,
+    ) -> Self {
+        Self { name, phase: Phase::Fuse, triggers, emits: &[], run }
     }
 
-    const fn with_survey(self, survey: Survey) -> Self {
-        Self { survey: Some(survey), ..self }
+    const fn emits(self, emits: &'static [OpKey<'static>]) -> Self {
+        Self { emits, ..self }
     }
 
-    /// Also offers it nodes whose shapes are only hints.
-    const fn with_dynamic_nodes(self) -> Self {
-        Self { sees_dynamic: true, ..self }
+    const fn phase(self, phase: Phase) -> Self {
+        Self { phase, ..self }
     }
 }
 
-/// Their nodes are unchecked: any input or output may be missing.
-const SIMPLIFYING: &[&[Pass]] = &[composite::PASSES, weights::PASSES];
-
-const FUSING: &[&[Pass]] = &[
-    lowering::PASSES,
+/// In the order that they run. Order decides only what is found: a pass sees a fused op as no builtin one.
+pub(crate) const FAMILIES: &[&[Pass]] = &[
+    composite::PASSES,
+    set_row::PASSES,
+    weights::PASSES,
     sparse::PASSES,
     layout::PASSES,
     norms::PASSES,
@@ -61,45 +74,19 @@ const FUSING: &[&[Pass]] = &[
     layout::LAST_PASSES,
 ];
 
-pub(crate) fn pass_names() -> impl Iterator<Item = &'static str> {
-    SIMPLIFYING.iter().chain(FUSING).copied().flatten().map(|pass| pass.name)
-}
-
-pub(crate) fn simplify(graph: &Graph, site: Site) -> Result<Graph> {
-    let (tensors, steps) = apply(Editor::new(graph, graph.tensors.clone(), site), SIMPLIFYING, graph, site)?;
+pub(crate) fn simplify(graph: &Graph, passes: &[Pass], site: Site) -> Result<Graph> {
+    let mut tensors = graph.tensors.clone();
+    let steps = graph.nodes.iter().cloned().map(Step::unchecked).collect();
+    let results: Vec<_> = graph.results().collect();
+    let steps = Editor::new(&mut tensors, steps, &results, None, site).apply(passes)?;
     Ok(Graph {
         index: graph.index,
         tensors,
         nodes: steps.into_iter().map(|step| step.node).collect(),
         inputs: graph.inputs.clone(),
         outputs: graph.outputs.clone(),
-        ..Graph::default()
+        kept: graph.kept.clone(),
+        initial: graph.initial.clone(),
+        folded: Default::default(),
     })
-}
-
-/// The steps that run a graph whose inputs have the shapes in `tensors`, and every tensor's shape.
-pub(crate) fn plan(
-    graph: &Graph,
-    tensors: Vec<TensorInfo>,
-    site: Site,
-) -> Result<(Vec<TensorInfo>, Vec<Step>)> {
-    let mut editor = Editor::new(graph, tensors, site);
-    editor.infer()?;
-    apply(editor, FUSING, graph, site)
-}
-
-fn apply(
-    mut editor: Editor,
-    passes: &[&[Pass]],
-    graph: &Graph,
-    site: Site,
-) -> Result<(Vec<TensorInfo>, Vec<Step>)> {
-    // Passes rely on a tensor's having one value, which a variable that is also a result has not.
-    let mut results = graph.nodes.iter().flat_map(|node| &node.outputs);
-    if !results.any(|&id| graph.tensors[id].is_variable) {
-        for pass in passes.iter().copied().flatten().filter(|pass| site.context.options.allows(pass.name)) {
-            editor.apply(pass)?;
-        }
-    }
-    Ok(editor.finish())
 }

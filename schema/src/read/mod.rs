@@ -130,8 +130,12 @@ impl Reader<'_> {
         };
         faults.check_unused(&graph)?;
         for &input in &graph.inputs {
-            // The caller supplies an input, whatever the file stores for it.
-            (graph.tensors[input].data, graph.tensors[input].sparsity) = (None, None);
+            // An input is no constant, whatever the file stores for it.
+            let tensor = &mut graph.tensors[input];
+            if let Some(data) = tensor.data.take() {
+                tensor.initial = tensor.sparsity.is_none().then_some(data);
+            }
+            tensor.sparsity = None;
         }
         // Counted once: a file may name a tensor of very many axes very many times.
         let elements: Vec<_> = graph.tensors.iter().map(|tensor| tensor.shape.elements()).collect();

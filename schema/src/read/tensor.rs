@@ -36,6 +36,7 @@ impl Reader<'_> {
             name: text(raw.name()),
             shape_signature: raw.shape_signature().map(|lengths| lengths.iter().collect()),
             quantization: quantization.transpose()?.flatten().map(Arc::new),
+            initial: None,
             is_variable: raw.is_variable(),
             dtype,
             shape,

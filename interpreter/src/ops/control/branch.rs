@@ -1,6 +1,7 @@
 //! IF, STABLEHLO_CASE and STABLEHLO_COMPOSITE: run one subgraph out of two, many or one.
 
 use super::callee::{Callee, bounded};
+use crate::memory::Role;
 use crate::ops::prelude::*;
 
 pub(super) struct Branch {
@@ -29,7 +30,7 @@ impl Kernel for Branch {
         let (mut branches, mut planned, mut fault) = (Vec::new(), Vec::new(), error!("it has no branches"));
         bounded(node.context, || {
             for subgraph in subgraphs {
-                let mut branch = Callee::new(node, subgraph, usize::from(selector.is_some()))?;
+                let mut branch = Callee::new(node, subgraph, usize::from(selector.is_some()), Role::Callee)?;
                 branch.check_results(node)?;
                 match branch.plan(node.context)? {
                     Ok(()) => planned.push(branches.len()),
@@ -58,11 +59,11 @@ impl Kernel for Branch {
             Some(_) => (io.input::<i32>(0)?[0] as u32 as usize).min(self.branches.len() - 1),
         };
         let (branch, first) = (&mut self.branches[pick], usize::from(self.selector.is_some()));
-        for index in first..io.node.inputs.len() {
+        for index in first..io.input_count() {
             branch.pass(index - first, &io.input_info(index)?.shape, io.input_bytes(index)?, io.context)?;
         }
         branch.run(io.context)?;
-        let mut results = branch.program.graph.outputs.iter().enumerate();
+        let mut results = branch.program.graph().outputs.iter().enumerate();
         results.try_for_each(|(index, &id)| branch.give(id, io, index))
     }
 }

@@ -1,13 +1,13 @@
 //! A subgraph as the node that calls it sees it: arguments in, results out.
 
-use crate::context::Context;
-use crate::graph::{Graph, TensorId};
+use crate::ir::{Graph, TensorId};
+use crate::memory::Role;
+use crate::op::{Context, Subgraph};
 use crate::ops::prelude::*;
-use crate::program::Program;
 use crate::{Error, ErrorKind};
 
 pub(super) struct Callee {
-    pub program: Program,
+    pub program: Box<dyn Subgraph>,
     /// Whether anything reads each input. The others need no copy.
     used: Vec<bool>,
 }
@@ -34,7 +34,7 @@ pub(crate) fn bounded<T>(context: &Context, prepare: impl FnOnce() -> Result<T>)
 
 /// Counts one planning of a subgraph, inside [`bounded`].
 pub(crate) fn charge_planning(graph: &Graph, context: &Context) -> Result<()> {
-    let (mut planning, limit) = (context.state::<Planning>(), context.options.limits.nodes);
+    let (mut planning, limit) = (context.state::<Planning>(), context.limits().nodes);
     planning.work = planning.work.saturating_add(graph.nodes.len().max(graph.tensors.len() / 4) + 1);
     ensure!(planning.work / 2 <= limit, Limit, "planning nested calls passes the limit of {limit} nodes");
     Ok(())
@@ -42,9 +42,10 @@ pub(crate) fn charge_planning(graph: &Graph, context: &Context) -> Result<()> {
 
 impl Callee {
     /// A subgraph that takes the node's inputs from `first` on, with their shapes.
-    pub fn new(node: &Prepare, subgraph: i32, first: usize) -> Result<Self> {
-        let mut program = node.subgraph(subgraph)?;
-        let graph = program.graph.clone();
+    #[inline(never)]
+    pub fn new(node: &Prepare, subgraph: i32, first: usize, role: Role) -> Result<Self> {
+        let mut program = node.subgraph(subgraph, role)?;
+        let graph = program.graph().clone();
         let (takes, given) = (graph.inputs.len(), node.input_count() - first);
         ensure!(takes == given, Malformed, "subgraph {subgraph} takes {takes} inputs, but is given {given}");
 
@@ -61,7 +62,7 @@ impl Callee {
 
     /// Checks that the subgraph's results have the types of the node's outputs.
     pub fn check_results(&self, node: &Prepare) -> Result<()> {
-        let graph = &self.program.graph;
+        let graph = self.program.graph();
         let (subgraph, gives, wanted) = (graph.index, graph.outputs.len(), node.output_count());
         ensure!(gives == wanted, Malformed, "subgraph {subgraph} gives {gives} results, not {wanted}");
         for index in 0..wanted {
@@ -74,7 +75,7 @@ impl Callee {
     /// Plans it, inside [`bounded`]. Shapes that do not fit are the inner error: the model may
     /// never call the subgraph with them, and the same error comes again if it does.
     pub fn plan(&mut self, context: &Context) -> Result<Result<(), Error>> {
-        charge_planning(&self.program.graph, context)?;
+        charge_planning(self.program.graph(), context)?;
         match self.program.plan(context) {
             Err(error) if error.kind() != ErrorKind::Invalid => Err(error),
             planned => Ok(planned),
@@ -102,19 +103,19 @@ impl Callee {
         bytes: &[u8],
         context: &Context,
     ) -> Result<()> {
-        let id = self.program.graph.inputs[index];
+        let id = self.program.graph().inputs[index];
         self.program.resize(id, shape);
-        self.program.write(id, bytes, context)
+        self.program.allocate(context)?.resized(id, bytes.len())?.copy_from_slice(bytes);
+        Ok(())
     }
 
     pub fn run(&mut self, context: &Context) -> Result<()> {
-        self.program.allocate(context)?;
         self.program.run(context)
     }
 
     /// Copies one of the subgraph's tensors to an output of the node.
     pub fn give(&self, id: TensorId, io: &mut Eval, output: usize) -> Result<()> {
-        set_output(io, output, &self.program.tensors[id].shape, self.program.bytes(id))
+        set_output(io, output, &self.program.tensor(id).shape, self.program.bytes(id))
     }
 }
 

@@ -1,8 +1,8 @@
 //! WHILE and STABLEHLO_WHILE. The loop's state lives in the inputs of its body.
 
 use super::callee::{Callee, bounded, set_output};
-use crate::context::Context;
-use crate::memory::Buffer;
+use crate::memory::{Buffer, Region, Role};
+use crate::op::Context;
 use crate::ops::prelude::*;
 
 pub(super) struct While {
@@ -24,15 +24,15 @@ impl Kernel for While {
             Some(Builtin::While) => node.options().map(|options::While { cond, body }| (cond, body))?,
             _ => node.options().map(|options::StablehloWhile { cond, body }| (cond, body))?,
         };
-        let (mut condition, mut body) = (Callee::new(node, condition, 0)?, Callee::new(node, body, 0)?);
+        let mut condition = Callee::new(node, condition, 0, Role::Callee)?;
+        let mut body = Callee::new(node, body, 0, Role::LoopBody)?;
         let (count, outputs) = (node.input_count(), node.output_count());
         ensure!(count == outputs, Malformed, "it has {count} inputs, but {outputs} outputs");
         body.check_results(node)?;
-        body.program.keeps_inputs = false;
         for index in 0..count {
             node.input_of(index, node.output(index)?.dtype)?;
         }
-        let decides = condition.program.graph.outputs.len() == 1;
+        let decides = condition.program.graph().outputs.len() == 1;
         ensure!(
             decides && condition.program.output(0).dtype == DataType::Bool,
             Malformed,
@@ -49,7 +49,8 @@ impl Kernel for While {
                     if !input.dynamic && body.result_shape(index) != Some(&input.shape) {
                         settled = false;
                         for program in [&mut condition.program, &mut body.program] {
-                            program.make_dynamic(program.graph.inputs[index]);
+                            let input = program.graph().inputs[index];
+                            program.make_dynamic(input);
                         }
                     }
                 }
@@ -63,7 +64,7 @@ impl Kernel for While {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (context, count) = (io.context, io.node.inputs.len());
+        let (context, count) = (io.context, io.input_count());
         for index in 0..count {
             self.condition.pass(index, &io.input_info(index)?.shape, io.input_bytes(index)?, context)?;
         }
@@ -83,11 +84,11 @@ impl Kernel for While {
             body.run(context)?;
             carry(body, carried, context)?;
             for &Carried { index, .. } in carried.iter() {
-                let id = body.program.graph.inputs[index];
-                condition.pass(index, &body.program.tensors[id].shape, body.program.bytes(id), context)?;
+                let id = body.program.graph().inputs[index];
+                condition.pass(index, &body.program.tensor(id).shape, body.program.bytes(id), context)?;
             }
             if !holds(condition, context)? {
-                let mut state = body.program.graph.inputs.iter().enumerate();
+                let mut state = body.program.graph().inputs.iter().enumerate();
                 return state.try_for_each(|(index, &id)| body.give(id, io, index));
             }
         }
@@ -96,21 +97,21 @@ impl Kernel for While {
 
 fn holds(condition: &mut Callee, context: &Context) -> Result<bool> {
     condition.run(context)?;
-    match condition.program.bytes(condition.program.graph.outputs[0]) {
+    match condition.program.bytes(condition.program.graph().outputs[0]) {
         &[flag] => Ok(flag != 0),
         flags => bail!("the condition gives {} values, not one", flags.len()),
     }
 }
 
 fn find_carried(body: &Callee) -> Vec<Carried> {
-    let (graph, Some(storage)) = (&body.program.graph, &body.program.storage) else { return Vec::new() };
-    let roots = &storage.layout.roots;
-    let mut is_input = vec![false; roots.len()];
-    graph.inputs.iter().for_each(|&id| is_input[roots[id]] = true);
+    let graph = body.program.graph();
+    let storage = body.program.storage();
+    let mut is_input = vec![false; graph.tensors.len()];
+    graph.inputs.iter().for_each(|&id| is_input[id] = true);
     let changed = (0..graph.inputs.len()).filter(|&index| graph.inputs[index] != graph.outputs[index]);
     let staged = |index: usize| {
-        let root = roots[graph.outputs[index]];
-        (is_input[root] && root != graph.inputs[index]).then(Default::default)
+        let root = storage.root(graph.outputs[index]);
+        (is_input.get(root) == Some(&true) && root != graph.inputs[index]).then(Default::default)
     };
     changed.map(|index| Carried { index, staged: staged(index) }).collect()
 }
@@ -119,7 +120,7 @@ fn find_carried(body: &Callee) -> Vec<Carried> {
 fn carry(body: &mut Callee, carried: &mut [Carried], context: &Context) -> Result<()> {
     for Carried { index, staged } in carried.iter_mut() {
         if let Some((shape, buffer)) = staged {
-            let bytes = body.program.bytes(body.program.graph.outputs[*index]);
+            let bytes = body.program.bytes(body.program.graph().outputs[*index]);
             buffer.resize(bytes.len(), &context.memory)?;
             buffer.values_mut().copy_from_slice(bytes);
             *shape = body.program.output(*index).shape.clone();
@@ -131,12 +132,14 @@ fn carry(body: &mut Callee, carried: &mut [Carried], context: &Context) -> Resul
             continue;
         }
         let program = &mut body.program;
-        let (from, to) = (program.graph.outputs[*index], program.graph.inputs[*index]);
-        if program.tensors[to].dynamic {
-            program.tensors[to].shape = program.tensors[from].shape.clone();
+        let (from, to) = (program.graph().outputs[*index], program.graph().inputs[*index]);
+        if program.tensor(to).dynamic {
+            let shape = program.tensor(from).shape.clone();
+            program.resize(to, &shape);
         }
-        let mut access = program.allocate(context)?.access(None);
-        if !access.shares(from, to) {
+        let mut access = program.allocate(context)?.access(Region::default());
+        let [from, to] = [from, to].map(|id| access.root(id));
+        if from != to {
             let bytes = access.read(from)?;
             access.resize(to, bytes.len())?;
             access.write(to)?.copy_from_slice(bytes);

@@ -1,28 +1,23 @@
-//! Subgraph calls, state that outlives an invoke, and the hashing and text ops.
+//! Subgraph calls, and state that outlives an invoke.
 
 mod branch;
 mod callee;
-mod census;
+mod declared;
 mod hashtable;
-mod lookup;
 mod loops;
-mod lsh;
 mod once;
 mod resources;
-mod row;
-mod skip_gram;
 mod variable;
 
-pub(crate) use callee::{bounded, charge_planning};
-pub(crate) use row::SET_ROW;
-pub(crate) use variable::{JOIN_VARIABLE, Joining, UPDATE_VARIABLE};
+pub(super) use callee::{bounded, charge_planning};
 
 use super::prelude::*;
+use crate::ir::JoinVariable;
 
 const TABLE: &str = "string to int64, int64 to string";
 
 /// An op that runs subgraphs, which may hold anything.
-const fn call(code: Builtin, prepare: super::PrepareFn, least_inputs: usize) -> Op {
+const fn call(code: Builtin, prepare: PrepareFn, least_inputs: usize) -> Op {
     Op::builtin(code, prepare, least_inputs..=MANY, "any").outputs(0..=MANY).stateful()
 }
 
@@ -40,7 +35,6 @@ pub(super) const OPS: &[Op] = &[
     Op::builtin(Builtin::HashtableImport, boxed::<hashtable::Import>, 3..=3, TABLE).outputs(0..=0).stateful(),
     Op::builtin(Builtin::HashtableFind, boxed::<hashtable::Find>, 3..=3, TABLE).stateful(),
     Op::builtin(Builtin::HashtableSize, boxed::<hashtable::Size>, 1..=1, TABLE).stateful(),
-    Op::builtin(Builtin::HashtableLookup, boxed::<lookup::Lookup>, 3..=3, "any").outputs(2..=2),
-    Op::builtin(Builtin::LshProjection, boxed::<lsh::Projection>, 2..=3, "any"),
-    Op::builtin(Builtin::SkipGram, boxed::<skip_gram::SkipGram>, 1..=1, "string").unfolded(),
+    Op::internal("UPDATE_VARIABLE", boxed::<variable::Update>).stateful(),
+    Op::internal("JOIN_VARIABLE", boxed::<JoinVariable>).stateful(),
 ];

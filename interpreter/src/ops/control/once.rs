@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::callee::{Callee, bounded};
+use crate::memory::Role;
 use crate::ops::prelude::*;
 
 /// The subgraphs that have run.
@@ -18,7 +19,7 @@ impl Kernel for CallOnce {
         if node.context.state::<Finished>().0.contains(&(subgraph as usize)) {
             return Ok(Self(None));
         }
-        let mut callee = Callee::new(node, subgraph, 0)?;
+        let mut callee = Callee::new(node, subgraph, 0, Role::Callee)?;
         callee.check_results(node)?;
         bounded(node.context, || callee.plan(node.context)?)?;
         Ok(Self(Some(callee)))
@@ -26,7 +27,7 @@ impl Kernel for CallOnce {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let Some(callee) = &mut self.0 else { return Ok(()) };
-        let subgraph = callee.program.graph.index;
+        let subgraph = callee.program.graph().index;
         if !io.context.state::<Finished>().0.contains(&subgraph) {
             callee.run(io.context)?;
             io.context.state::<Finished>().0.insert(subgraph);

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::callee::set_output;
-use super::census::Census;
+use super::declared::Declarations;
 use super::resources::{Resources, check_handle, handle};
-use crate::memory::{Buffer, Quota, Reuse};
+use crate::ir::JoinVariable;
+use crate::memory::{Buffer, Quota};
 use crate::ops::indexing::UpdateSlice;
 use crate::ops::prelude::*;
 
@@ -43,7 +44,7 @@ impl Kernel for Handle {
         let TensorInfo { dtype, shape, .. } = node.output(0)?;
         ensure!(matches!(dtype, DataType::Resource | DataType::I32), "output 0 is {dtype}, not a resource");
         node.set_output_shape(0, if shape.elements() == 1 { shape } else { &[] })?;
-        Ok(Self(Census::of(node.context).handle(node.node)? as i32))
+        Ok(Self(Declarations::of(node.context).handle(node.node)? as i32))
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
@@ -59,9 +60,12 @@ impl Kernel for Read {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         check_handle(node)?;
         // A deferred node's output has the shape of its last run, which declares nothing.
-        let TensorInfo { shape, dynamic: false, .. } = node.output(0)? else { return Ok(Self) };
-        let handle = node.constant(0).map(|bytes| bytemuck::pod_read_unaligned::<u32>(bytes) as usize);
-        if Census::of(node.context).confirms(handle, shape) {
+        let TensorInfo { shape, dynamic: false, open_shape: false, .. } = node.output(0)? else {
+            return Ok(Self);
+        };
+        if !node.context.variables_vary.get()
+            && Declarations::of(node.context).confirms(constant_handle(node), shape)
+        {
             node.set_output_shape(0, shape)?;
         }
         Ok(Self)
@@ -73,6 +77,10 @@ impl Kernel for Read {
         let Variable { shape, bytes, .. } = readable(&mut variables, handle, output)?;
         set_output(io, 0, shape, bytes.values())
     }
+}
+
+fn constant_handle(node: &Prepare) -> Option<usize> {
+    node.constant(0).map(|bytes| bytemuck::pod_read_unaligned::<u32>(bytes) as usize)
 }
 
 /// A variable whose value fits an output.
@@ -91,14 +99,12 @@ fn readable<'a>(
 }
 
 /// A DYNAMIC_UPDATE_SLICE within a variable, whose own bytes are the result.
-pub(crate) static UPDATE_VARIABLE: Op = Op::fused("UPDATE_VARIABLE", boxed::<Update>).stateful();
-
-struct Update(UpdateSlice);
+pub(super) struct Update(UpdateSlice);
 
 impl Kernel for Update {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         check_handle(node)?;
-        node.outcome.requests.reuse = Reuse::Lent;
+        node.lends_output();
         UpdateSlice::within(node, node.output(0)?).map(Self)
     }
 
@@ -106,18 +112,17 @@ impl Kernel for Update {
         let (handle, output, context) = (handle(io)?, io.output_info(0)?, io.context);
         let mut variables = context.state::<Resources<Variable>>();
         let Variable { shape, bytes, .. } = readable(&mut variables, handle, output)?;
-        io.access.show(io.node.outputs[0], None)?;
         if let Some(own) = Arc::get_mut(bytes) {
             self.0.write(io, own.values_mut())?;
         } else {
-            // Another subgraph's result still shows them.
+            // A result in a calling subgraph still shows them.
             let mut copy = Buffer::new(output.byte_len(), &context.memory)?;
             copy.values_mut::<u8>().copy_from_slice(bytes.values());
             self.0.write(io, copy.values_mut())?;
             *bytes = Arc::new(copy);
         }
         *shape = output.shape.clone();
-        io.access.show(io.node.outputs[0], Some(Arc::clone(bytes)))
+        io.lend_output(Arc::clone(bytes))
     }
 }
 
@@ -126,7 +131,13 @@ pub(super) struct Assign;
 impl Kernel for Assign {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         check_handle(node)?;
-        node.input(1).map(|_| Self)
+        let shape = &node.input(1)?.shape;
+        if constant_handle(node)
+            .is_some_and(|handle| Declarations::of(node.context).contradicts(handle, shape))
+        {
+            node.context.variables_vary.set(true);
+        }
+        Ok(Self)
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
@@ -136,21 +147,11 @@ impl Kernel for Assign {
     }
 }
 
-/// A variable's bytes and then an input's.
-pub(crate) static JOIN_VARIABLE: Op = Op::fused("JOIN_VARIABLE", boxed::<Joining>).stateful();
-
-#[derive(Clone)]
-pub(crate) struct Joining {
-    /// What the variable is read as.
-    pub past: TensorInfo,
-    /// The end of the result becomes the variable's next value.
-    pub shifts: bool,
-}
-
-impl Kernel for Joining {
+impl Kernel for JoinVariable {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         node.set_output_shape(0, &node.output(0)?.shape)?;
-        node.node.detail().cloned().ok_or_else(|| error!("only a rewrite makes this op"))
+        let Some(Fused::JoinVariable(join)) = node.fused() else { return Err(node.unsupported_types()) };
+        Ok(join.clone())
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {

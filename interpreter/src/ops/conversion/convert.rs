@@ -1,19 +1,10 @@
-//! CAST, QUANTIZE and DEQUANTIZE.
+//! CAST, QUANTIZE and DEQUANTIZE, where they are no plain function of elements.
 
 use flintlite_kernels::elementwise::{Broadcast, Row, pack, unpack};
 
-use crate::op::view;
-use crate::ops::elementwise::{self, Function, number_of};
+use crate::ir::{Function, view};
+use crate::ops::elementwise::number_of;
 use crate::ops::prelude::*;
-
-pub(super) fn prepare(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let tensors = [node.input(0)?, node.output(0)?];
-    let rescales = node.code() != Some(Builtin::Cast);
-    match tensors.iter().any(|tensor| is_packed(tensor) || (rescales && has_channels(tensor))) {
-        true => boxed::<Convert>(node),
-        false => elementwise::builtin(node),
-    }
-}
 
 fn is_packed(tensor: &TensorInfo) -> bool {
     matches!(tensor.dtype, DataType::I4 | DataType::U4 | DataType::I2)
@@ -28,8 +19,8 @@ fn unpacked(tensor: &TensorInfo) -> TensorInfo {
     TensorInfo { dtype: if is_packed(tensor) { DataType::I8 } else { tensor.dtype }, ..tensor.like(&[]) }
 }
 
-/// The conversions that are no plain function of elements: of packed types, or with a scale for each channel.
-struct Convert {
+/// Converts packed types, or with a scale for each channel.
+pub(crate) struct Convert {
     row: Row,
     broadcast: Broadcast,
     /// The scales, then the zero points; empty unless there are channels.
@@ -37,6 +28,12 @@ struct Convert {
 }
 
 impl Convert {
+    pub fn is_needed(function: Function, input: &TensorInfo, output: &TensorInfo) -> bool {
+        [input, output]
+            .iter()
+            .any(|tensor| is_packed(tensor) || function == Function::Convert && has_channels(tensor))
+    }
+
     fn per_channel(node: &Prepare, quantized: &TensorInfo, row: Option<Row>) -> Result<Self> {
         let (Some(row), Some(crate::Quantization { scales, zero_points, axis })) =
             (row, quantized.quantization())
@@ -68,7 +65,7 @@ impl Kernel for Convert {
             node.reserve::<i8>(input.elements());
         }
 
-        let function = if node.code() == Some(Builtin::Cast) { Function::Cast } else { Function::Convert };
+        let function = node.node.function().ok_or_else(|| node.unsupported_types())?;
         if function == Function::Convert && has_channels(input) {
             let row =
                 number_of(from.dtype).filter(|_| to.dtype == DataType::F32).and_then(Row::dequantize_each);

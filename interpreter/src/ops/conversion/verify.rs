@@ -4,7 +4,7 @@ use flintlite_kernels::elementwise::{Binary, Number, Row};
 use flintlite_kernels::post::Clamp;
 use flintlite_schema::flexbuffer::Flex;
 
-use crate::op::view;
+use crate::ir::view;
 use crate::ops::elementwise::{Map, format_of};
 use crate::ops::prelude::*;
 

@@ -1,14 +1,15 @@
 //! DEPTHWISE_CONV_2D: filters each channel of an image by itself.
 
-use flintlite_kernels::Isa;
 use flintlite_kernels::depthwise::{Filter, Finish, Layer, Plan, Rescale, Weights};
 use flintlite_kernels::post::Clamp;
 use flintlite_kernels::reduce::Number;
 use flintlite_kernels::window::Window;
 
-use super::extras::{Extras, OwnedCurve};
+use super::layers::conv::layer_of;
 use super::prelude::*;
 use super::reduction::number_of;
+use super::window::layer_window;
+use crate::ir::{Curve, FusedLayer};
 
 pub(super) const OPS: &[Op] = &[Op::builtin(
     Builtin::DepthwiseConv2d,
@@ -17,16 +18,6 @@ pub(super) const OPS: &[Op] = &[Op::builtin(
     "float32, float16, bfloat16, int8, uint8, int16; int8 or int4 weights for any but uint8",
 )];
 
-/// A layer's tensors, which need not be the operands of one node.
-#[derive(Clone, Copy)]
-pub(crate) struct Tensors<'a> {
-    pub input: &'a TensorInfo,
-    pub filter: &'a TensorInfo,
-    pub bias: Option<&'a TensorInfo>,
-    /// Only its type and quantization matter.
-    pub output: &'a TensorInfo,
-}
-
 pub(crate) struct Depthwise {
     pub window: Window,
     pub plan: Plan,
@@ -34,25 +25,21 @@ pub(crate) struct Depthwise {
     channels: usize,
     /// Holds the weights' scales.
     filter: TensorInfo,
-    weights: Weights,
-    bias: Option<Number>,
+    /// Each with its position among the inputs.
+    weights: (usize, Weights),
+    bias: Option<(usize, Number)>,
     clamp: Clamp,
-    curve: OwnedCurve,
+    curve: Curve,
     rescale: Option<Rescale>,
 }
 
 impl Depthwise {
-    pub fn new(
-        isa: Isa,
-        tensors: Tensors,
-        options: &options::DepthwiseConv2d,
-        extras: Extras,
-    ) -> Result<Self> {
-        let Tensors { input, filter, bias, output } = tensors;
+    /// The input and the output may lie inside a fused node. Of the output, only its type and quantization matter.
+    pub fn new(node: &Prepare, fused: &FusedLayer, [input, output]: [&TensorInfo; 2]) -> Result<Self> {
+        let filter = node.input(fused.weights)?;
+        let bias = node.optional_input(fused.bias);
         let [one, height, width, channels] = filter.shape.dims("the filter")?;
-        let strides = [options.stride_h, options.stride_w];
-        let dilations = [options.dilation_h, options.dilation_w];
-        let window = extras.window(&input.shape, [height, width], strides, dilations, options.padding)?;
+        let window = layer_window(fused, &input.shape, [height, width])?;
         // As in LiteRT the shapes give the multiplier, since some converters leave the option wrong.
         ensure!(
             one == 1 && window.channels > 0 && channels.is_multiple_of(window.channels),
@@ -61,7 +48,7 @@ impl Depthwise {
             window.channels
         );
         let (number, weights) = types(input, filter, channels)?;
-        let clamp = clamp_for(options.activation);
+        let clamp = fused.activation;
         let rescale = match number {
             Number::F32 => None,
             _ => Some(Rescale {
@@ -70,18 +57,21 @@ impl Depthwise {
                 rule: requantize_for(output, clamp)?,
             }),
         };
-        if let OwnedCurve::Prelu(slopes) = &extras.curve {
+        if let Curve::Prelu(slopes) = &fused.curve {
             ensure!(slopes.len() == channels, "{} slopes do not fit {channels} channels", slopes.len());
         }
         Ok(Self {
             window,
-            plan: Plan::new(isa, number, &window, channels / window.channels),
+            plan: Plan::new(node.cpu().isa, number, &window, channels / window.channels),
             channels,
             filter: filter.like(&[]),
-            weights,
-            bias: bias.map(|bias| bias_type(bias, input.dtype, channels)).transpose()?,
+            weights: (fused.weights, weights),
+            bias: bias
+                .map(|bias| bias_type(bias, input.dtype, channels))
+                .transpose()?
+                .map(|number| (fused.bias, number)),
             clamp,
-            curve: extras.curve,
+            curve: fused.curve.clone(),
             rescale,
         })
     }
@@ -90,28 +80,29 @@ impl Depthwise {
         [self.window.batch, self.window.y.output, self.window.x.output, self.channels]
     }
 
-    /// The floats of scratch that [`Depthwise::layer`] needs.
+    /// The floats of scratch that [`Depthwise::bind`] needs.
     pub fn room(&self) -> usize {
-        self.plan.room(self.weights)
+        self.plan.room(self.weights.1)
     }
 
-    /// The layer for one run, from the bytes of its filter and bias.
-    pub fn layer<'a>(&'a self, weights: &'a [u8], bias: Option<&'a [u8]>, room: &'a mut [f32]) -> Layer<'a> {
+    /// The layer for one run.
+    pub fn bind<'a, 'e: 'a>(&'a self, io: &mut Eval<'e>) -> Result<Layer<'a>> {
+        let (weights, kind) = self.weights;
+        let bias = self
+            .bias
+            .map(|(index, number)| io.input_bytes(index).map(|bytes| (number, bytes)))
+            .transpose()?;
         let scales = self.filter.quantization().map_or(&[][..], |quantization| quantization.scales);
-        let finish = self.rescale.map_or(Finish::Float(self.clamp, self.curve.get()), Finish::Quantized);
-        self.plan.layer(
-            Filter { kind: self.weights, weights, scales, bias: self.bias.zip(bias) },
-            finish,
-            room,
-        )
+        let filter = Filter { kind, weights: io.input_bytes(weights)?, scales, bias };
+        let finish = self.rescale.map_or(Finish::Float(self.clamp, self.curve.borrowed()), Finish::Quantized);
+        Ok(self.plan.layer(filter, finish, io.scratch(self.room())?))
     }
 }
 
 impl Kernel for Depthwise {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let (input, filter) = (node.input(0)?, node.input(1)?);
-        let tensors = Tensors { input, filter, bias: node.optional_input(2), output: node.output(0)? };
-        let layer = Self::new(node.cpu().isa, tensors, &node.options()?, Extras::of(node))?;
+        let layer = Self::new(node, &layer_of(node)?, [input, node.output(0)?])?;
         node.set_output(0, input.dtype, &layer.output_shape())?;
         node.reserve::<f32>(layer.room());
         node.reserve_per_thread::<f32>(layer.plan.scratch(&layer.window));
@@ -123,8 +114,7 @@ impl Kernel for Depthwise {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let bias = io.has_input(2).then(|| io.input_bytes(2)).transpose()?;
-        let layer = self.layer(io.input_bytes(1)?, bias, io.scratch(self.room())?);
+        let layer = self.bind(io)?;
         let scratch = io.thread_scratch(self.plan.scratch(&self.window))?;
         layer.run(io.cpu(), &self.window, io.input_bytes(0)?, io.output_bytes(0)?, scratch);
         Ok(())

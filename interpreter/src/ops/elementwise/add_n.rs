@@ -2,7 +2,7 @@
 
 use flintlite_kernels::elementwise::{Binary, Broadcast, Row};
 
-use super::Function;
+use crate::ir::Function;
 use crate::ops::prelude::*;
 
 pub(super) struct AddN {

@@ -3,37 +3,51 @@
 use flintlite_kernels::elementwise::{Binary, Broadcast, MOST_INPUTS, Row};
 use smallvec::SmallVec;
 
-use super::Function;
 use super::strings::CompareStrings;
-use crate::graph::Node;
+use super::total_order::TotalOrder;
+use crate::ir::{Function, Node};
+use crate::ops::conversion::Convert;
 use crate::ops::prelude::*;
 
-/// Prepares a node that applies `function` to all its inputs.
-pub(crate) fn prepare(node: &mut Prepare, function: impl Into<Function>) -> Result<Box<dyn Kernel>> {
-    prepare_function(node, function.into())
-}
-
-fn prepare_function(node: &mut Prepare, function: Function) -> Result<Box<dyn Kernel>> {
+/// Prepares an elementwise node of any dialect.
+pub(super) fn prepare(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
+    let function = node.node.function().ok_or_else(|| node.unsupported_types())?;
     let inputs = (0..node.input_count()).map(|index| node.input(index));
     let inputs: SmallVec<[_; MOST_INPUTS]> = inputs.collect::<Result<_>>()?;
-    if matches!(node.code(), Some(Builtin::Equal | Builtin::NotEqual)) && inputs[0].dtype == DataType::String
-    {
-        return boxed::<CompareStrings>(node);
+    let output = node.output(0)?;
+    match function {
+        Function::Binary(Binary::Equal | Binary::NotEqual, _) if inputs[0].dtype == DataType::String => {
+            boxed::<CompareStrings>(node)
+        }
+        Function::TotalOrder(_) => boxed::<TotalOrder>(node),
+        Function::Cast | Function::Convert if Convert::is_needed(function, inputs[0], output) => {
+            boxed::<Convert>(node)
+        }
+        _ => {
+            let row = function.row(&inputs, output)?.ok_or_else(|| node.unsupported_types())?;
+            let rule = Rule::of(function, node.node, inputs[0]);
+            Ok(Box::new(Map::with_rule(node, row, rule)?))
+        }
     }
-    let row = function.row(&inputs, node.output(0)?)?.ok_or_else(|| node.unsupported_types())?;
-    let rule = Rule::of(function, node.code(), inputs[0]);
-    Ok(Box::new(Map::with_rule(node, row, rule)?))
 }
 
 /// What a node does to each element, unless it is no such function or some values make it fail.
 pub(crate) fn row_of(node: &Node, tensors: &[TensorInfo]) -> Option<Row> {
-    if let Some(row) = node.detail::<Row>() {
-        return Some(row.clone());
+    if let Some(fused) = node.as_fused() {
+        return fused_row(fused);
     }
-    let function = Function::of(node).ok()??;
+    let function = node.function()?;
     let inputs: SmallVec<[_; MOST_INPUTS]> = node.reads().map(|id| &tensors[id]).collect();
     let row = function.row(&inputs, &tensors[node.outputs[0]]).ok()?;
-    row.filter(|_| Rule::of(function, node.code(), inputs[0]) == Rule::Any)
+    row.filter(|_| Rule::of(function, node, inputs[0]) == Rule::Any)
+}
+
+fn fused_row(fused: &Fused) -> Option<Row> {
+    match fused {
+        Fused::Table(row) => Some(row.clone()),
+        Fused::MulAdd(clamp) => Some(Row::mul_add(*clamp)),
+        _ => None,
+    }
 }
 
 /// The shape that all of these stretch to.
@@ -58,7 +72,7 @@ enum Rule {
 }
 
 impl Rule {
-    fn of(function: Function, code: Option<Builtin>, first: &TensorInfo) -> Self {
+    fn of(function: Function, node: &Node, first: &TensorInfo) -> Self {
         use DataType::{I8, I16, I32, I64, U8, U16, U32, U64};
         let integers = matches!(first.dtype, I8 | U8 | I16 | U16 | I32 | U32 | I64 | U64);
         let plain = integers && (first.dtype.bits() > 16 || first.quantization().is_none());
@@ -67,7 +81,7 @@ impl Rule {
                 Self::Divisor
             }
             Function::Binary(Binary::Div, _) if plain => Self::Divisor,
-            Function::Binary(Binary::Pow, _) if plain && code == Some(Builtin::Pow) => Self::Exponent,
+            Function::Binary(Binary::Pow, _) if plain && node.was(Builtin::Pow) => Self::Exponent,
             _ => Self::Any,
         }
     }
@@ -99,7 +113,7 @@ impl Map {
     fn with_rule(node: &mut Prepare, row: Row, rule: Rule) -> Result<Self> {
         // SELECT's vector of conditions picks along the first axis, not the last.
         let mut first = node.input(0)?.shape.clone();
-        if node.code() == Some(Builtin::Select) && first.rank() == 1 {
+        if node.node.was(Builtin::Select) && first.rank() == 1 {
             first.resize(node.input(1)?.shape.rank().max(1), 1);
         }
         let mut shapes = SmallVec::<[&[usize]; MOST_INPUTS]>::new();
@@ -137,10 +151,10 @@ impl Map {
 }
 
 impl Kernel for Map {
-    /// For a node that has its [`Row`] as its detail.
+    /// For several ops fused into one.
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let row = node.detail::<Row>().ok_or_else(|| node.unsupported_types())?;
-        Self::new(node, row.clone())
+        let row = node.fused().and_then(fused_row).ok_or_else(|| node.unsupported_types())?;
+        Self::new(node, row)
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {

@@ -1,15 +1,20 @@
 //! Ops that compute each element from the same element of their inputs.
 
 mod add_n;
-mod function;
+mod choice;
 mod map;
+mod row;
 mod strings;
+mod total_order;
 
-pub(crate) use flintlite_kernels::elementwise::{Binary, Unary};
-pub(crate) use function::{Function, format_of, number_of};
-pub(crate) use map::{Map, broadcast_shape, prepare, row_of};
+use flintlite_kernels::post::Clamp;
+pub(crate) use map::row_of;
+pub(super) use map::{Map, broadcast_shape};
+pub(super) use row::{format_of, number_of};
+pub(super) use total_order::compare_keys;
 
 use super::prelude::*;
+use crate::ir::{Binary, Function, Unary};
 
 const FLOATS: &str = "floats";
 const REALS: &str = "floats, quantized";
@@ -20,75 +25,70 @@ const ORDERED: &str = "floats, integers, quantized, bool";
 const EQUATABLE: &str = "floats, integers, quantized, bool, string";
 const FIXED_SIZE: &str = "any but string";
 
-/// The [`PrepareFn`](super::PrepareFn) of the ops that [`Function::of`] knows.
-pub(super) fn builtin(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let function = Function::of(node.node)?.ok_or_else(|| node.unsupported_types())?;
-    prepare(node, function)
+const fn unary(code: Builtin, function: Unary, types: &'static str) -> Op {
+    Op::map(OpKey::Builtin(code), Function::Unary(function), types)
 }
 
-/// Several float ops as one. Its detail is a [`Function`].
-pub(crate) static CURVE: Op = Op::fused("CURVE", builtin);
-/// Several ops from bytes to bytes as one. Its detail is the row that looks them up.
-pub(crate) static TABLE: Op = Op::fused("TABLE", boxed::<Map>);
-/// A float product and a sum. Its detail is their row.
-pub(crate) static MUL_ADD: Op = Op::fused("MUL_ADD", boxed::<Map>);
-
-const fn unary(code: Builtin, types: &'static str) -> Op {
-    Op::builtin(code, builtin, 1..=1, types)
+const fn clamp(code: Builtin, low: f32, high: f32) -> Op {
+    unary(code, Unary::Clamp(Clamp { low, high }), NUMBERS)
 }
 
-const fn binary(code: Builtin, types: &'static str) -> Op {
-    Op::builtin(code, builtin, 2..=2, types)
+const fn binary(code: Builtin, function: Binary, types: &'static str) -> Op {
+    Op::map(OpKey::Builtin(code), Function::binary(function), types)
 }
 
 pub(super) const OPS: &[Op] = &[
-    unary(Builtin::Abs, NUMBERS),
-    unary(Builtin::Ceil, FLOATS),
-    unary(Builtin::Cos, REALS),
-    unary(Builtin::Elu, REALS),
-    unary(Builtin::Exp, REALS),
-    unary(Builtin::Floor, FLOATS),
-    unary(Builtin::Gelu, REALS),
-    unary(Builtin::HardSwish, REALS),
-    unary(Builtin::LeakyRelu, REALS),
-    unary(Builtin::Log, REALS),
-    unary(Builtin::LogicalNot, "bool"),
-    unary(Builtin::Logistic, REALS),
-    unary(Builtin::Neg, NUMBERS),
-    unary(Builtin::Relu, NUMBERS),
-    unary(Builtin::Relu0To1, NUMBERS),
-    unary(Builtin::Relu6, NUMBERS),
-    unary(Builtin::ReluN1To1, NUMBERS),
-    unary(Builtin::Round, FLOATS),
-    unary(Builtin::Rsqrt, REALS),
-    unary(Builtin::Sign, NUMBERS),
-    unary(Builtin::Sin, REALS),
-    unary(Builtin::Sqrt, REALS),
-    unary(Builtin::Square, NUMBERS),
-    unary(Builtin::Tanh, REALS),
-    binary(Builtin::Add, ARITHMETIC),
-    binary(Builtin::Atan2, FLOATS),
-    binary(Builtin::BitwiseXor, "integers"),
-    binary(Builtin::Div, NUMBERS),
-    binary(Builtin::Equal, EQUATABLE),
-    binary(Builtin::FloorDiv, UNQUANTIZED),
-    binary(Builtin::FloorMod, UNQUANTIZED),
-    binary(Builtin::Greater, ORDERED),
-    binary(Builtin::GreaterEqual, ORDERED),
-    binary(Builtin::Less, ORDERED),
-    binary(Builtin::LessEqual, ORDERED),
-    binary(Builtin::LogicalAnd, "bool"),
-    binary(Builtin::LogicalOr, "bool"),
-    binary(Builtin::Maximum, NUMBERS),
-    binary(Builtin::Minimum, NUMBERS),
-    binary(Builtin::Mul, ARITHMETIC),
-    binary(Builtin::NotEqual, EQUATABLE),
-    binary(Builtin::Pow, NUMBERS),
-    binary(Builtin::Prelu, "float32, float16, bfloat16, quantized"),
-    binary(Builtin::RightShift, "integers"),
-    binary(Builtin::SquaredDifference, NUMBERS),
-    binary(Builtin::Sub, ARITHMETIC),
+    Op::internal(OpKey::MAP.name(), map::prepare),
+    Op::internal("MUL_ADD", boxed::<Map>),
+    Op::internal("TABLE", boxed::<Map>),
+    Op::map_by(Builtin::FakeQuant, choice::fake_quant, 1, FLOATS),
+    unary(Builtin::Abs, Unary::Abs, NUMBERS),
+    unary(Builtin::Ceil, Unary::Ceil, FLOATS),
+    unary(Builtin::Cos, Unary::Cos, REALS),
+    unary(Builtin::Elu, Unary::Elu, REALS),
+    unary(Builtin::Exp, Unary::Exp, REALS),
+    unary(Builtin::Floor, Unary::Floor, FLOATS),
+    Op::map_by(Builtin::Gelu, choice::gelu, 1, REALS),
+    unary(Builtin::HardSwish, Unary::HardSwish, REALS),
+    Op::map_by(Builtin::LeakyRelu, choice::leaky_relu, 1, REALS),
+    unary(Builtin::Log, Unary::Log, REALS),
+    unary(Builtin::LogicalNot, Unary::Not, "bool"),
+    unary(Builtin::Logistic, Unary::Logistic, REALS),
+    unary(Builtin::Neg, Unary::Neg, NUMBERS),
+    clamp(Builtin::Relu, 0.0, f32::INFINITY),
+    clamp(Builtin::Relu0To1, 0.0, 1.0),
+    clamp(Builtin::Relu6, 0.0, 6.0),
+    clamp(Builtin::ReluN1To1, -1.0, 1.0),
+    unary(Builtin::Round, Unary::Round, FLOATS),
+    unary(Builtin::Rsqrt, Unary::Rsqrt, REALS),
+    unary(Builtin::Sign, Unary::Sign, NUMBERS),
+    unary(Builtin::Sin, Unary::Sin, REALS),
+    unary(Builtin::Sqrt, Unary::Sqrt, REALS),
+    unary(Builtin::Square, Unary::Square, NUMBERS),
+    unary(Builtin::Tanh, Unary::Tanh, REALS),
+    Op::map_by(Builtin::Add, choice::arithmetic, 2, ARITHMETIC),
+    binary(Builtin::Atan2, Binary::Atan2, FLOATS),
+    binary(Builtin::BitwiseXor, Binary::Xor, "integers"),
+    Op::map_by(Builtin::Div, choice::arithmetic, 2, NUMBERS),
+    binary(Builtin::Equal, Binary::Equal, EQUATABLE),
+    binary(Builtin::FloorDiv, Binary::FloorDiv, UNQUANTIZED),
+    binary(Builtin::FloorMod, Binary::FloorMod, UNQUANTIZED),
+    binary(Builtin::Greater, Binary::Greater, ORDERED),
+    binary(Builtin::GreaterEqual, Binary::GreaterEqual, ORDERED),
+    binary(Builtin::Less, Binary::Less, ORDERED),
+    binary(Builtin::LessEqual, Binary::LessEqual, ORDERED),
+    binary(Builtin::LogicalAnd, Binary::And, "bool"),
+    binary(Builtin::LogicalOr, Binary::Or, "bool"),
+    binary(Builtin::Maximum, Binary::Max, NUMBERS),
+    binary(Builtin::Minimum, Binary::Min, NUMBERS),
+    Op::map_by(Builtin::Mul, choice::arithmetic, 2, ARITHMETIC),
+    binary(Builtin::NotEqual, Binary::NotEqual, EQUATABLE),
+    binary(Builtin::Pow, Binary::Pow, NUMBERS),
+    binary(Builtin::Prelu, Binary::Prelu, "float32, float16, bfloat16, quantized"),
+    binary(Builtin::RightShift, Binary::ShiftRight, "integers"),
+    binary(Builtin::SquaredDifference, Binary::SquaredDifference, NUMBERS),
+    Op::map_by(Builtin::Sub, choice::arithmetic, 2, ARITHMETIC),
     Op::builtin(Builtin::AddN, boxed::<add_n::AddN>, 1..=MANY, "floats, integers, complex"),
-    Op::builtin(Builtin::Select, builtin, 3..=3, FIXED_SIZE),
-    Op::builtin(Builtin::SelectV2, builtin, 3..=3, FIXED_SIZE),
+    Op::map(OpKey::Builtin(Builtin::Select), Function::Select, FIXED_SIZE),
+    Op::map(OpKey::Builtin(Builtin::SelectV2), Function::Select, FIXED_SIZE),
 ];

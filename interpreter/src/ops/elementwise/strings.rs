@@ -1,6 +1,6 @@
 //! EQUAL and NOT_EQUAL on strings.
 
-use flintlite_kernels::elementwise::Broadcast;
+use flintlite_kernels::elementwise::{Binary, Broadcast};
 
 use super::broadcast_shape;
 use crate::ops::prelude::*;
@@ -17,7 +17,10 @@ impl Kernel for CompareStrings {
             [node.input_of(0, DataType::String)?.shape(), node.input_of(1, DataType::String)?.shape()];
         let shape = broadcast_shape(&shapes)?;
         node.set_output(0, DataType::Bool, &shape)?;
-        Ok(Self { broadcast: Broadcast::new(&shape, &shapes), equal: node.code() == Some(Builtin::Equal) })
+        Ok(Self {
+            broadcast: Broadcast::new(&shape, &shapes),
+            equal: node.node.function() == Some(Binary::Equal.into()),
+        })
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {

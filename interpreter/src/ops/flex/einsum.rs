@@ -1,8 +1,8 @@
 //! Einsum of one or two operands, as views, sums and a batched matrix product.
 
 use super::node_def::NodeDef;
-use super::recipe::{Formula, Recipe};
-use crate::graph::TensorId;
+use crate::ir::TensorId;
+use crate::op::Builder;
 use crate::ops::layout::View;
 use crate::ops::prelude::*;
 
@@ -20,35 +20,35 @@ struct Operand {
 /// Every label with its length.
 struct Lengths(Vec<(Label, usize)>);
 
-pub(super) struct Einsum;
+pub(super) const OPS: &[OpKey] =
+    &[OpKey::Builtin(Builtin::BatchMatmul), OpKey::Builtin(Builtin::Sum), OpKey::Internal("STRIDED_COPY")];
 
-impl Formula for Einsum {
-    fn build(node: &Prepare, recipe: &mut Recipe) -> Result<TensorId> {
-        let equation = NodeDef::parse(node.custom_options())?.text("equation").unwrap_or_default();
-        let count = node.input_count();
-        let sides = equation.split_once("->").filter(|sides| sides.0.split(',').count() == count);
-        let Some((terms, result)) = sides else {
-            bail!(Malformed, "the equation {equation:?} needs {count} operands and a result");
-        };
-        let mut operands = Vec::new();
-        for (id, term) in terms.split(',').enumerate() {
-            let shape = node.input(id)?.shape.clone();
-            let labels = labels(term, shape.rank().saturating_sub(letters(term).count()))?;
-            ensure!(labels.len() == shape.rank(), "the subscripts {term:?} do not fit shape {shape}");
-            operands.push(Operand { id, labels, shape });
-        }
-        let lengths = Lengths::of(&operands)?;
-        let wanted = labels(result, lengths.labels(|label| label >= FIRST_UNNAMED).len())?;
-        let distinct = lengths.labels(|label| wanted.contains(&label)).len() == wanted.len();
-        ensure!(distinct, Unsupported, "the result of {equation:?} has a repeated or unknown subscript");
-
-        let product = match &operands[..] {
-            [a, b] => lengths.product(recipe, a, b, &wanted)?,
-            _ => operands.swap_remove(0),
-        };
-        let groups: Vec<_> = wanted.chunks(1).collect();
-        lengths.arranged(recipe, &product, &groups)
+pub(super) fn lower(builder: &mut Builder) -> Result<TensorId> {
+    builder.check_inputs(builder.tensors[0].dtype)?;
+    let equation = NodeDef::parse(&builder.node.custom_options)?.text("equation").unwrap_or_default();
+    let count = builder.input_count();
+    let sides = equation.split_once("->").filter(|sides| sides.0.split(',').count() == count);
+    let Some((terms, result)) = sides else {
+        bail!(Malformed, "the equation {equation:?} needs {count} operands and a result");
+    };
+    let mut operands = Vec::new();
+    for (id, term) in terms.split(',').enumerate() {
+        let shape = builder.shape(id);
+        let labels = labels(term, shape.rank().saturating_sub(letters(term).count()))?;
+        ensure!(labels.len() == shape.rank(), "the subscripts {term:?} do not fit shape {shape}");
+        operands.push(Operand { id, labels, shape });
     }
+    let lengths = Lengths::of(&operands)?;
+    let wanted = labels(result, lengths.labels(|label| label >= FIRST_UNNAMED).len())?;
+    let distinct = lengths.labels(|label| wanted.contains(&label)).len() == wanted.len();
+    ensure!(distinct, Unsupported, "the result of {equation:?} has a repeated or unknown subscript");
+
+    let product = match &operands[..] {
+        [a, b] => lengths.product(builder, a, b, &wanted)?,
+        _ => operands.swap_remove(0),
+    };
+    let groups: Vec<_> = wanted.chunks(1).collect();
+    lengths.arranged(builder, &product, &groups)
 }
 
 fn letters(term: &str) -> impl Iterator<Item = Label> {
@@ -89,7 +89,7 @@ impl Lengths {
     }
 
     /// The operand with one axis for each group of labels, summed over its other labels.
-    fn arranged(&self, recipe: &mut Recipe, operand: &Operand, groups: &[&[Label]]) -> Result<TensorId> {
+    fn arranged(&self, builder: &mut Builder, operand: &Operand, groups: &[&[Label]]) -> Result<TensorId> {
         let mut labels = groups.concat();
         let summed = self.labels(|label| operand.labels.contains(&label) && !labels.contains(&label));
         labels.extend(&summed);
@@ -102,14 +102,14 @@ impl Lengths {
         }
         let mut shape: Shape = groups.iter().map(|group| self.shape(group).elements()).collect();
         if summed.is_empty() {
-            return Ok(recipe.view(operand.id, view, &shape));
+            return builder.view(operand.id, view, &shape);
         }
         shape.push(self.shape(&summed).elements());
-        let inputs = [recipe.view(operand.id, view, &shape), recipe.add(TensorInfo::of(&[], &[-1])?)];
-        Ok(recipe.apply(Builtin::Sum, &inputs, ()))
+        let inputs = [builder.view(operand.id, view, &shape)?, builder.constant(&[], &[-1])?];
+        builder.then(Builtin::Sum, &inputs, ())
     }
 
-    fn product(&self, recipe: &mut Recipe, a: &Operand, b: &Operand, wanted: &[Label]) -> Result<Operand> {
+    fn product(&self, builder: &mut Builder, a: &Operand, b: &Operand, wanted: &[Label]) -> Result<Operand> {
         let found_in = |places: [bool; 3]| {
             self.labels(|label| {
                 [&a.labels, &b.labels, wanted].map(|labels| labels.contains(&label)) == places
@@ -122,9 +122,12 @@ impl Lengths {
         let matrix: [&[Label]; 3] =
             if adj_y { [&batch, &columns, &depth] } else { [&batch, &depth, &columns] };
         let inputs =
-            [self.arranged(recipe, a, &[&batch, &rows, &depth])?, self.arranged(recipe, b, &matrix)?];
-        let id =
-            recipe.apply(Builtin::BatchMatmul, &inputs, options::BatchMatMul { adj_y, ..Default::default() });
+            [self.arranged(builder, a, &[&batch, &rows, &depth])?, self.arranged(builder, b, &matrix)?];
+        let id = builder.then(
+            Builtin::BatchMatmul,
+            &inputs,
+            options::BatchMatMul { adj_y, ..Default::default() },
+        )?;
         let labels = [batch, rows, columns].concat();
         Ok(Operand { id, shape: self.shape(&labels), labels })
     }

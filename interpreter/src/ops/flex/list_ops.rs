@@ -42,7 +42,7 @@ fn signature(verb: &str) -> (&'static [Port], &'static [Port], Run) {
 
 impl Kernel for ListOp {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let verb = node.node.op.name().split_once("TensorList").map_or("", |parts| parts.1);
+        let verb = node.node.name().split_once("TensorList").map_or("", |parts| parts.1);
         let (inputs, outputs, run) = signature(verb);
         check_ports(node, inputs, outputs)?;
         // A shape that is known now keeps the nodes after this one static.
@@ -80,13 +80,14 @@ impl Kernel for SetItem {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let (index, item) = (io.ints(1)?.scalar()?, Item::from_input(io, 2)?);
+        let context = io.context;
         let list = if io.overwrites(0) {
-            let bytes = io.access.peek(io.node.outputs[0])?;
+            let bytes = io.peek_output()?;
             let list = List::parse(bytes)?;
             if (0..list.count as i64).contains(&index) && item.bytes.len() <= list.room {
                 return ListMut::parse(io.output_bytes(0)?)?.set(index as usize, &item);
             }
-            self.spare.resize(bytes.len(), &io.context.memory)?;
+            self.spare.resize(bytes.len(), &context.memory)?;
             self.spare.values_mut().copy_from_slice(bytes);
             List::parse(self.spare.values())?
         } else {
@@ -99,7 +100,7 @@ impl Kernel for SetItem {
 
 /// The non-Flex forms keep only the items' type in their options, and the items tell that.
 fn attributes<'a>(node: &Prepare<'a>) -> Result<NodeDef<'a>> {
-    NodeDef::parse(if node.node.op.name().starts_with("Flex") { node.custom_options() } else { &[] })
+    NodeDef::parse(if node.node.name().starts_with("Flex") { node.custom_options() } else { &[] })
 }
 
 /// Checks the types, and makes each output that is a list a scalar.
@@ -225,7 +226,7 @@ fn take(
     count: Option<usize>,
     position: &dyn Fn(usize) -> Result<usize>,
 ) -> Result<()> {
-    let (output, mut known) = (io.node.outputs.len() - 1, list.pattern.merged(pattern(io, hint)?)?);
+    let (output, mut known) = (io.output_count() - 1, list.pattern.merged(pattern(io, hint)?)?);
     let dtype = io.output_info(output)?.dtype;
     for at in 0..count.unwrap_or(1) {
         known = with_item(known, list.get(position(at)?), dtype)?;

@@ -1,48 +1,47 @@
 //! The elementwise functions that have no builtin op.
 
-use super::flex;
-use crate::ops::elementwise::{self, Binary, Unary};
+use crate::ir::{Binary, Function, Unary};
 use crate::ops::prelude::*;
 
 const FLOATS: &str = "floats";
 const INTEGERS: &str = "integers";
 const NUMBERS: &str = "floats, integers";
 
-macro_rules! functions {
-    (@inputs Unary) => { 1 };
-    (@inputs Binary) => { 2 };
-    ($($name:literal => $kind:ident::$function:ident, $types:expr;)*) => {
-        &[$(flex($name, |node| elementwise::prepare(node, $kind::$function), functions!(@inputs $kind), $types)),*]
-    };
+const fn unary(name: &'static str, function: Unary, types: &'static str) -> Op {
+    Op::map(OpKey::Custom(name), Function::Unary(function), types).beyond_litert()
 }
 
-pub(in crate::ops) const OPS: &[Op] = functions! {
-    "FlexAcos" => Unary::Acos, FLOATS;
-    "FlexAcosh" => Unary::Acosh, FLOATS;
-    "FlexAsin" => Unary::Asin, FLOATS;
-    "FlexAsinh" => Unary::Asinh, FLOATS;
-    "FlexAtan" => Unary::Atan, FLOATS;
-    "FlexAtanh" => Unary::Atanh, FLOATS;
-    "FlexCosh" => Unary::Cosh, FLOATS;
-    "FlexErf" => Unary::Erf, FLOATS;
-    "FlexErfc" => Unary::Erfc, FLOATS;
-    "FlexExpm1" => Unary::Expm1, FLOATS;
-    "FlexInv" => Unary::Reciprocal, FLOATS;
-    "FlexIsFinite" => Unary::IsFinite, FLOATS;
-    "FlexIsInf" => Unary::IsInf, FLOATS;
-    "FlexIsNan" => Unary::IsNan, FLOATS;
-    "FlexLog1p" => Unary::Log1p, FLOATS;
-    "FlexReciprocal" => Unary::Reciprocal, FLOATS;
-    "FlexRint" => Unary::Round, FLOATS;
-    "FlexSelu" => Unary::Selu, FLOATS;
-    "FlexSinh" => Unary::Sinh, FLOATS;
-    "FlexSoftplus" => Unary::Softplus, FLOATS;
-    "FlexSoftsign" => Unary::Softsign, FLOATS;
-    "FlexTan" => Unary::Tan, FLOATS;
-    "FlexInvert" => Unary::Not, INTEGERS;
-    "FlexBitwiseAnd" => Binary::And, INTEGERS;
-    "FlexBitwiseOr" => Binary::Or, INTEGERS;
-    "FlexLeftShift" => Binary::ShiftLeft, INTEGERS;
-    "FlexMod" => Binary::Rem, NUMBERS;
-    "FlexTruncateMod" => Binary::Rem, NUMBERS;
-};
+const fn binary(name: &'static str, function: Binary, types: &'static str) -> Op {
+    Op::map(OpKey::Custom(name), Function::binary(function), types).beyond_litert()
+}
+
+pub(in crate::ops) const OPS: &[Op] = &[
+    unary("FlexAcos", Unary::Acos, FLOATS),
+    unary("FlexAcosh", Unary::Acosh, FLOATS),
+    unary("FlexAsin", Unary::Asin, FLOATS),
+    unary("FlexAsinh", Unary::Asinh, FLOATS),
+    unary("FlexAtan", Unary::Atan, FLOATS),
+    unary("FlexAtanh", Unary::Atanh, FLOATS),
+    unary("FlexCosh", Unary::Cosh, FLOATS),
+    unary("FlexErf", Unary::Erf, FLOATS),
+    unary("FlexErfc", Unary::Erfc, FLOATS),
+    unary("FlexExpm1", Unary::Expm1, FLOATS),
+    unary("FlexInv", Unary::Reciprocal, FLOATS),
+    unary("FlexIsFinite", Unary::IsFinite, FLOATS),
+    unary("FlexIsInf", Unary::IsInf, FLOATS),
+    unary("FlexIsNan", Unary::IsNan, FLOATS),
+    unary("FlexLog1p", Unary::Log1p, FLOATS),
+    unary("FlexReciprocal", Unary::Reciprocal, FLOATS),
+    unary("FlexRint", Unary::Round, FLOATS),
+    unary("FlexSelu", Unary::Selu, FLOATS),
+    unary("FlexSinh", Unary::Sinh, FLOATS),
+    unary("FlexSoftplus", Unary::Softplus, FLOATS),
+    unary("FlexSoftsign", Unary::Softsign, FLOATS),
+    unary("FlexTan", Unary::Tan, FLOATS),
+    unary("FlexInvert", Unary::Not, INTEGERS),
+    binary("FlexBitwiseAnd", Binary::And, INTEGERS),
+    binary("FlexBitwiseOr", Binary::Or, INTEGERS),
+    binary("FlexLeftShift", Binary::ShiftLeft, INTEGERS),
+    binary("FlexMod", Binary::Rem, NUMBERS),
+    binary("FlexTruncateMod", Binary::Rem, NUMBERS),
+];

@@ -6,22 +6,29 @@ mod images;
 mod list;
 mod list_ops;
 pub(super) mod maths;
-pub(crate) mod node_def;
-mod recipe;
+pub(super) mod node_def;
 mod windows;
 
 use flintlite_kernels::reduce::Fold;
 
 use self::node_def::NodeDef;
-use self::recipe::Composed;
-use super::PrepareFn;
 use super::prelude::*;
 use super::reduction::Cumulative;
+use crate::op::LowerFn;
 
 const ITEMS: &str = "any but strings";
 
 const fn flex(name: &'static str, prepare: PrepareFn, inputs: usize, types: &'static str) -> Op {
     Op::custom(name, prepare, inputs..=inputs, types).beyond_litert()
+}
+
+const fn lowered(
+    name: &'static str,
+    lower: LowerFn,
+    emits: &'static [OpKey<'static>],
+    types: &'static str,
+) -> Op {
+    Op::lowered(OpKey::Custom(name), lower, emits, 1..=1, types).beyond_litert()
 }
 
 /// A list's size is not in its shape, so folding could not bound it.
@@ -30,14 +37,25 @@ const fn list(name: &'static str, inputs: usize) -> Op {
 }
 
 pub(super) const OPS: &[Op] = &[
-    flex("FlexAvgPool3D", boxed::<Composed<windows::Pool3d<true>>>, 1, "f32"),
+    lowered(
+        "FlexAvgPool3D",
+        |builder| windows::pool(builder, Builtin::AveragePool2d),
+        windows::POOL_OPS,
+        "f32",
+    ),
     flex("FlexCropAndResize", boxed::<images::CropAndResize>, 4, "floats, integers"),
     flex("FlexCumprod", cumprod, 2, "f32, f64, int32, int64"),
-    Op::custom("FlexEinsum", boxed::<Composed<einsum::Einsum>>, 1..=2, "f32").beyond_litert(),
-    flex("FlexExtractImagePatches", boxed::<Composed<windows::Patches>>, 1, "any"),
-    flex("FlexMaxPool3D", boxed::<Composed<windows::Pool3d<false>>>, 1, "f32"),
+    Op::lowered(OpKey::Custom("FlexEinsum"), einsum::lower, einsum::OPS, 1..=2, "f32").beyond_litert(),
+    lowered("FlexExtractImagePatches", windows::patches, windows::PATCH_OPS, "any"),
+    lowered("FlexMaxPool3D", |builder| windows::pool(builder, Builtin::MaxPool2d), windows::POOL_OPS, "f32"),
     flex("FlexResizeBicubic", boxed::<images::Bicubic>, 2, "floats, integers"),
-    Op::custom("odml.scaled_dot_product_attention", boxed::<Composed<attention::Attention>>, 3..=4, "f32"),
+    Op::lowered(
+        OpKey::Custom("odml.scaled_dot_product_attention"),
+        attention::lower,
+        attention::OPS,
+        3..=4,
+        "f32",
+    ),
     list("FlexEmptyTensorList", 2),
     list("FlexTensorListConcatV2", 3).outputs(2..=2),
     list("FlexTensorListElementShape", 1),

@@ -72,7 +72,7 @@ impl Kernel for OneHot {
         let depth = Shape::from_signed(&[node.ints(1)?.scalar()?])?[0];
         let (shape, axis) = with_axis(&indices.shape, node.options::<options::OneHot>()?.axis.into(), depth)?;
         let background = filled(node, dtype, &shape, Source::Input(3))?.finish(node)?;
-        Moves::always_run(node);
+        node.always_runs();
         Ok(Self { background, depth, inner: shape.span(axis + 1..) })
     }
 

@@ -8,6 +8,7 @@ mod picks;
 mod range;
 mod search;
 mod sequence;
+mod set_row;
 mod update;
 
 pub(crate) use update::UpdateSlice;
@@ -37,4 +38,5 @@ pub(super) const OPS: &[Op] = &[
     Op::builtin(Builtin::ScatterNd, boxed::<coordinates::ScatterNd>, 3..=3, "f32, f64, integers, bool"),
     Op::builtin(Builtin::Where, boxed::<search::Where>, 1..=1, NUMBERS),
     Op::builtin(Builtin::ZerosLike, fill::zeros_like, 1..=1, "any"),
+    Op::internal("SET_ROW", boxed::<set_row::SetRow>),
 ];

@@ -8,26 +8,16 @@ use flintlite_kernels::simd::MOST_LANES;
 use flintlite_kernels::window::Window;
 
 use super::batch_matmul::{Batches, fresh, fresh_len};
+use crate::ir::Attention as Form;
 use crate::op::whole_lines;
 use crate::ops::prelude::*;
-
-pub(crate) static ATTENTION: Op = Op::fused("ATTENTION", boxed::<Attention>);
 
 /// The scores of a block stay in the first-level cache.
 const SCORE_BYTES: usize = 20 << 10;
 /// A lower factor on the scores could let masked keys count.
 const LEAST_BETA: f32 = 1e-6;
 
-/// The node's detail. Its inputs are the queries, keys, values and an optional mask.
-pub(crate) struct Form {
-    /// Whether the keys, and the values, are stored with their last two axes swapped.
-    pub adjoint: [bool; 2],
-    pub beta: f32,
-    /// The scores' shape where the mask is added.
-    pub masked: Shape,
-}
-
-struct Attention {
+pub(super) struct Attention {
     /// For scores, then for results, over all the keys.
     whole: [Problem; 2],
     /// The same, over the keys that the last mask showed.
@@ -69,18 +59,19 @@ fn matrix<'a>(whole: &Problem, all: &'a [u8], index: usize) -> Weights<'a> {
 
 impl Kernel for Attention {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let form: &Form = node.detail().ok_or_else(|| error!("it has no form"))?;
+        let Some(Fused::Attention(form)) = node.fused() else { return Err(node.unsupported_types()) };
         let shape = |index| node.input_of(index, DataType::F32).map(|tensor| &tensor.shape);
-        let (queries, keys, values, output) = (shape(0)?, shape(1)?, shape(2)?, &node.output(0)?.shape);
+        let (queries, keys, values, output) =
+            (shape(Form::QUERIES)?, shape(Form::KEYS)?, shape(Form::VALUES)?, &node.output(0)?.shape);
         let last = |shape: &Shape, back| shape.iter().nth_back(back).copied().unwrap_or(1);
-        let (rows, depth, count) = (last(queries, 1), last(queries, 0), last(&form.masked, 0));
+        let (rows, depth, count) = (last(queries, 1), last(queries, 0), last(&form.scores, 0));
         let misfit = || error!("its operands do not pair up");
         let first = Batches::new([queries, keys]).ok_or_else(misfit)?;
         let second = Batches::new([output, values]).ok_or_else(misfit)?;
-        let mask = if node.optional_input(3).is_some() { shape(3)? } else { &form.masked };
+        let mask = if node.optional_input(Form::MASK).is_some() { shape(Form::MASK)? } else { &form.scores };
         let whole_mask: Shape = [1, 1].into_iter().chain(mask.iter().copied()).collect();
-        let masks = Batches::new([&form.masked, &whole_mask]).ok_or_else(misfit)?;
-        let alike = [last(&form.masked, 1), last(output, 1)] == [rows; 2]
+        let masks = Batches::new([&form.scores, &whole_mask]).ok_or_else(misfit)?;
+        let alike = [last(&form.scores, 1), last(output, 1)] == [rows; 2]
             && first.shape.elements() == second.shape.elements()
             && last(mask, 0) == count;
         ensure!(alike && count > 0, "its operands do not pair up");
@@ -92,7 +83,7 @@ impl Kernel for Attention {
             Problem { order, ..Problem::new(block, depth, columns) }
         };
         let whole =
-            [problem(depth, count, form.adjoint[0]), problem(count, last(output, 0), form.adjoint[1])];
+            [problem(depth, count, form.keys_adjoint), problem(count, last(output, 0), form.values_adjoint)];
         let products =
             whole.each_ref().map(|problem| Product::with_packed_weights(node.cpu().isa, 1, problem));
         let parts = [
@@ -111,7 +102,7 @@ impl Kernel for Attention {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (mask, cpu, all) = (io.optional_input::<f32>(3)?, io.cpu(), self.whole[0].columns);
+        let (mask, cpu, all) = (io.optional_input::<f32>(Form::MASK)?, io.cpu(), self.whole[0].columns);
         let shown =
             mask.filter(|_| self.beta >= LEAST_BETA).map_or(all, |mask| unmasked_len(cpu.isa, mask, all));
         let count = shown.next_multiple_of(MOST_LANES).min(all);
@@ -119,7 +110,8 @@ impl Kernel for Attention {
             self.narrow(cpu.isa, count);
         }
         let Self { whole, products: [scoring, mixing], parts, batches, rows, block, mask_rows, .. } = &*self;
-        let (queries, keys, values) = (io.input_bytes(0)?, io.input_bytes(1)?, io.input_bytes(2)?);
+        let (queries, keys, values) =
+            (io.input_bytes(Form::QUERIES)?, io.input_bytes(Form::KEYS)?, io.input_bytes(Form::VALUES)?);
         let (depth, width) = (whole[0].depth(), whole[1].columns);
         let work = count.saturating_mul(depth + width + 16) / 16;
         let scratch = io.thread_scratch::<u32>(parts.iter().sum())?;

@@ -10,14 +10,12 @@ use flintlite_kernels::depthwise;
 use flintlite_kernels::gemm::{Addend, Product};
 use flintlite_kernels::window::{Axis, Window};
 
-use super::conv::{addend, check_extras, convolution_layer};
-use super::linear::{Bound, Linear, Parameters};
+use super::conv::{FusedEpilogue, convolution_layer};
+use super::linear::{Bound, Linear};
+use crate::ir::FusedLayer;
 use crate::op::whole_lines;
-use crate::ops::depthwise::{Depthwise, Tensors};
-use crate::ops::extras::Extras;
+use crate::ops::depthwise::Depthwise;
 use crate::ops::prelude::*;
-
-pub(crate) static BANDS: Op = Op::fused("BANDS", boxed::<Bands>);
 
 /// What a band's buffers may take of a core's second-level cache.
 pub(crate) const CACHE_BYTES: usize = 256 << 10;
@@ -25,26 +23,10 @@ pub(crate) const CACHE_BYTES: usize = 256 << 10;
 /// Tasks of fewer pixels, on average, do not repay reading all the weights.
 const LEAST_PIXELS: usize = 28;
 
-/// The node's detail. After the data, its inputs are each layer's filter and bias, then a residual.
-/// Its intermediates are the depthwise layer's input and output.
-#[derive(Clone)]
-pub(crate) struct Chain {
-    pub expand: Option<(options::Conv2d, Extras)>,
-    pub depthwise: (options::DepthwiseConv2d, Extras),
-    pub project: Option<(options::Conv2d, Extras)>,
-}
-
-impl Chain {
-    pub const EXPAND: usize = 1;
-    pub const DEPTHWISE: usize = 3;
-    pub const PROJECT: usize = 5;
-    pub const RESIDUAL: usize = 7;
-}
-
-struct Bands {
-    expand: Option<(Linear, Extras)>,
+pub(super) struct Bands {
+    expand: Option<(Linear, FusedEpilogue)>,
     depthwise: Depthwise,
-    project: Option<(Linear, Extras)>,
+    project: Option<(Linear, FusedEpilogue)>,
     layout: Layout,
 }
 
@@ -62,32 +44,27 @@ struct Layout {
 
 fn convolution(
     node: &mut Prepare,
-    stage: &Option<(options::Conv2d, Extras)>,
+    fused: Option<&FusedLayer>,
     tensors: [&TensorInfo; 2],
-    weights: usize,
-) -> Result<Option<(Linear, Extras)>> {
-    let Some((options, extras)) = stage else { return Ok(None) };
-    let parameters = Parameters { weights, bias: Some(weights + 1) };
-    let layer = convolution_layer(node, (options, extras), tensors, parameters)?;
+) -> Result<Option<(Linear, FusedEpilogue)>> {
+    let Some(fused) = fused else { return Ok(None) };
+    let layer = convolution_layer(node, fused, tensors)?;
     ensure!(!layer.problem.is_dynamic(), "a dynamic-range layer needs its whole input");
-    let residual = extras.residual.and(node.optional_input(Chain::RESIDUAL));
-    check_extras(extras, &layer.problem, residual, &tensors[1].shape)?;
+    let epilogue = FusedEpilogue::new(node, fused, &layer.problem, &tensors[1].shape)?;
     let product = Product::with_packed_weights(node.cpu().isa, 1, &layer.problem);
-    Ok(Some((layer.with_product(node, product)?, extras.clone())))
+    Ok(Some((layer.with_product(node, product)?, epilogue)))
 }
 
 impl Kernel for Bands {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (Some(chain), &[input, output]) = (node.detail::<Chain>(), &node.node.intermediates[..]) else {
-            bail!("it has no layers");
-        };
-        let (input, output, result) = (&node.tensors[input], &node.tensors[output], node.output(0)?);
-        let (filter, bias) = (node.input(Chain::DEPTHWISE)?, node.optional_input(Chain::DEPTHWISE + 1));
-        let (options, extras) = chain.depthwise.clone();
-        let depthwise =
-            Depthwise::new(node.cpu().isa, Tensors { input, filter, bias, output }, &options, extras)?;
-        let expand = convolution(node, &chain.expand, [node.input(0)?, input], Chain::EXPAND)?;
-        let project = convolution(node, &chain.project, [output, result], Chain::PROJECT)?;
+        let Some(Fused::Bands(layers)) = node.fused() else { return Err(node.unsupported_types()) };
+        let input = node.intermediate(0)?;
+        let output = node.intermediate(1)?;
+        let result = node.output(0)?;
+        let filter = node.input(layers.depthwise.weights)?;
+        let depthwise = Depthwise::new(node, &layers.depthwise, [input, output])?;
+        let expand = convolution(node, layers.expand.as_ref(), [node.input(0)?, input])?;
+        let project = convolution(node, layers.project.as_ref(), [output, result])?;
         node.set_output_shape(0, &result.shape)?;
 
         let window = depthwise.window;
@@ -117,14 +94,10 @@ impl Kernel for Bands {
         let Self { expand, depthwise, project, layout } = self;
         let mut bound = [None, None];
         for (stage, bound) in [expand, project].into_iter().zip(&mut bound) {
-            let Some((linear, extras)) = stage else { continue };
-            let addend = extras.residual.map(|clamp| addend(io, Chain::RESIDUAL, clamp)).transpose()?;
-            *bound = Some(linear.bind(io)?.then(addend, extras.curve.get()));
+            let Some((linear, epilogue)) = stage else { continue };
+            *bound = Some(epilogue.bind(linear.bind(io)?, io)?);
         }
-        let bias =
-            io.has_input(Chain::DEPTHWISE + 1).then(|| io.input_bytes(Chain::DEPTHWISE + 1)).transpose()?;
-        let depthwise =
-            depthwise.layer(io.input_bytes(Chain::DEPTHWISE)?, bias, io.scratch(depthwise.room())?);
+        let depthwise = depthwise.bind(io)?;
         let run = Run {
             expand: bound[0],
             depthwise,

@@ -6,7 +6,8 @@ use flintlite_kernels::gemm::{Finish, Order, Problem, Product, Weights, wide};
 use flintlite_kernels::post::{Clamp, Requantize};
 
 use super::linear::{Kept, Layer, Parameters, ends};
-use crate::op::{view, view_mut, whole_lines};
+use crate::ir::{view, view_mut};
+use crate::op::whole_lines;
 use crate::ops::elementwise::broadcast_shape;
 use crate::ops::prelude::*;
 

@@ -1,53 +1,64 @@
 //! CONV_2D and FULLY_CONNECTED, with whatever rewrites folded into them.
 
 use flintlite_kernels::gemm::{Addend, Format, Output, Problem};
-use flintlite_kernels::post::Clamp;
 use flintlite_schema::options::WeightsFormat;
 
-use super::linear::{Layer, Linear, Parameters, ends};
+use super::linear::{Bound, Layer, Linear, Parameters, ends};
 use super::plain_weights::Conversion;
-use crate::ops::extras::{Extras, OwnedCurve};
+use crate::ir::{Curve, FusedLayer, LayerKind, Residual};
 use crate::ops::prelude::*;
+use crate::ops::window::layer_window;
 
-const PARAMETERS: Parameters = Parameters { weights: 1, bias: Some(2) };
-
-pub(super) struct Dense {
+pub(super) struct GemmLayer {
     linear: Linear,
-    extras: Extras,
+    epilogue: FusedEpilogue,
+}
+
+/// What follows a layer's activation.
+pub(super) struct FusedEpilogue {
+    residual: Option<Residual>,
+    curve: Curve,
+}
+
+/// The layer that a node with the row of one is.
+pub(crate) fn layer_of(node: &Prepare) -> Result<FusedLayer> {
+    FusedLayer::of(node.node)?.ok_or_else(|| node.unsupported_types())
+}
+
+fn parameters_of(fused: &FusedLayer) -> Parameters {
+    Parameters { weights: fused.weights, bias: Some(fused.bias) }
 }
 
 /// The layer of a CONV_2D whose input and output may lie inside a fused node.
-pub(crate) fn convolution_layer(
+pub(super) fn convolution_layer(
     node: &Prepare,
-    (options, extras): (&options::Conv2d, &Extras),
+    fused: &FusedLayer,
     [input, output]: [&TensorInfo; 2],
-    parameters: Parameters,
 ) -> Result<Layer> {
-    let filter = &node.input(parameters.weights)?.shape;
+    let filter = &node.input(fused.weights)?.shape;
     let [columns, height, width, depth] = filter.dims("the filter")?;
-    let (strides, dilations) =
-        ([options.stride_h, options.stride_w], [options.dilation_h, options.dilation_w]);
-    let window = extras.window(&input.shape, [height, width], strides, dilations, options.padding)?;
+    let window = layer_window(fused, &input.shape, [height, width])?;
     let groups = window.channels.checked_div(depth).unwrap_or(1);
     ensure!(
         groups > 0 && groups * depth == window.channels && columns.is_multiple_of(groups),
         "the input's {} channels do not fit a filter of shape {filter}",
         window.channels
     );
-    let ends = ends(node, input, output, clamp_for(options.activation))?;
-    Layer::new(node, Problem { window, groups, ..Problem::new(0, 0, columns) }, ends, parameters)
+    let ends = ends(node, input, output, fused.activation)?;
+    Layer::new(node, Problem { window, groups, ..Problem::new(0, 0, columns) }, ends, parameters_of(fused))
 }
 
-fn convolution(node: &Prepare) -> Result<(Layer, Shape)> {
-    let tensors = [node.input(0)?, node.output(0)?];
-    let layer = convolution_layer(node, (&node.options()?, &Extras::of(node)), tensors, PARAMETERS)?;
+fn convolution(node: &Prepare, fused: &FusedLayer) -> Result<(Layer, Shape)> {
+    let layer = convolution_layer(node, fused, [node.input(0)?, node.output(0)?])?;
     let Problem { window, columns, .. } = layer.problem;
     Ok((layer, [window.batch, window.y.output, window.x.output, columns][..].into()))
 }
 
 /// The sizes of a FULLY_CONNECTED, and its result's shape.
-pub(super) fn fully_connected_shape(node: &Prepare) -> Result<(Problem, Shape)> {
-    let options: options::FullyConnected = node.options()?;
+pub(super) fn fully_connected_shape(
+    node: &Prepare,
+    options: &options::FullyConnected,
+) -> Result<(Problem, Shape)> {
     let input = node.input(0)?;
     let weights = node.input(1)?;
     let [columns, depth] = weights.shape.dims("the weights")?;
@@ -67,11 +78,14 @@ pub(super) fn fully_connected_shape(node: &Prepare) -> Result<(Problem, Shape)> 
     Ok((problem, shape))
 }
 
-fn fully_connected(node: &mut Prepare) -> Result<(Layer, Shape)> {
-    let options: options::FullyConnected = node.options()?;
-    let (problem, shape) = fully_connected_shape(node)?;
-    let ends = ends(node, node.input(0)?, node.output(0)?, clamp_for(options.activation))?;
-    let mut layer = Layer::new(node, problem, ends, PARAMETERS)?;
+fn fully_connected(
+    node: &mut Prepare,
+    fused: &FusedLayer,
+    options: &options::FullyConnected,
+) -> Result<(Layer, Shape)> {
+    let (problem, shape) = fully_connected_shape(node, options)?;
+    let ends = ends(node, node.input(0)?, node.output(0)?, fused.activation)?;
+    let mut layer = Layer::new(node, problem, ends, parameters_of(fused))?;
     if options.weights_format == WeightsFormat::Shuffled4x16 {
         let weights = node.input(1)?;
         let depth = problem.depth();
@@ -90,49 +104,54 @@ fn fully_connected(node: &mut Prepare) -> Result<(Layer, Shape)> {
     Ok((layer, shape))
 }
 
-/// Checks a layer's extras against its arithmetic, and the residual against the result's shape.
-pub(super) fn check_extras(
-    extras: &Extras,
-    problem: &Problem,
-    residual: Option<&TensorInfo>,
-    shape: &[usize],
-) -> Result<()> {
-    let floats = matches!(problem.format, Format::F32 | Format::F16);
-    ensure!(floats || matches!(extras.curve, OwnedCurve::None), "only float layers take a curve");
-    ensure!(extras.residual.is_some() == residual.is_some(), Malformed, "it has too many inputs");
-    let fits = |residual: &TensorInfo| {
-        let ((width, rows), (columns, pixels)) = residual.shape.split_last().zip(shape.split_last())?;
-        let floats = residual.dtype == DataType::F32 && matches!(problem.output, Output::Floats(_));
-        (floats && rows == pixels && width <= columns).then_some(())
-    };
-    ensure!(residual.is_none_or(|residual| fits(residual).is_some()), "the residual does not fit the result");
-    Ok(())
-}
-
-/// Input `index`, to be added to a layer's result, which may already be in its place.
-pub(super) fn addend<'a>(io: &mut Eval<'a>, index: usize, clamp: Clamp) -> Result<Addend<'a>> {
-    let width = io.input_info(index)?.shape.last().copied().unwrap_or(1);
-    Ok(Addend { values: if io.overwrites(index) { None } else { Some(io.input(index)?) }, width, clamp })
-}
-
-impl Kernel for Dense {
-    fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (layer, mut shape) =
-            if node.code() == Some(Builtin::Conv2d) { convolution(node)? } else { fully_connected(node)? };
-        let extras = Extras::of(node);
-        (shape.rank()..extras.rank).for_each(|_| shape.insert(0, 1));
-        check_extras(&extras, &layer.problem, node.optional_input(Extras::RESIDUAL), &shape)?;
-        node.set_output_shape(0, &shape)?;
-        if extras.residual.is_some() {
-            node.may_overwrite(Extras::RESIDUAL);
+impl FusedEpilogue {
+    /// Checks it against the layer's arithmetic, and the residual against the result's shape.
+    pub fn new(node: &Prepare, fused: &FusedLayer, problem: &Problem, shape: &[usize]) -> Result<Self> {
+        let floats = matches!(problem.format, Format::F32 | Format::F16);
+        ensure!(floats || fused.curve.is_none(), "only float layers take a curve");
+        let fits = |residual: &TensorInfo| {
+            let ((width, rows), (columns, pixels)) = residual.shape.split_last().zip(shape.split_last())?;
+            let floats = residual.dtype == DataType::F32 && matches!(problem.output, Output::Floats(_));
+            (floats && rows == pixels && width <= columns).then_some(())
+        };
+        if let Some(residual) = fused.residual {
+            ensure!(fits(node.input(residual.operand)?).is_some(), "the residual does not fit the result");
         }
-        Ok(Self { linear: layer.plan(node)?, extras })
+        Ok(Self { residual: fused.residual, curve: fused.curve.clone() })
+    }
+
+    /// The residual may already be in the result's place.
+    #[inline]
+    pub fn bind<'a, 'e: 'a>(&'a self, layer: Bound<'a>, io: &mut Eval<'e>) -> Result<Bound<'a>> {
+        let mut addend = None;
+        if let Some(Residual { operand, clamp, .. }) = self.residual {
+            let width = io.input_info(operand)?.shape.last().copied().unwrap_or(1);
+            let values = if io.overwrites(operand) { None } else { Some(io.input(operand)?) };
+            addend = Some(Addend { values, width, clamp });
+        }
+        Ok(layer.then(addend, self.curve.borrowed()))
+    }
+}
+
+impl Kernel for GemmLayer {
+    fn prepare(node: &mut Prepare) -> Result<Self> {
+        let fused = layer_of(node)?;
+        let (layer, mut shape) = match &fused.kind {
+            LayerKind::FullyConnected(options) => fully_connected(node, &fused, options)?,
+            _ => convolution(node, &fused)?,
+        };
+        if let Some(residual) = fused.residual {
+            (shape.rank()..residual.rank).for_each(|_| shape.insert(0, 1));
+            node.may_overwrite(residual.operand);
+        }
+        let epilogue = FusedEpilogue::new(node, &fused, &layer.problem, &shape)?;
+        node.set_output_shape(0, &shape)?;
+        Ok(Self { linear: layer.plan(node)?, epilogue })
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let addend = self.extras.residual.map(|clamp| addend(io, Extras::RESIDUAL, clamp)).transpose()?;
         let scratch = self.linear.scratch(io)?;
-        let layer = self.linear.bind(io)?.then(addend, self.extras.curve.get());
+        let layer = self.epilogue.bind(self.linear.bind(io)?, io)?;
         layer.run(io.input_bytes(0)?, io.output_bytes(0)?, scratch);
         Ok(())
     }

@@ -3,8 +3,9 @@
 use flintlite_kernels::gemm::{Input, Output, wide};
 use flintlite_kernels::post::Requantize;
 
-use super::conv::fully_connected_shape;
+use super::conv::{fully_connected_shape, layer_of};
 use super::linear::{Scaled, check_bias, ends};
+use crate::ir::{FusedLayer, LayerKind};
 use crate::ops::prelude::*;
 
 pub(super) struct Int16Weights {
@@ -16,10 +17,14 @@ pub(super) struct Int16Weights {
 
 impl Kernel for Int16Weights {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let options: options::FullyConnected = node.options()?;
-        let (mut problem, shape) = fully_connected_shape(node)?;
+        let FusedLayer { kind: LayerKind::FullyConnected(options), activation, residual: None, .. } =
+            layer_of(node)?
+        else {
+            return Err(node.unsupported_types());
+        };
+        let (mut problem, shape) = fully_connected_shape(node, &options)?;
         let (Scaled(Input::Shorts, input_scale), Scaled(Output::Shorts(rule), output_scale)) =
-            ends(node, node.input(0)?, node.output(0)?, clamp_for(options.activation))?
+            ends(node, node.input(0)?, node.output(0)?, activation)?
         else {
             return Err(node.unsupported_types());
         };

@@ -12,8 +12,8 @@ use super::large_bias::{is_large_bias, trade_for_scale};
 use super::operands::choose;
 pub(crate) use super::operands::{Ends, Scaled, ends};
 use super::plain_weights::Conversion;
-use crate::memory::Buffer;
-use crate::op::view;
+use crate::ir::view;
+use crate::memory::{Buffer, Quota};
 use crate::ops::prelude::*;
 
 /// Which of a node's inputs hold a layer's parameters.
@@ -45,8 +45,12 @@ impl Layer {
         parameters: Parameters,
     ) -> Result<Self> {
         let weights = node.input(parameters.weights)?;
-        let mut problem =
-            Problem { input: input.0, output: output.0, constant: weights.constant.is_some(), ..shape };
+        let mut problem = Problem {
+            input: input.0,
+            output: output.0,
+            constant: weights.constant.is_some() && node.may_keep(),
+            ..shape
+        };
         let channels = problem.columns / repeats(&problem);
         let conversion = choose(node, &mut problem, weights, channels)?;
         let bias = parameters.bias.filter(|&index| node.optional_input(index).is_some());
@@ -84,17 +88,23 @@ impl Layer {
     pub fn with_product(self, node: &mut Prepare, product: Product) -> Result<Linear> {
         self.reserve(node)?;
         let constant = self.problem.constant;
-        node.reserve::<u32>(if constant { 0 } else { product.sums_len() });
-        node.reserve::<u32>(if constant && product.keeps_packed() { 0 } else { product.packed_len() });
+        for (len, lasts) in
+            [(product.sums_len(), constant), (product.packed_len(), constant && product.keeps_packed())]
+        {
+            if lasts { node.keep::<u32>(len) } else { node.reserve::<u32>(len) }
+        }
         Ok(Linear { layer: self, product, kept: Default::default() })
     }
 
     /// Reserves what [`Layer::operands`] takes.
     pub(super) fn reserve(&self, node: &mut Prepare) -> Result<()> {
         let weights = node.input(self.parameters.weights)?;
-        node.reserve::<u8>(
-            self.conversion.filter(|_| !self.problem.constant).map_or(0, |it| it.len(weights)),
-        );
+        let converted = self.conversion.map_or(0, |conversion| conversion.len(weights));
+        if self.problem.constant {
+            node.keep::<u8>(converted)
+        } else {
+            node.reserve::<u8>(converted)
+        }
         let copies_scales = repeats(&self.problem) > 1 || self.large_bias;
         let copies_bias = self.problem.is_wide() || self.large_bias;
         node.reserve::<f32>(if copies_scales { self.problem.columns } else { 0 });
@@ -191,8 +201,9 @@ fn made<'a, 'e: 'a, T: bytemuck::Pod, K: PartialEq + Send + 'static>(
         _ if len == 0 => Ok(&[]),
         Some(((_, Some(kept)), _)) => Ok(view((**kept).as_ref())),
         Some(((key, place), constant)) => {
-            let buffer = constant.derived((key(), len), || {
-                let mut buffer = Buffer::of::<T>(len, &io.context.memory)?;
+            // The step's share of the packing budget has paid for it.
+            let buffer = Quota::unlimited().derive(constant, (key(), len), |quota| {
+                let mut buffer = Buffer::of::<T>(len, quota)?;
                 buffer.populate();
                 fill(buffer.values_mut());
                 Ok(buffer)

@@ -1,9 +1,9 @@
 //! Convolutions and matrix products: the ops that run on the GEMM engine.
 
-pub(crate) mod attention;
+mod attention;
 pub(crate) mod bands;
 pub(crate) mod batch_matmul;
-mod conv;
+pub(super) mod conv;
 mod conv3d;
 mod int16_weights;
 pub(crate) mod large_bias;
@@ -18,13 +18,15 @@ const TYPES: &str = "float32, float16, bfloat16, int8, uint8, int16; weights als
 const FLOATS: &str = "float32, float16, bfloat16";
 
 pub(super) const OPS: &[Op] = &[
+    Op::internal("ATTENTION", boxed::<attention::Attention>),
+    Op::internal("BANDS", boxed::<bands::Bands>),
     Op::builtin(
         Builtin::BatchMatmul,
         boxed::<batch_matmul::BatchMatMul>,
         2..=2,
         "float32, float16, bfloat16, int8, int16, dynamic-range",
     ),
-    Op::builtin(Builtin::Conv2d, boxed::<conv::Dense>, 2..=4, TYPES),
+    Op::builtin(Builtin::Conv2d, boxed::<conv::GemmLayer>, 2..=4, TYPES),
     Op::builtin(Builtin::Conv3d, boxed::<conv3d::Conv3d>, 2..=3, FLOATS),
     Op::builtin(Builtin::Conv3dTranspose, boxed::<transposed::Transposed>, 3..=4, FLOATS),
     Op::builtin(
@@ -41,6 +43,6 @@ pub(super) const OPS: &[Op] = &[
 fn fully_connected(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
     match node.input(1)?.dtype {
         DataType::I16 => boxed::<int16_weights::Int16Weights>(node),
-        _ => boxed::<conv::Dense>(node),
+        _ => boxed::<conv::GemmLayer>(node),
     }
 }

@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use crate::op::{view, view_mut};
+use crate::ir::{view, view_mut};
 use crate::ops::prelude::*;
 
 #[derive(Clone, Copy, PartialEq)]

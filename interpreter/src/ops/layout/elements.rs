@@ -31,7 +31,11 @@ pub(crate) struct StringWriter<'a>(&'a mut [usize]);
 
 impl<'a> StringWriter<'a> {
     pub fn new(io: &mut Eval<'a>) -> Result<Self> {
-        let most = io.node.outputs.iter().map(|&id| io.tensors[id].elements()).max().unwrap_or(0);
+        let most = (0..io.output_count())
+            .flat_map(|index| io.output_info(index))
+            .map(TensorInfo::elements)
+            .max()
+            .unwrap_or(0);
         io.scratch(most + 1).map(Self)
     }
 

@@ -66,7 +66,7 @@ impl Kernel for Concatenation {
             rescaled.extend(rescaling(node.input(index)?, node.output(0)?).map(|table| (part, table)));
         }
         if !rescaled.is_empty() {
-            Moves::always_run(node);
+            node.always_runs();
         }
         Ok(Self { moves, row, rescaled })
     }

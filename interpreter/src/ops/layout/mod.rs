@@ -1,18 +1,18 @@
 //! Ops that rearrange, cut and pad tensors without computing on them.
 
 mod batches;
+mod constant;
 pub(crate) mod elements;
 mod join;
 mod lengths;
 mod moves;
 mod pad;
-mod pieces;
 mod rearrange;
 mod reshape;
 mod slice;
+mod strided;
 
 pub(crate) use moves::{Moves, Source, View};
-pub(crate) use pieces::Pieces;
 pub(crate) use rearrange::permutation;
 pub(crate) use reshape::with_axis;
 pub(crate) use slice::Cut;
@@ -20,6 +20,8 @@ pub(crate) use slice::Cut;
 use super::prelude::*;
 
 pub(super) const OPS: &[Op] = &[
+    Op::internal("STRIDED_COPY", strided::prepare),
+    Op::internal(OpKey::CONSTANT.name(), boxed::<constant::CopyConstant>),
     Op::builtin(Builtin::BatchToSpaceNd, batches::prepare, 3..=3, "any"),
     Op::builtin(Builtin::BroadcastArgs, boxed::<lengths::Lengths>, 2..=2, "int32, int64"),
     Op::builtin(Builtin::BroadcastTo, rearrange::broadcast_to, 2..=2, "any"),

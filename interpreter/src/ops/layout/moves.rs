@@ -5,7 +5,6 @@ pub(crate) use flintlite_kernels::copy::View;
 use smallvec::SmallVec;
 
 use super::elements::{StringWriter, copy_element, reserve_strings};
-use crate::memory::Reuse;
 use crate::ops::prelude::*;
 
 /// Where a copy reads.
@@ -76,8 +75,7 @@ impl Moves {
         if matches!(self.dtype, DataType::I8 | DataType::U8 | DataType::I16 | DataType::I4 | DataType::U4) {
             self.zero[..4].copy_from_slice(&zero_point.unwrap_or(0).to_le_bytes());
         }
-        let counts = node.outcome.shapes.iter().flatten().map(Shape::elements);
-        let most = counts.max().unwrap_or(0);
+        let most = node.largest_output();
         if let [Piece { source: Source::Input(index), plan, .. }] = &self.pieces[..]
             && node.output_count() == 1
             && node.input(*index)?.elements() == most
@@ -91,11 +89,6 @@ impl Moves {
             reserve_strings(node, self.dtype, most);
         }
         Ok(self)
-    }
-
-    /// Makes eval run even if nothing moves, for an op that has more to do than its copies.
-    pub fn always_run(node: &mut Prepare) {
-        node.outcome.requests.reuse = Reuse::None;
     }
 
     /// Elements that are not whole bytes are counted one by one.

@@ -20,7 +20,10 @@ pub(super) fn transpose(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
 
 pub(super) fn reverse(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
     let input = &node.input(0)?.shape;
-    let (mut view, mut seen) = (View::dense(input), Shape::default());
+    // Before the axes are read, so that the output has a fixed place even if they are not constant.
+    node.set_output_shape(0, input)?;
+    let mut view = View::dense(input);
+    let mut seen = Shape::default();
     for axis in node.ints(1)?.to_list()? {
         let axis = input.axis(axis)?;
         ensure!(!seen.contains(&axis), "axis {axis} is reversed twice");

@@ -123,7 +123,7 @@ impl Kernel for Slice {
         let Cut { view, shape } = Cut::new(options.as_ref(), View::dense(&node.input(0)?.shape), bounds)?;
         let moves = Moves::from_view(node, &view, &shape)?;
         if stand_ins.is_some() {
-            Moves::always_run(node);
+            node.always_runs();
         }
         Ok(Self { moves, options, moving: stand_ins.is_some() })
     }
@@ -131,7 +131,7 @@ impl Kernel for Slice {
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let mut start = 0;
         if self.moving {
-            let bounds = [io.ints(1)?, io.ints(2)?, io.ints(io.node.inputs.len() - 1)?];
+            let bounds = [io.ints(1)?, io.ints(2)?, io.ints(io.input_count() - 1)?];
             start =
                 Cut::new(self.options.as_ref(), View::dense(&io.input_info(0)?.shape), bounds)?.view.start;
         }

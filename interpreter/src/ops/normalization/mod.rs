@@ -4,13 +4,14 @@ mod local;
 mod norm;
 mod rows;
 
-pub(crate) use norm::{LAYER_NORM, NormPlan, RMS_NORM};
-
 use super::prelude::*;
+use crate::ir::Norm;
 
 const ROW_TYPES: &str = "f32, f16, bf16, int8, uint8, int16";
 
 pub(super) const OPS: &[Op] = &[
+    Op::internal("LAYER_NORM", boxed::<Norm>),
+    Op::internal("RMS_NORM", boxed::<Norm>),
     Op::builtin(Builtin::Softmax, boxed::<rows::Normalize>, 1..=1, ROW_TYPES),
     Op::builtin(Builtin::LogSoftmax, boxed::<rows::Normalize>, 1..=1, ROW_TYPES),
     Op::builtin(Builtin::L2Normalization, boxed::<rows::Normalize>, 1..=1, ROW_TYPES),

@@ -1,38 +1,26 @@
 //! Layer and RMS norms, which files spell out in several ops.
 
-use flintlite_kernels::normalize::{Norm, RowOp, Rows};
+use flintlite_kernels::normalize::{self, RowOp, Rows};
 use flintlite_kernels::reduce::{Coding, Number};
 
+use crate::ir::Norm;
 use crate::ops::prelude::*;
 
-/// Both take the rows, then an optional scale and shift with one value for each column.
-pub(crate) static LAYER_NORM: Op = Op::fused("LAYER_NORM", boxed::<NormPlan>);
-pub(crate) static RMS_NORM: Op = Op::fused("RMS_NORM", boxed::<NormPlan>);
-
-/// The detail of the node, and its kernel.
-#[derive(Clone)]
-pub(crate) struct NormPlan {
-    pub centered: bool,
-    pub epsilon: f32,
-    /// The elements in a row.
-    pub len: usize,
-    /// The result's shape, which may differ from the input's by axes of length 1.
-    pub shape: Shape,
-}
-
-impl Kernel for NormPlan {
+impl Kernel for Norm {
+    /// The result's shape may differ from the input's by axes of length 1.
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let plan = node.detail::<Self>().ok_or_else(|| error!("the norm has no plan"))?;
-        node.set_output(0, DataType::F32, &plan.shape)?;
-        node.may_overwrite(0);
-        Ok(plan.clone())
+        let Some(&Fused::Norm(norm)) = node.fused() else { return Err(node.unsupported_types()) };
+        node.set_output(0, DataType::F32, &node.output(0)?.shape)?;
+        node.may_overwrite(Self::ROWS);
+        Ok(norm)
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let Self { centered, epsilon, len, .. } = *self;
-        let norm = Norm { centered, epsilon, scale: io.optional_input(1)?, shift: io.optional_input(2)? };
+        let Self { centered, epsilon, len } = *self;
+        let scale = io.optional_input(Self::SCALE)?;
+        let norm = normalize::Norm { centered, epsilon, scale, shift: io.optional_input(Self::SHIFT)? };
         let rows = Rows { len, input: Coding::plain(Number::F32), output: Coding::plain(Number::F32) };
-        let input = (!io.overwrites(0)).then(|| io.input_bytes(0)).transpose()?;
+        let input = (!io.overwrites(Self::ROWS)).then(|| io.input_bytes(Self::ROWS)).transpose()?;
         rows.run(io.cpu(), RowOp::Norm(norm), input, io.output_bytes(0)?, &mut []);
         Ok(())
     }

@@ -5,8 +5,8 @@ use flintlite_kernels::gemm::Input;
 use flintlite_kernels::recurrent::small;
 
 use super::parts::{Products, Reals, Rows, bytes_of};
+use crate::ir::view;
 use crate::memory::Buffer;
-use crate::op::view;
 use crate::ops::layers::linear::{Bound, Linear};
 use crate::ops::prelude::*;
 

@@ -168,5 +168,5 @@ pub(super) fn present(node: &Prepare, index: usize) -> bool {
 pub(super) fn intermediate<'a>(node: &Prepare<'a>, index: usize) -> Result<&'a TensorInfo> {
     let all = &node.node.intermediates;
     ensure!(all.len() == 5, Unsupported, "an integer LSTM has {} intermediate tensors, not 5", all.len());
-    Ok(&node.tensors[all[index]])
+    node.intermediate(index)
 }

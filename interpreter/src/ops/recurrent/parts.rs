@@ -5,7 +5,7 @@ use flintlite_kernels::post::Clamp;
 use flintlite_kernels::recurrent::{Activation, Format};
 
 use super::inputs::present;
-use crate::op::view;
+use crate::ir::view;
 use crate::ops::layers::linear::{Layer, Linear, Parameters, Scaled};
 use crate::ops::prelude::*;
 

@@ -11,11 +11,12 @@ impl Cumulative {
     /// Scans input 0 along the axis in input 1.
     pub fn new(node: &mut Prepare, fold: Fold, exclusive: bool, reverse: bool) -> Result<Self> {
         let input = node.input(0)?;
+        // Before the axis is read, so that the output has a fixed place even if that is not constant.
+        node.set_output(0, input.dtype, &input.shape)?;
         let extent = Extent::around(&input.shape, input.shape.axis(node.ints(1)?.scalar()?)?);
         let scan = number_of(input.dtype).and_then(|number| Scan::new(fold, number, extent));
         let mut scan = scan.ok_or_else(|| node.unsupported_types())?;
         (scan.exclusive, scan.reverse) = (exclusive, reverse);
-        node.set_output(0, input.dtype, &input.shape)?;
         Ok(Self(scan))
     }
 }

@@ -4,7 +4,7 @@ use flintlite_kernels::reduce::{Coding, Fold, Number, Reducer, Reduction};
 use smallvec::{SmallVec, smallvec};
 
 use super::numbers::{coding_of, empty_result, number_of, reducer_for, store_integer};
-use crate::op::{view, view_mut};
+use crate::ir::{view, view_mut};
 use crate::ops::prelude::*;
 
 pub(super) struct Reduce {

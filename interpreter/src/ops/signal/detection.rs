@@ -8,8 +8,8 @@ use flintlite_kernels::signal::boxes::{Corners, Scores, overlap, rank, score_of}
 
 use super::queue::Queue;
 use super::settings::Settings;
-use crate::graph::Affine;
-use crate::op::view;
+use crate::ir::Affine;
+use crate::ir::view;
 use crate::ops::prelude::*;
 
 pub(super) struct Detection {

@@ -3,7 +3,7 @@
 use flintlite_kernels::signal::hadamard;
 
 use super::settings::Settings;
-use crate::op::view_mut;
+use crate::ir::view_mut;
 use crate::ops::prelude::*;
 
 /// As in LiteRT, the option `random_binary_vector` has no effect.

@@ -1,4 +1,4 @@
-//! The nodes that consume a [`Formula`]: they make it dense, sum it, or multiply a matrix by it.
+//! The nodes that consume a [`Formula`](crate::ir::Formula): they make it dense, sum it, or multiply a matrix by it.
 
 use std::sync::Arc;
 
@@ -6,21 +6,13 @@ use flintlite_kernels::post::Clamp;
 use flintlite_kernels::sparse::{self, Product, Steps, Sum};
 
 use super::evaluator::Evaluator;
-use super::formula::Formula;
 use super::reals::Reals;
 use crate::memory::Buffer;
 use crate::ops::prelude::*;
 
-/// The detail of a node that consumes a formula in the way that `T` tells.
-pub(crate) struct Consumer<T> {
-    pub formula: Formula,
-    pub how: T,
-}
-
-fn consumer<'a, T: 'static>(node: &mut Prepare<'a>) -> Result<&'a Consumer<T>> {
-    // It replaces a node that has been prepared, so its output has its shape.
-    node.set_output(0, DataType::F32, &node.output(0)?.shape)?;
-    node.detail().ok_or_else(|| error!("it has no formula"))
+/// It replaces a node that has been prepared, so its output has its shape.
+fn consumer<'a>(node: &mut Prepare<'a>) -> Result<Option<&'a Fused>> {
+    node.set_output(0, DataType::F32, &node.output(0)?.shape).map(|()| node.fused())
 }
 
 /// SPARSE_EXPRESSION.
@@ -28,7 +20,9 @@ pub(super) struct Scatter(Evaluator);
 
 impl Kernel for Scatter {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let Consumer { formula, how: () } = consumer(node)?;
+        let Some(Fused::SparseExpression(formula)) = consumer(node)? else {
+            return Err(node.unsupported_types());
+        };
         Evaluator::prepare(node, formula, 0, true).map(Self)
     }
 
@@ -52,8 +46,10 @@ pub(super) struct Total {
 
 impl Kernel for Total {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let Consumer { formula, how } = consumer::<Sum>(node)?;
-        Ok(Self { evaluator: Evaluator::prepare(node, formula, 0, false)?, sum: how.clone() })
+        let Some(Fused::SparseSum(formula, sum)) = consumer(node)? else {
+            return Err(node.unsupported_types());
+        };
+        Ok(Self { evaluator: Evaluator::prepare(node, formula, 0, false)?, sum: sum.clone() })
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
@@ -101,11 +97,11 @@ impl Table {
             tensor.dtype,
             tensor.quantization.clone(),
         );
-        constant.derived(key, || {
+        io.context.memory.derive(constant, key, |quota| {
             if let Some(values) = tensor.values::<f32>().filter(|_| element == 1 || width == 1) {
                 return Ok(Self { lines: None, finite: sparse::all_finite(io.cpu().isa, values) });
             }
-            let mut lines = Buffer::of::<f32>(tensor.elements(), &io.context.memory)?;
+            let mut lines = Buffer::of::<f32>(tensor.elements(), quota)?;
             for (first, out) in
                 (0..).step_by(depth * width).zip(lines.values_mut::<f32>().chunks_mut(depth * width))
             {
@@ -126,7 +122,9 @@ impl Table {
 
 impl Kernel for Multiply {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let &Consumer { ref formula, how: (product, clamp) } = consumer::<(Product, Clamp)>(node)?;
+        let Some(&Fused::SparseProduct { ref formula, product, clamp }) = consumer(node)? else {
+            return Err(node.unsupported_types());
+        };
         let dense = node.input(0)?;
         if dense.dtype != DataType::F32 {
             Reals::new(dense)?;

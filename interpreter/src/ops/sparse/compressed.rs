@@ -7,16 +7,8 @@ use flintlite_schema::Level;
 
 use super::stored::Stored;
 use crate::Result;
+use crate::ir::PrunedWeights;
 use crate::memory::{Buffer, Quota};
-
-/// The lengths of a matrix of weights, and how it lies.
-#[derive(Clone, Copy)]
-pub(crate) struct Geometry {
-    pub depth: usize,
-    pub units: usize,
-    /// It is stored as depth by units.
-    pub units_last: bool,
-}
 
 /// A [`Pattern`] and its values, in their own type.
 pub(super) struct Rows {
@@ -27,7 +19,7 @@ pub(super) struct Rows {
 }
 
 /// The file's own levels, if they are compressed rows of a block size that the kernels take.
-fn stored_pattern<'a>(weights: &Stored<'a>, geometry: Geometry) -> Option<Pattern<'a>> {
+fn stored_pattern<'a>(weights: &Stored<'a>, geometry: PrunedWeights) -> Option<Pattern<'a>> {
     let (layout, last) = (&**weights.layout, weights.tensor.shape.rank().checked_sub(1)?);
     let (outer, [Level::Compressed { segments, indices }, blocks @ ..]) = layout.levels.split_at(last) else {
         return None;
@@ -48,7 +40,7 @@ fn stored_pattern<'a>(weights: &Stored<'a>, geometry: Geometry) -> Option<Patter
 }
 
 impl Rows {
-    fn new(weights: &Stored, geometry: Geometry, quota: &Quota) -> Result<Self> {
+    fn new(weights: &Stored, geometry: PrunedWeights, quota: &Quota) -> Result<Self> {
         let (depth, units) = (geometry.depth as u64, geometry.units as u64);
         let by_units =
             |offset: u64| if geometry.units_last { offset % units * depth + offset / units } else { offset };
@@ -74,8 +66,8 @@ impl Rows {
     }
 
     /// Made once for all interpreters of the model, and only if the file's form will not do.
-    pub fn if_needed(weights: &Stored, geometry: Geometry, quota: &Quota) -> Result<Arc<Option<Self>>> {
-        weights.values.derived((weights.identity(), geometry.units_last), || {
+    pub fn if_needed(weights: &Stored, geometry: PrunedWeights, quota: &Quota) -> Result<Arc<Option<Self>>> {
+        quota.derive(weights.values, (weights.identity(), geometry.units_last), |quota| {
             let usable = stored_pattern(weights, geometry).is_some_and(|pattern| pattern.is_sorted());
             (!usable).then(|| Self::new(weights, geometry, quota)).transpose()
         })
@@ -85,7 +77,7 @@ impl Rows {
 /// The pattern and the values' bytes, given what [`Rows::if_needed`] made.
 pub(super) fn rows_of<'a>(
     weights: &Stored<'a>,
-    geometry: Geometry,
+    geometry: PrunedWeights,
     copy: &'a Option<Rows>,
 ) -> Option<(Pattern<'a>, &'a [u8])> {
     let Some(Rows { block, starts, columns, values }) = copy else {

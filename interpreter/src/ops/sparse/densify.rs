@@ -19,17 +19,3 @@ impl Kernel for Densify {
         Ok(())
     }
 }
-
-pub(super) struct Densified;
-
-impl Kernel for Densified {
-    fn prepare(node: &mut Prepare) -> Result<Self> {
-        let dense = node.input(0)?;
-        node.view_of_input(0);
-        node.set_output(0, dense.dtype, &dense.shape).map(|()| Self)
-    }
-
-    fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        io.output_from_input(0).map(drop)
-    }
-}

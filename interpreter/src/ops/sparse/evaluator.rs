@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use flintlite_kernels::sparse::{self, Entries, Format, Kind, Merge, Merger, Operand};
 
-use super::formula::{Formula, MOST_TERMS, Source};
 use super::stored::{Sorted, Stored};
 use super::to_dense::{DEFAULT, EntryList, VALUES};
-use crate::context::Context;
+use crate::ir::{Formula, FormulaSource, MOST_TERMS};
+use crate::op::Context;
 use crate::ops::prelude::*;
 
 pub(super) struct Evaluator {
@@ -54,7 +54,7 @@ impl<'a> Stream<'a> {
 
     /// Refuses a result that has turned dense, and would not fit in memory as such.
     fn new(merge: Merge<'a>, context: &'a Context) -> Result<Self> {
-        let (entries, limit) = (merge.most_entries(), context.options.limits.memory);
+        let (entries, limit) = (merge.most_entries(), context.limits().memory);
         let fits = entries <= (limit / size_of::<f32>()) as u64;
         ensure!(fits, Limit, "a sparse result of up to {entries} entries passes the limit of {limit} bytes");
         Ok(Self { merge, context })
@@ -68,7 +68,7 @@ impl Evaluator {
         for (source, _) in &formula.sources {
             let count = source.inputs().len();
             let form = match *source {
-                Source::List(_, strict) => {
+                FormulaSource::List(_, strict) => {
                     let list = EntryList::prepare(node, first, strict)?;
                     // The entries, and the spare room that sorting them takes.
                     for _ in 0..2 {
@@ -77,8 +77,8 @@ impl Evaluator {
                     }
                     Form::List(list)
                 }
-                Source::Stored(_) => Form::Stored(None),
-                Source::Dense(_) => Form::Dense,
+                FormulaSource::Stored(_) => Form::Stored(None),
+                FormulaSource::Dense(_) => Form::Dense,
             };
             loaders.push(Loader { input: first, kind: source.kind(node.input(first + count - 1)?), form });
             first += count;

@@ -7,7 +7,6 @@ mod densify;
 mod evaluator;
 #[cfg(feature = "flex")]
 mod flex;
-pub(crate) mod formula;
 pub(crate) mod pruned;
 pub(crate) mod reals;
 pub(crate) mod stored;
@@ -16,7 +15,7 @@ mod to_dense;
 use super::prelude::*;
 
 #[cfg(feature = "flex")]
-const fn tensorflow(name: &'static str, prepare: super::PrepareFn, inputs: usize, types: &'static str) -> Op {
+const fn tensorflow(name: &'static str, prepare: PrepareFn, inputs: usize, types: &'static str) -> Op {
     Op::custom(name, prepare, inputs..=inputs, types).beyond_litert()
 }
 
@@ -36,18 +35,10 @@ pub(super) const OPS: &[Op] = &[
     tensorflow("FlexSparseFillEmptyRows", boxed::<flex::FillEmptyRows>, 4, "any").outputs(4..=4),
     #[cfg(feature = "flex")]
     tensorflow("FlexSparseReshape", boxed::<flex::Reshape>, 3, "int64").outputs(2..=2),
+    Op::internal("SPARSE_EXPRESSION", boxed::<algebra::Scatter>),
+    Op::internal("SPARSE_SUM", boxed::<algebra::Total>),
+    Op::internal("SPARSE_PRODUCT", boxed::<algebra::Multiply>),
+    Op::internal("PRUNED_LAYER", boxed::<pruned::PrunedLayers>),
+    Op::internal("PRUNED_MATMUL", boxed::<pruned::PrunedLayers>),
+    Op::internal("PRUNED_CHAIN", boxed::<pruned::PrunedLayers>),
 ];
-
-/// A DENSIFY whose result is at hand, as its input.
-pub(crate) static DENSIFIED: Op = Op::fused("DENSIFIED", boxed::<densify::Densified>);
-pub(crate) static EXPRESSION: Op = Op::fused("SPARSE_EXPRESSION", boxed::<algebra::Scatter>);
-pub(crate) static SUM: Op = Op::fused("SPARSE_SUM", boxed::<algebra::Total>);
-pub(crate) static PRODUCT: Op = Op::fused("SPARSE_PRODUCT", boxed::<algebra::Multiply>);
-pub(crate) static PRUNED_LAYER: Op = Op::fused("PRUNED_LAYER", boxed::<pruned::PrunedLayers>);
-/// A [`PRUNED_LAYER`] whose weights are depth by units.
-pub(crate) static PRUNED_MATMUL: Op = Op::fused("PRUNED_MATMUL", boxed::<pruned::PrunedLayers>);
-pub(crate) static PRUNED_CHAIN: Op = Op::fused("PRUNED_CHAIN", boxed::<pruned::PrunedLayers>);
-
-pub(crate) fn is_pruned_layer(op: &Op) -> bool {
-    op.key == PRUNED_LAYER.key || op.key == PRUNED_MATMUL.key
-}

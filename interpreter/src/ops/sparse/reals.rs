@@ -1,6 +1,6 @@
 //! The real values of float and int8 weights.
 
-use crate::op::view;
+use crate::ir::view;
 use crate::ops::prelude::*;
 
 /// Reads a constant's values, sparse or dense, as floats. Its zeros must stand for zero.

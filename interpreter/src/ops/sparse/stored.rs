@@ -7,7 +7,7 @@ use flintlite_schema::{Bytes, Level, Sparsity};
 use smallvec::SmallVec;
 
 use super::reals::Reals;
-use crate::graph::Constant;
+use crate::ir::Constant;
 use crate::memory::{Buffer, Quota};
 use crate::ops::layout::elements::copy_element;
 use crate::ops::prelude::*;
@@ -71,7 +71,7 @@ impl<'a> Stored<'a> {
 
     /// The dense constant, made once for all interpreters of the model.
     pub fn densified(&self, quota: &Quota) -> Result<Constant> {
-        let dense = self.values.derived(self.identity(), || {
+        let dense = quota.derive(self.values, self.identity(), |quota| {
             let mut buffer = Buffer::new(self.tensor.byte_len(), quota)?;
             self.place(buffer.values_mut());
             Ok(Constant::new(Bytes::new(buffer)))
@@ -105,7 +105,7 @@ impl<'a> Stored<'a> {
     /// Its entries as floats in row-major order, made once for all interpreters of the model.
     pub(super) fn real_entries(&self, quota: &Quota) -> Result<Arc<Sorted>> {
         let reals = Reals::new(self.tensor)?;
-        self.values.derived((self.identity(), self.tensor.quantization.clone()), || {
+        quota.derive(self.values, (self.identity(), self.tensor.quantization.clone()), |quota| {
             let mut sorted = self.sorted(quota, &|offset| offset)?;
             let Entries { offsets, values } = sorted.entries();
             for (&offset, value) in offsets.iter().zip(values) {

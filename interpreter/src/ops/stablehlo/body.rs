@@ -7,14 +7,12 @@ use flintlite_kernels::copy::{Strided, View};
 use flintlite_kernels::post::Clamp;
 use flintlite_kernels::reduce::Fold;
 
-use super::elementwise::function;
 use super::rows::Rows;
-use crate::context::Context;
-use crate::graph::{Graph, Node};
+use crate::ir::{Binary, Function, Graph, Node, Operation};
+use crate::memory::Role;
+use crate::op::{Context, Subgraph};
 use crate::ops::control::{bounded, charge_planning};
-use crate::ops::elementwise::{Binary, Function};
 use crate::ops::prelude::*;
-use crate::program::Program;
 
 /// Enough lanes to hide the cost of calling each op, and few enough to stay in the nearest cache.
 const MOST_LANES: usize = 1024;
@@ -25,7 +23,7 @@ const MOST_SEARCHED: usize = 64;
 /// [`run`](Self::run).
 pub(super) struct Body {
     /// Checks the subgraph, and runs it on one lane where there are no `rows`.
-    program: Program,
+    program: Box<dyn Subgraph>,
     rows: Option<Rows>,
     pub lanes: usize,
 }
@@ -46,7 +44,7 @@ impl<F: FnMut(&[u8], &[u8], &mut [u8])> Combine for F {}
 impl Body {
     /// One lane of a subgraph that must take and give scalars of these types.
     pub fn new(node: &Prepare, subgraph: i32, takes: &[DataType], gives: &[DataType]) -> Result<Self> {
-        Self::checked(node.subgraph(subgraph)?, node.context, takes, gives)
+        Self::checked(node.subgraph(subgraph, Role::Callee)?, node.context, takes, gives)
     }
 
     /// A body that combines two of each type into one: the first arguments, then the second ones.
@@ -54,34 +52,35 @@ impl Body {
         Self::new(node, subgraph, &types.repeat(2), types)
     }
 
-    /// A body of one binary op.
-    pub fn of_op(node: &Prepare, code: Builtin, dtype: DataType) -> Result<Self> {
+    /// A body of one function of two arguments.
+    pub fn of_function(node: &Prepare, function: Function, dtype: DataType) -> Result<Self> {
+        let operation = Operation::Map { function, origin: OpKey::MAP };
         let graph = Graph {
             tensors: vec![TensorInfo::new(dtype, &[]); 3],
-            nodes: vec![Node::builtin(code, &[0, 1], 2, ())],
+            nodes: vec![Node::new(operation, &[0, 1], &[2])],
             inputs: vec![0, 1],
             outputs: vec![2],
             ..Graph::default()
         };
-        let program = Program::new(&Arc::new(graph), node.depth, node.context)?;
+        let program = node.own_subgraph(graph)?;
         Self::checked(program, node.context, &[dtype; 2], &[dtype]).map_err(|_| node.unsupported_types())
     }
 
     fn checked(
-        mut program: Program,
+        mut program: Box<dyn Subgraph>,
         context: &Context,
         takes: &[DataType],
         gives: &[DataType],
     ) -> Result<Self> {
-        let graph = Arc::clone(&program.graph);
-        check_scalars("argument", &graph.inputs, &graph.tensors, takes)?;
+        let graph = Arc::clone(program.graph());
+        check_scalars("argument", &graph.inputs, &*program, takes)?;
         let mut bound = vec![false; graph.tensors.len()];
         for (index, &id) in graph.inputs.iter().enumerate() {
             let free = !std::mem::replace(&mut bound[id], true) && graph.tensors[id].constant.is_none();
             ensure!(free, Malformed, "argument {index} of the body already has a value");
         }
         bounded(context, || charge_planning(&graph, context).and_then(|()| program.plan(context)))?;
-        check_scalars("result", &graph.outputs, &program.tensors, gives)?;
+        check_scalars("result", &graph.outputs, &*program, gives)?;
         Ok(Self { program, rows: None, lanes: 1 })
     }
 
@@ -93,18 +92,17 @@ impl Body {
     }
 
     pub fn graph(&self) -> &Graph {
-        &self.program.graph
+        self.program.graph()
     }
 
     /// The op that gives a result, and its function, if the whole body is elementwise.
     pub fn last_op(&self, result: usize) -> Option<(&Node, Function)> {
         let graph = self.graph();
-        let function = |node: &Node| function(node, graph.tensors[*node.outputs.first()?].dtype);
-        if graph.nodes.len() > MOST_SEARCHED || graph.nodes.iter().any(|node| function(node).is_none()) {
+        if graph.nodes.len() > MOST_SEARCHED || graph.nodes.iter().any(|node| node.function().is_none()) {
             return None;
         }
         let node = graph.nodes.iter().find(|node| node.outputs[0] == graph.outputs[result])?;
-        Some((node, function(node)?))
+        Some((node, node.function()?))
     }
 
     /// For a body made by [`Body::combining`].
@@ -173,10 +171,10 @@ impl Body {
     }
 }
 
-fn check_scalars(role: &str, ids: &[usize], tensors: &[TensorInfo], types: &[DataType]) -> Result<()> {
+fn check_scalars(role: &str, ids: &[usize], program: &dyn Subgraph, types: &[DataType]) -> Result<()> {
     ensure!(ids.len() == types.len(), Malformed, "the body has {} {role}s, not {}", ids.len(), types.len());
     for (index, (&id, &wanted)) in ids.iter().zip(types).enumerate() {
-        let TensorInfo { dtype, shape, dynamic, .. } = &tensors[id];
+        let TensorInfo { dtype, shape, dynamic, .. } = program.tensor(id);
         ensure!(*dtype == wanted, "{role} {index} of the body has type {dtype}, but must be {wanted}");
         ensure!(shape.is_empty(), "{role} {index} of the body has shape {shape}, but must be a scalar");
         ensure!(!dynamic, "{role} {index} of the body has no fixed shape, but must be a scalar");

@@ -4,11 +4,11 @@ use flintlite_kernels::Isa;
 use flintlite_kernels::elementwise::Row;
 use flintlite_kernels::reduce::{Number, total_keys};
 
-use super::elementwise::{function, total_order};
-use crate::graph::{Graph, Node, TensorId};
+use crate::ir::{Binary, Function, Graph, Node, TensorId};
 use crate::memory::{ALIGNMENT, Buffer, Quota};
-use crate::ops::elementwise::{Binary, Function};
+use crate::ops::elementwise::compare_keys;
 use crate::ops::prelude::*;
+use crate::ops::reduction::number_of;
 
 /// Longer bodies run on scalars, which bounds the buffer.
 const MOST_NODES: usize = 1024;
@@ -91,9 +91,10 @@ impl Rows {
 
     fn compile(&mut self, graph: &Graph, node: &Node) -> Option<()> {
         use Binary::{Div, FloorDiv, FloorMod, Pow, Rem};
-        let (id, keys) = (*node.outputs.first()?, TensorInfo::new(DataType::I64, &[]));
-        let mut operands: Vec<_> = node.reads().map(|id| &graph.tensors[id]).collect();
-        let (function, dtype) = (function(node, graph.tensors[id].dtype)?, operands.first()?.dtype);
+        let id = *node.outputs.first()?;
+        let operands: Vec<_> = node.reads().map(|id| &graph.tensors[id]).collect();
+        let function = node.function()?;
+        let dtype = operands.first()?.dtype;
         // These refuse some integers, which only their own kernels check.
         let can_fail = matches!(function, Function::Binary(Div | FloorDiv | FloorMod | Pow | Rem, _))
             && Ints::new(dtype, &[]).is_ok();
@@ -101,8 +102,8 @@ impl Rows {
         if can_fail || self.registers[id].is_some() {
             return None;
         }
-        if let Some(number) = total_order(node, dtype) {
-            operands.fill(&keys);
+        let row = if let Function::TotalOrder(comparison) = function {
+            let number = number_of(dtype)?;
             for input in &mut inputs {
                 let (inputs, output) = (vec![*input], self.allocate(size_of::<i64>()));
                 self.instructions.push(Instruction {
@@ -112,8 +113,11 @@ impl Rows {
                 });
                 *input = output;
             }
-        }
-        let operation = Operation::Row(function.row(&operands, &graph.tensors[id]).ok()??);
+            compare_keys(comparison)?
+        } else {
+            function.row(&operands, &graph.tensors[id]).ok()??
+        };
+        let operation = Operation::Row(row);
         let output = self.register(graph, id)?;
         self.instructions.push(Instruction { operation, inputs, output });
         Some(())
@@ -122,10 +126,10 @@ impl Rows {
     /// Makes one instruction of a float product and the sum that alone reads it.
     fn compile_mul_add(&mut self, graph: &Graph, product: &Node, sum: &Node) -> Option<()> {
         let (&[id], &[result]) = (&product.outputs[..], &sum.outputs[..]) else { return None };
-        let Function::Binary(Binary::Add, clamp) = function(sum, DataType::F32)? else { return None };
+        let Function::Binary(Binary::Add, clamp) = sum.function()? else { return None };
         let uses = graph.nodes.iter().flat_map(Node::reads).chain(graph.outputs.iter().copied());
         let fits = graph.tensors[id].dtype == DataType::F32
-            && function(product, DataType::F32) == Some(Binary::Mul.into())
+            && product.function() == Some(Binary::Mul.into())
             && sum.reads().any(|read| read == id)
             && uses.filter(|&read| read == id).count() == 1;
         if !fits {

@@ -9,7 +9,7 @@ use super::axes::{check_input_count, operand_types};
 use super::body::{Body, Shortcut};
 use super::slices::Slices;
 use super::tiles::offset;
-use crate::context::Context;
+use crate::op::Context;
 use crate::ops::prelude::*;
 use crate::ops::reduction::reducer_for;
 
@@ -75,7 +75,7 @@ impl Kernel for Scatter {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (context, count) = (io.context, io.node.outputs.len());
+        let (context, count) = (io.context, io.output_count());
         let TensorInfo { dtype, shape, .. } = io.input_info(0)?;
         let mut operands = SmallVec::<[Operand; 8]>::new();
         operands.push((io.input_bytes(count + 1)?, io.output_from_input(0)?));

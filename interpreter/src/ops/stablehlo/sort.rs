@@ -5,8 +5,7 @@ use flintlite_kernels::reduce::{Extent, Number, Ranked, sort_ranked};
 
 use super::axes::{check_input_count, operand_types};
 use super::body::Body;
-use super::elementwise::total_order;
-use crate::ops::elementwise::{Binary, Function};
+use crate::ir::{Binary, Function};
 use crate::ops::prelude::*;
 use crate::ops::reduction::number_of;
 
@@ -70,7 +69,7 @@ impl Kernel for Sort {
             Method::Keys(keys) => keys.sort(io, self.extent, order)?,
             Method::Network(network) => network.sort(io, self.extent, order)?,
         }
-        for index in 0..io.node.outputs.len() {
+        for index in 0..io.output_count() {
             let width = io.input_info(index)?.dtype.bytes_for(1);
             pick(io.input_bytes(index)?, order, width, io.output_bytes(index)?);
         }
@@ -86,7 +85,9 @@ fn line_starts(Extent { outer, len, inner }: Extent) -> impl Iterator<Item = usi
 impl Keys {
     fn of(body: &Body) -> Option<Self> {
         let (graph, (node, function)) = (body.graph(), body.last_op(0)?);
-        let Function::Binary(comparison @ (Binary::Less | Binary::Greater), _) = function else {
+        let (Function::Binary(comparison @ (Binary::Less | Binary::Greater), _)
+        | Function::TotalOrder(comparison @ (Binary::Less | Binary::Greater))) = function
+        else {
             return None;
         };
         let [left, right] =
@@ -98,7 +99,7 @@ impl Keys {
         (one_operand && a.quantization == b.quantization).then_some(Self {
             operand: left / 2,
             number: number_of(a.dtype)?,
-            total_order: total_order(node, a.dtype).is_some(),
+            total_order: matches!(function, Function::TotalOrder(_)),
             descending: (comparison == Binary::Greater) == (left < right),
         })
     }
@@ -167,7 +168,7 @@ impl Network {
             earlier.push(order[a].min(order[b]));
             later.push(order[a].max(order[b]));
         }
-        for index in 0..2 * io.node.outputs.len() {
+        for index in 0..2 * io.output_count() {
             let (elements, width) = (if index % 2 == 0 { &*later } else { &*earlier }, body.width(index));
             pick(
                 io.input_bytes(index / 2)?,

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::body::Body;
 use super::tiles::tiles;
-use crate::context::Context;
+use crate::op::Context;
 use crate::ops::prelude::*;
 
 /// Rows of this many elements are combined where they lie. Shorter ones are gathered to fill the lanes.
@@ -81,7 +81,7 @@ impl Tree {
     }
 
     pub fn run(&mut self, io: &mut Eval) -> Result<()> {
-        let (body, context, count) = (&mut self.body, io.context, io.node.outputs.len());
+        let (body, context, count) = (&mut self.body, io.context, io.output_count());
         let mut operands = SmallVec::<[Partials; 8]>::new();
         for index in 0..count {
             let (rest, initial) = (io.input_bytes(index)?, io.input_bytes(count + index)?);

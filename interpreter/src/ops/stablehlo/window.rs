@@ -8,8 +8,10 @@ use super::axes::{
     check_initial_values, check_input_count, edges, operand_types, per_axis, steps, window_count,
 };
 use super::body::Body;
+use super::elementwise::for_type;
 use super::pad::Padded;
 use super::tiles::{offset, tiles};
+use crate::ir::Binary;
 use crate::ops::prelude::*;
 
 /// Each lane is a window, and each run of the body takes one more tap of them all.
@@ -23,13 +25,13 @@ pub(super) struct ReduceWindow {
 
 /// REDUCE_WINDOW has its window in inputs, and names its function.
 fn builtin_form(node: &Prepare, dtype: DataType) -> Result<(options::StablehloReduceWindow, Body)> {
-    let code = match node.options::<options::ReduceWindow>()?.reduce_function {
-        WindowFunction::Add => Builtin::StablehloAdd,
-        WindowFunction::Mul => Builtin::StablehloMultiply,
-        WindowFunction::Minimum => Builtin::StablehloMinimum,
-        WindowFunction::Maximum => Builtin::StablehloMaximum,
-        WindowFunction::All => Builtin::StablehloAnd,
-        WindowFunction::Any => Builtin::StablehloOr,
+    let function = match node.options::<options::ReduceWindow>()?.reduce_function {
+        WindowFunction::Add => Binary::Add,
+        WindowFunction::Mul => Binary::Mul,
+        WindowFunction::Minimum => Binary::Min,
+        WindowFunction::Maximum => Binary::Max,
+        WindowFunction::All => Binary::And,
+        WindowFunction::Any => Binary::Or,
         WindowFunction::Unsupported => bail!("it names no function to reduce by"),
     };
     let list = |index| node.ints(index)?.to_list().map(SmallVec::into_vec);
@@ -40,7 +42,7 @@ fn builtin_form(node: &Prepare, dtype: DataType) -> Result<(options::StablehloRe
         window_dilations,
         ..Default::default()
     };
-    Ok((options, Body::of_op(node, code, dtype)?))
+    Ok((options, Body::of_function(node, for_type(function, dtype), dtype)?))
 }
 
 impl Kernel for ReduceWindow {
@@ -79,7 +81,7 @@ impl Kernel for ReduceWindow {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let Self { body, padded, corners, taps } = self;
-        let (context, count, shape) = (io.context, io.node.outputs.len(), &io.output_info(0)?.shape);
+        let (context, count, shape) = (io.context, io.output_count(), &io.output_info(0)?.shape);
         let (whole, all) = (View::dense(&padded.shape), View::dense(shape));
         let mut operands = SmallVec::<[_; 8]>::new();
         for index in 0..count {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::graph::{Node, TensorId};
+use crate::ir::{Node, TensorId};
 use crate::rewrite::Editor;
 
 /// Room for any activation function written out, and a bound on the search.

@@ -7,12 +7,10 @@ use std::array::from_fn;
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 use flintlite_kernels::post::Clamp;
-use flintlite_schema::{Builtin, DataType};
+use flintlite_schema::DataType;
 
 use super::chain::ending_at;
-use crate::graph::{Node, TensorId};
-use crate::ops::Key;
-use crate::ops::elementwise::{Binary, CURVE, Function, Unary};
+use crate::ir::{Binary, Function, Node, OpKey, Operation, TensorId, Unary};
 use crate::rewrite::Editor;
 
 /// Coefficients, lowest power first.
@@ -46,8 +44,8 @@ const KNOWN: [(Unary, Form); 4] = [
     ),
 ];
 
-pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
-    if !matches!(node.code()?, Builtin::Add | Builtin::Mul | Builtin::Div) {
+pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Node> {
+    if !matches!(node.function()?, Function::Binary(Binary::Add | Binary::Mul | Binary::Div, _)) {
         return None;
     }
     let constant = |id| scalar(editor, id).map(|value| Form::constant(value.into()));
@@ -60,20 +58,25 @@ pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
 }
 
 /// The general POW takes some thirty times as long as these.
-pub(super) fn power(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
-    let function = match scalar(editor, node.input(1).filter(|_| node.is(Builtin::Pow))?)? {
-        2.0 => Unary::Square,
-        3.0 => Unary::Cube,
-        0.5 => Unary::PowHalf,
-        -0.5 => Unary::PowMinusHalf,
-        -1.0 => Unary::Reciprocal,
-        _ => return None,
-    };
+pub(super) fn power(editor: &mut Editor, node: &Node) -> Option<Node> {
+    let function =
+        match scalar(editor, node.input(1).filter(|_| node.function() == Some(Binary::Pow.into()))?)? {
+            2.0 => Unary::Square,
+            3.0 => Unary::Cube,
+            0.5 => Unary::PowHalf,
+            -0.5 => Unary::PowMinusHalf,
+            -1.0 => Unary::Reciprocal,
+            _ => return None,
+        };
     Some(curve(function, node.input(0)?, node))
 }
 
-fn curve(function: Unary, input: TensorId, replaced: &Node) -> Vec<Node> {
-    vec![Node::new(&CURVE, &[input], &replaced.outputs).with_detail(Function::Unary(function))]
+fn curve(function: Unary, input: TensorId, replaced: &Node) -> Node {
+    Node::new(
+        Operation::Map { function: function.into(), origin: OpKey::Internal("CURVE") },
+        &[input],
+        &replaced.outputs,
+    )
 }
 
 fn scalar(editor: &Editor, id: TensorId) -> Option<f32> {
@@ -81,14 +84,7 @@ fn scalar(editor: &Editor, id: TensorId) -> Option<f32> {
 }
 
 fn float_function(editor: &Editor, node: &Node) -> Option<Function> {
-    let function = match node.op.key {
-        Key::Custom(name @ "FlexErf") if editor.context().options.find_custom_op(name).is_none() => {
-            Unary::Erf.into()
-        }
-        _ => Function::of(node).ok()??,
-    };
-    let floats = node.reads().chain([node.outputs[0]]).all(|id| editor.tensors[id].dtype == DataType::F32);
-    floats.then_some(function)
+    node.function().filter(|_| node.operands().all(|id| editor.tensors[id].dtype == DataType::F32))
 }
 
 impl Form {

@@ -6,10 +6,14 @@ mod products;
 mod tables;
 
 use super::Pass;
+use crate::ir::OpKey;
+
+const MAP: &[OpKey] = &[OpKey::MAP];
 
 pub(super) const PASSES: &[Pass] = &[
-    Pass::new("byte-tables", tables::fuse),
-    Pass::new("constant-powers", curves::power),
-    Pass::new("float-curves", curves::fuse),
-    Pass::new("multiply-add", products::fuse),
+    Pass::new("byte-tables", MAP, |editor| editor.rewrite(tables::fuse)).emits(&[OpKey::Internal("TABLE")]),
+    Pass::new("constant-powers", MAP, |editor| editor.rewrite(curves::power)),
+    Pass::new("float-curves", MAP, |editor| editor.rewrite(curves::fuse)),
+    Pass::new("multiply-add", MAP, |editor| editor.rewrite(products::fuse))
+        .emits(&[OpKey::Internal("MUL_ADD")]),
 ];

@@ -5,20 +5,22 @@ use flintlite_kernels::elementwise::Row;
 
 use super::chain::{Chain, ending_at};
 use crate::DataType;
-use crate::graph::{Node, TensorId};
-use crate::ops::elementwise::{Function, TABLE, row_of};
+use crate::ir::{Fused, Node, TensorId};
+use crate::ops::elementwise::row_of;
 use crate::rewrite::Editor;
 
 const CASES: usize = 256;
 
-pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
+pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Node> {
     let holds_bytes = |id: TensorId| matches!(editor.tensors[id].dtype, DataType::I8 | DataType::U8);
     let output = node.outputs.first().copied().filter(|&id| holds_bytes(id))?;
-    let elementwise = |node: &Node| node.op.key == TABLE.key || matches!(Function::of(node), Ok(Some(_)));
+    let elementwise =
+        |node: &Node| node.function().is_some() || matches!(node.as_fused(), Some(Fused::Table(_)));
     let chains = ending_at(editor, node, &elementwise);
-    chains.iter().filter(|chain| holds_bytes(chain.source)).find_map(|chain| {
-        Some(vec![Node::new(&TABLE, &[chain.source], &[output]).with_detail(table(editor, chain)?)])
-    })
+    chains
+        .iter()
+        .filter(|chain| holds_bytes(chain.source))
+        .find_map(|chain| Some(Node::fused(Fused::Table(table(editor, chain)?), &[chain.source], output)))
 }
 
 /// Runs the nodes' own kernels on every byte. The elements are kept in words, for their alignment.
@@ -27,7 +29,7 @@ fn table(editor: &Editor, chain: &Chain) -> Option<Row> {
     let every_byte = words(&std::array::from_fn::<_, CASES, _>(|index| index as u8));
     let constant = |id: TensorId| Some(words(&editor.tensors[id].constant.as_ref()?.bytes().repeat(CASES)));
     let results = chain.evaluate(every_byte, constant, |node, inputs| {
-        let row = row_of(node, &editor.tensors)?;
+        let row = row_of(node, editor.tensors)?;
         let operands: Vec<_> = inputs.iter().map(|input| Some(bytemuck::cast_slice(input))).collect();
         let mut result = words(&vec![0; CASES * row.width()]);
         row.run(Isa::PORTABLE, &operands, bytemuck::cast_slice_mut(&mut result));

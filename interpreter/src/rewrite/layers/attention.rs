@@ -1,10 +1,9 @@
 //! Two matrix products with a softmax between them become one node, which never stores all its scores.
 
-use flintlite_schema::options::{self, Activation};
-use flintlite_schema::{Builtin, DataType};
+use flintlite_kernels::post::Clamp;
+use flintlite_schema::{Builtin, DataType, options};
 
-use crate::graph::{Node, TensorId};
-use crate::ops::layers::attention::{ATTENTION, Form};
+use crate::ir::{Attention, Binary, Function, Fused, Node, TensorId, TensorInfo};
 use crate::rewrite::Editor;
 
 /// The node that computes a tensor for one reader, seen through reshapes that keep its matrices.
@@ -29,21 +28,21 @@ fn scored<'a>(editor: &'a Editor, id: TensorId) -> Option<(&'a Node, f32)> {
         return Some((node, 1.0));
     }
     let &[constant] = editor.tensors[node.input(1)?].values::<f32>()? else { return None };
-    let (scale, activation) = match node.code()? {
-        Builtin::Mul => (constant, node.options::<options::Mul>().ok()?.activation),
-        Builtin::Div => (constant.recip(), node.options::<options::Div>().ok()?.activation),
+    let scale = match node.function()? {
+        Function::Binary(Binary::Mul, Clamp::NONE) => constant,
+        Function::Binary(Binary::Div, Clamp::NONE) => constant.recip(),
         _ => return None,
     };
     let product = source(editor, node.input(0)?).filter(|node| node.is(Builtin::BatchMatmul))?;
-    (activation == Activation::None && scale.is_normal()).then_some((product, scale))
+    scale.is_normal().then_some((product, scale))
 }
 
 pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     let values_adjoint = adjoint(node)?;
     let softmax = source(editor, node.input(0)?).filter(|node| node.is(Builtin::Softmax))?;
     let (beta, mut scores) = (softmax.options::<options::Softmax>().ok()?.beta, softmax.input(0)?);
-    let ((product, scale), mask) = match source(editor, scores).filter(|node| node.is(Builtin::Add)) {
-        Some(add) if add.options::<options::Add>().ok()?.activation == Activation::None => {
+    let ((product, scale), mask) = match source(editor, scores) {
+        Some(add) if add.function() == Some(Binary::Add.into()) => {
             let (left, right) = (add.input(0)?, add.input(1)?);
             let masked = |scores, mask| Some((scored(editor, scores)?, Some(mask)));
             scores = add.outputs[0];
@@ -52,7 +51,8 @@ pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
         _ => (scored(editor, scores)?, None),
     };
     let elements = |id: TensorId| editor.tensors[id].elements();
-    let (masked, adjoint) = (editor.tensors[scores].shape.clone(), [adjoint(product)?, values_adjoint]);
+    let masked = editor.tensors[scores].shape.clone();
+    let keys_adjoint = adjoint(product)?;
     if elements(product.outputs[0]) != elements(scores) || masked.rank() < 2 {
         return None;
     }
@@ -61,13 +61,13 @@ pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     let mut nodes = Vec::new();
     if mask.is_some() && scale != 1.0 {
         // The queries are fewer than the scores.
-        let (queries, factor) =
-            (editor.tensors[inputs[0]].clone(), crate::graph::TensorInfo::of(&[], &[scale]).ok()?);
+        let (queries, factor) = (editor.tensors[inputs[0]].clone(), TensorInfo::of(&[], &[scale]).ok()?);
         let (scaled, factor) = (editor.add(queries.like(&queries.shape)), editor.add(factor));
         nodes.push(Node::builtin(Builtin::Mul, &[inputs[0], factor], scaled, options::Mul::default()));
         inputs[0] = scaled;
     }
     let beta = if mask.is_some() { beta } else { beta * scale };
-    nodes.push(Node::new(&ATTENTION, &inputs, &node.outputs).with_detail(Form { adjoint, beta, masked }));
+    let attention = Attention { keys_adjoint, values_adjoint, beta, scores: masked };
+    nodes.push(Node::fused(Fused::Attention(attention), &inputs, node.outputs[0]));
     Some(nodes)
 }

@@ -1,99 +1,63 @@
 //! Biases, clamps, residual additions and curves are applied while a layer's sums are in registers.
 
-use flintlite_kernels::post::{Clamp, Curve};
-use flintlite_schema::options::{self, Activation, Table};
-use flintlite_schema::{Builtin, DataType};
+use flintlite_kernels::post::{self, Clamp};
+use flintlite_schema::DataType;
 
-use super::Layer;
+use super::LayerEdit;
 use super::padding::padded;
-use crate::graph::{Node, TensorId};
-use crate::ops::extras::{Extras, OwnedCurve};
-use crate::ops::prelude::clamp_for;
+use crate::ir::{Binary, Curve, Function, LayerKind, Node, Residual, TensorId, TensorInfo, Unary};
 use crate::rewrite::Editor;
 
-pub(super) fn fold(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
-    let (input, &output) = (node.input(0)?, node.outputs.first()?);
-    let either_way = |fold: &dyn Fn(TensorId, TensorId) -> Option<Layer>| {
+pub(super) fn fold(editor: &mut Editor, node: &Node) -> Option<Node> {
+    let function = node.function()?;
+    let input = node.input(0)?;
+    let output = node.outputs[0];
+    let either_way = |fold: &dyn Fn(TensorId, TensorId) -> Option<LayerEdit>| {
         let other = node.input(1)?;
         fold(input, other).or_else(|| fold(other, input))
     };
-    let layer = match node.code()? {
-        Builtin::Relu => clamped(editor, input, output, Activation::Relu),
-        Builtin::Relu6 => clamped(editor, input, output, Activation::Relu6),
-        Builtin::ReluN1To1 => clamped(editor, input, output, Activation::ReluN1To1),
-        Builtin::HardSwish => {
-            curved(editor, Layer::before(editor, input)?, OwnedCurve::Plain(Curve::HardSwish))
-        }
-        Builtin::Logistic => {
-            curved(editor, Layer::before(editor, input)?, OwnedCurve::Plain(Curve::Logistic))
-        }
-        Builtin::LeakyRelu => {
-            let slope = node.options::<options::LeakyRelu>().ok()?.alpha;
-            sloped(editor, input, &[slope])
-        }
-        Builtin::Prelu => sloped(editor, input, along_channels(editor, node.input(1)?)?),
-        Builtin::Mul if node.options::<options::Mul>().ok()?.activation == Activation::None => {
-            either_way(&|value, gate| swish(editor, value, gate))
-        }
-        Builtin::Add => {
-            let activation = node.options::<options::Add>().ok()?.activation;
-            either_way(&|value, bias| biased(editor, value, bias, activation))
-                .or_else(|| either_way(&|value, other| with_residual(editor, value, other, activation)))
-        }
+    let plain = |curve| curved(editor, LayerEdit::before(editor, input)?, Curve::Plain(curve));
+    let edit = match function {
+        Function::Unary(Unary::Clamp(clamp)) => clamped(editor, input, output, clamp),
+        Function::Unary(Unary::HardSwish) => plain(post::Curve::HardSwish),
+        Function::Unary(Unary::Logistic) => plain(post::Curve::Logistic),
+        Function::Unary(Unary::LeakyRelu(slope)) => sloped(editor, input, &[slope]),
+        Function::Binary(Binary::Prelu, _) => sloped(editor, input, along_channels(editor, node.input(1)?)?),
+        Function::Binary(Binary::Mul, Clamp::NONE) => either_way(&|value, gate| swish(editor, value, gate)),
+        Function::Binary(Binary::Add, clamp) => either_way(&|value, bias| biased(editor, value, bias, clamp))
+            .or_else(|| either_way(&|value, other| with_residual(editor, value, other, clamp))),
         _ => None,
     };
-    let layer =
-        layer.filter(|layer| editor.tensors[layer.node.outputs[0]].dtype == editor.tensors[output].dtype)?;
-    Some(vec![layer.giving(output)])
+    let edit =
+        edit.filter(|edit| editor.tensors[edit.node.outputs[0]].dtype == editor.tensors[output].dtype)?;
+    Some(edit.giving(output))
 }
 
-impl Layer {
-    fn has_curve(&self) -> bool {
-        !matches!(self.extras.curve, OwnedCurve::None)
+impl LayerEdit {
+    /// The bounds on its last sum, if it has none yet and nothing follows.
+    fn open_clamp(&mut self) -> Option<&mut Clamp> {
+        let clamp =
+            self.layer.residual.as_mut().map_or(&mut self.layer.activation, |residual| &mut residual.clamp);
+        (*clamp == Clamp::NONE && self.layer.curve.is_none()).then_some(clamp)
     }
 
-    /// Gives an activation to a layer that ends with its sums.
-    fn activated(mut self, activation: Activation) -> Option<Self> {
-        fn set<T: Table + Into<options::Options>>(
-            node: &mut Node,
-            activation: Activation,
-            field: fn(&mut T) -> &mut Activation,
-        ) -> Option<Activation> {
-            let mut table: T = node.options().ok()?;
-            let old = std::mem::replace(field(&mut table), activation);
-            node.options = table.into();
-            Some(old)
-        }
-        let node = &mut self.node;
-        let old = match node.code() {
-            Some(Builtin::Conv2d) => set::<options::Conv2d>(node, activation, |it| &mut it.activation),
-            Some(Builtin::DepthwiseConv2d) => {
-                set::<options::DepthwiseConv2d>(node, activation, |it| &mut it.activation)
-            }
-            _ => set::<options::FullyConnected>(node, activation, |it| &mut it.activation),
-        };
-        (old? == Activation::None && self.extras.residual.is_none() && !self.has_curve()).then_some(self)
+    fn weights<'a>(&self, editor: &'a Editor) -> Option<&'a TensorInfo> {
+        Some(&editor.tensors[self.node.input(self.layer.weights)?])
     }
 }
 
-fn clamped(editor: &Editor, input: TensorId, output: TensorId, activation: Activation) -> Option<Layer> {
-    let mut layer = Layer::before(editor, input)?;
-    if layer.extras.residual == Some(Clamp::NONE) && !layer.has_curve() {
-        layer.extras.residual = Some(clamp_for(activation));
-        return Some(layer);
-    }
+fn clamped(editor: &Editor, input: TensorId, output: TensorId, clamp: Clamp) -> Option<LayerEdit> {
+    let mut edit = LayerEdit::before(editor, input)?;
+    *edit.open_clamp()? = clamp;
     // Another scale would round twice, and may saturate between.
-    layer
-        .activated(activation)
-        .filter(|_| editor.tensors[input].quantization == editor.tensors[output].quantization)
+    let [from, to] = [input, output].map(|id| &editor.tensors[id]);
+    (from.dtype == DataType::F32 || from.quantization == to.quantization && to.has_scale()).then_some(edit)
 }
 
-fn curved(editor: &Editor, mut layer: Layer, curve: OwnedCurve) -> Option<Layer> {
-    let floats = matches!(editor.tensors[layer.node.input(1)?].dtype, DataType::F32 | DataType::F16);
-    (floats && !layer.has_curve()).then(|| {
-        layer.extras.curve = curve;
-        layer
-    })
+fn curved(editor: &Editor, mut edit: LayerEdit, curve: Curve) -> Option<LayerEdit> {
+    let floats = matches!(edit.weights(editor)?.dtype, DataType::F32 | DataType::F16);
+    let had_none = std::mem::replace(&mut edit.layer.curve, curve).is_none();
+    (floats && had_none).then_some(edit)
 }
 
 /// A float constant that varies along its last axis alone.
@@ -102,54 +66,53 @@ fn along_channels<'a>(editor: &'a Editor, id: TensorId) -> Option<&'a [f32]> {
     tensor.values().filter(|values| values.len() == tensor.shape.last().copied().unwrap_or(1))
 }
 
-fn sloped(editor: &Editor, input: TensorId, slopes: &[f32]) -> Option<Layer> {
-    let (layer, &channels) = (Layer::before(editor, input)?, editor.tensors[input].shape.last()?);
+fn sloped(editor: &Editor, input: TensorId, slopes: &[f32]) -> Option<LayerEdit> {
+    let edit = LayerEdit::before(editor, input)?;
+    let &channels = editor.tensors[input].shape.last()?;
     // A model may claim any number of channels, but a constant filter has paid for them.
-    let paid_for = editor.tensors[layer.node.input(1)?].constant.as_ref()?.bytes().len() >= channels;
+    let paid_for = edit.weights(editor)?.constant.as_ref()?.bytes().len() >= channels;
     if !paid_for || slopes.len() != 1 && slopes.len() != channels {
         return None;
     }
-    curved(editor, layer, OwnedCurve::Prelu(slopes.iter().copied().cycle().take(channels).collect()))
+    curved(editor, edit, Curve::Prelu(slopes.iter().copied().cycle().take(channels).collect()))
 }
 
-fn swish(editor: &Editor, value: TensorId, gate: TensorId) -> Option<Layer> {
-    let gated = editor.sole(gate, Builtin::Logistic)?.input(0) == Some(value) && editor.uses(value) == 2;
-    curved(editor, Layer::of(editor.producer(value).filter(|_| gated)?)?, OwnedCurve::Plain(Curve::Swish))
+fn swish(editor: &Editor, value: TensorId, gate: TensorId) -> Option<LayerEdit> {
+    let gated = editor.sole(gate, Unary::Logistic)?.input(0) == Some(value) && editor.uses(value) == 2;
+    curved(
+        editor,
+        LayerEdit::of(editor.producer(value).filter(|_| gated)?)?,
+        Curve::Plain(post::Curve::Swish),
+    )
 }
 
-fn biased(editor: &Editor, value: TensorId, bias: TensorId, activation: Activation) -> Option<Layer> {
-    let mut layer = Layer::before(editor, value)?;
-    // Sums may be added in any order, so the bias also goes before a residual that is not clamped.
-    if layer.extras.residual.take_if(|clamp| *clamp == Clamp::NONE).is_some() {
-        layer = layer.activated(Activation::None)?;
-        layer.extras.residual = Some(clamp_for(activation));
-    } else {
-        layer = layer.activated(activation)?;
-    }
+/// Sums may be added in any order, so a bias also goes before a residual that is not clamped.
+fn biased(editor: &Editor, value: TensorId, bias: TensorId, clamp: Clamp) -> Option<LayerEdit> {
     let fits = Some(&along_channels(editor, bias)?.len()) == editor.tensors[value].shape.last();
+    let mut edit =
+        LayerEdit::before(editor, value).filter(|edit| fits && edit.layer.activation == Clamp::NONE)?;
+    *edit.open_clamp()? = clamp;
     let zeros =
         |id: TensorId| editor.tensors[id].values::<f32>().is_some_and(|all| all.iter().all(|&x| x == 0.0));
-    (fits && layer.node.input(2).is_none_or(zeros)).then(|| {
-        layer.set_input(2, bias);
-        layer
-    })
+    edit.node.inputs[edit.layer.bias].replace(bias).is_none_or(zeros).then_some(edit)
 }
 
-fn with_residual(editor: &Editor, value: TensorId, other: TensorId, activation: Activation) -> Option<Layer> {
-    let mut layer = Layer::before(editor, value).filter(|layer| !layer.node.is(Builtin::DepthwiseConv2d))?;
-    let (result, residual) = (&editor.tensors[value], &editor.tensors[other]);
+fn with_residual(editor: &Editor, value: TensorId, other: TensorId, clamp: Clamp) -> Option<LayerEdit> {
+    let mut edit = LayerEdit::before(editor, value)?;
+    let [result, residual] = [value, other].map(|id| &editor.tensors[id]);
     let leading = residual.shape.strip_suffix(&result.shape[..])?;
     if result.dtype != DataType::F32
         || leading.iter().any(|&len| len != 1)
-        || layer.extras.residual.is_some()
-        || layer.has_curve()
+        || matches!(edit.layer.kind, LayerKind::Depthwise(_))
+        || edit.layer.residual.is_some()
+        || !edit.layer.curve.is_none()
     {
         return None;
     }
     // Zeros that only add channels need not be made.
     let narrow = padded(editor, other)
         .filter(|(_, amounts)| amounts.as_flattened().iter().rev().skip(1).all(|&n| n == 0));
-    layer.set_input(Extras::RESIDUAL, narrow.map_or(other, |(input, _)| input));
-    (layer.extras.residual, layer.extras.rank) = (Some(clamp_for(activation)), residual.shape.rank());
-    Some(layer)
+    let operand = edit.node.push_input(Some(narrow.map_or(other, |(input, _)| input)));
+    edit.layer.residual = Some(Residual { operand, clamp, rank: residual.shape.rank() });
+    Some(edit)
 }

@@ -2,12 +2,12 @@
 
 use flintlite_schema::{Builtin, Bytes, DataType, options};
 
-use crate::graph::{Constant, Node, TensorInfo};
+use crate::ir::{Constant, Node, TensorInfo};
 use crate::memory::Buffer;
 use crate::ops::layers::batch_matmul::swap;
 use crate::rewrite::Editor;
 
-pub(super) fn to_fully_connected(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
+pub(super) fn to_fully_connected(editor: &mut Editor, node: &Node) -> Option<Node> {
     let options: options::BatchMatMul = node.options().ok().filter(|_| node.is(Builtin::BatchMatmul))?;
     let (right, context) = (&editor.tensors[node.input(1)?], editor.context());
     let (mut constant, &[a, b]) = (right.constant.clone()?, right.shape.last_chunk()?);
@@ -17,9 +17,10 @@ pub(super) fn to_fully_connected(editor: &mut Editor, node: &Node) -> Option<Vec
         return None;
     }
     if !options.adj_y {
-        let swapped = constant.derived(("swapped", right.dtype, a, b), || {
-            let mut buffer = Buffer::new(right.byte_len(), &context.memory)?;
-            swap(right).run(&context.cpu, constant.bytes(), buffer.values_mut());
+        let swapped = context.memory.derive(&constant, ("swapped", right.dtype, a, b), |quota| {
+            let mut buffer = Buffer::new(right.byte_len(), quota)?;
+            // The model keeps the result, so a cancellation must not leave it half made.
+            swap(right).run(&context.cpu.uninterrupted(), constant.bytes(), buffer.values_mut());
             Ok(Constant::new(Bytes::new(buffer)))
         });
         constant = Constant::clone(&*swapped.ok()?);
@@ -28,5 +29,5 @@ pub(super) fn to_fully_connected(editor: &mut Editor, node: &Node) -> Option<Vec
         TensorInfo { constant: Some(constant), ..right.like(&if options.adj_y { [a, b] } else { [b, a] }) };
     let inputs = [node.input(0)?, editor.add(weights)];
     let options = options::FullyConnected { keep_num_dims: true, ..Default::default() };
-    Some(vec![Node::builtin(Builtin::FullyConnected, &inputs, node.outputs[0], options)])
+    Some(Node::builtin(Builtin::FullyConnected, &inputs, node.outputs[0], options))
 }

@@ -10,32 +10,51 @@ mod pooled;
 use flintlite_schema::Builtin;
 
 use super::{Editor, Pass};
-use crate::graph::{Node, TensorId};
-use crate::ops::extras::Extras;
-use crate::ops::sparse::is_pruned_layer;
+use crate::ir::{Fused, FusedLayer, Node, OpKey, TensorId};
+
+const LAYERS: &[OpKey] = &[
+    OpKey::Builtin(Builtin::Conv2d),
+    OpKey::Builtin(Builtin::DepthwiseConv2d),
+    OpKey::Builtin(Builtin::FullyConnected),
+    OpKey::Internal("PRUNED_LAYER"),
+    OpKey::Internal("PRUNED_MATMUL"),
+];
+const MATMUL: &[OpKey] = &[OpKey::Builtin(Builtin::BatchMatmul)];
 
 pub(super) const PASSES: &[Pass] = &[
-    Pass::new("layer-matmul", matmul::to_fully_connected),
-    Pass::new("layer-pooled", pooled::to_bias),
-    Pass::new("layer-padding", padding::fold),
-    Pass::new("layer-epilogue", epilogue::fold),
-    Pass::new("layer-bands", bands::fuse),
-    Pass::new("attention", attention::fuse),
+    Pass::new("layer-matmul", MATMUL, |editor| editor.rewrite(matmul::to_fully_connected))
+        .emits(&[OpKey::Builtin(Builtin::FullyConnected)]),
+    Pass::new(
+        "layer-pooled",
+        &[OpKey::Builtin(Builtin::ResizeBilinear), OpKey::Builtin(Builtin::ResizeNearestNeighbor)],
+        |editor| editor.rewrite(pooled::to_bias),
+    )
+    .emits(&[OpKey::Builtin(Builtin::Slice)]),
+    Pass::new("layer-padding", &[OpKey::Builtin(Builtin::Pad), OpKey::Builtin(Builtin::Padv2)], |editor| {
+        editor.rewrite(padding::fold)
+    }),
+    Pass::new("layer-epilogue", LAYERS, |editor| editor.rewrite(epilogue::fold)),
+    Pass::new("layer-bands", &[OpKey::Builtin(Builtin::DepthwiseConv2d)], |editor| {
+        editor.rewrite(bands::fuse)
+    })
+    .emits(&[OpKey::Internal("BANDS")]),
+    Pass::new("attention", MATMUL, |editor| editor.rewrite(attention::fuse))
+        .emits(&[OpKey::Internal("ATTENTION"), OpKey::Builtin(Builtin::Mul)]),
 ];
 
-/// A node that takes [`Extras`], being edited.
-#[derive(Clone)]
-struct Layer {
+/// A copy of a layer's node, being edited.
+struct LayerEdit {
     node: Node,
-    extras: Extras,
+    layer: FusedLayer,
 }
 
-impl Layer {
+impl LayerEdit {
     fn of(node: &Node) -> Option<Self> {
-        let known = is_pruned_layer(node.op)
-            || matches!(node.code()?, Builtin::Conv2d | Builtin::DepthwiseConv2d | Builtin::FullyConnected);
-        let extras = node.detail::<Extras>().cloned().unwrap_or_default();
-        (known && node.outputs.len() == 1).then(|| Self { node: node.clone(), extras })
+        let layer = FusedLayer::of(node).ok()?.filter(|_| node.outputs.len() == 1)?;
+        let mut node = node.clone();
+        // The bias has its place, so that a residual comes after it.
+        node.inputs.resize(layer.residual.map_or(layer.bias, |residual| residual.operand) + 1, None);
+        Some(Self { node, layer })
     }
 
     /// The layer whose result one node alone reads.
@@ -43,15 +62,8 @@ impl Layer {
         Self::of(editor.sole_producer(id)?)
     }
 
-    fn set_input(&mut self, index: usize, id: TensorId) {
-        if self.node.inputs.len() <= index {
-            self.node.inputs.resize(index + 1, None);
-        }
-        self.node.inputs[index] = Some(id);
-    }
-
     fn giving(mut self, output: TensorId) -> Node {
         self.node.outputs[0] = output;
-        self.node.with_detail(self.extras)
+        Node { operation: Fused::Layer(self.layer).into(), ..self.node }
     }
 }

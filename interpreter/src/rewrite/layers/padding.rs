@@ -1,10 +1,10 @@
 //! A PAD of an image's height and width becomes part of the next convolution's window.
 
 use flintlite_schema::Builtin;
-use flintlite_schema::options::{Conv2d, DepthwiseConv2d, Padding};
+use flintlite_schema::options::Padding;
 
-use super::Layer;
-use crate::graph::{Node, TensorId};
+use super::LayerEdit;
+use crate::ir::{LayerKind, Node, TensorId};
 use crate::rewrite::Editor;
 
 /// The input of the PAD that gives `id`, and its zeros before and after each axis.
@@ -17,16 +17,16 @@ pub(super) fn padded(editor: &Editor, id: TensorId) -> Option<(TensorId, Vec<[us
     (zeros && alike).then(|| (input, amounts.as_chunks().0.to_vec()))
 }
 
-pub(super) fn fold(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
-    let padding = match node.code()? {
-        Builtin::Conv2d => node.options::<Conv2d>().ok()?.padding,
-        Builtin::DepthwiseConv2d => node.options::<DepthwiseConv2d>().ok()?.padding,
+pub(super) fn fold(editor: &mut Editor, node: &Node) -> Option<Node> {
+    let (input, amounts) = padded(editor, node.input(0)?)?;
+    let &[[0, 0], y, x, [0, 0]] = &amounts[..] else { return None };
+    let mut edit = LayerEdit::of(node).filter(|edit| edit.layer.padding == [[0; 2]; 2])?;
+    let padding = match &edit.layer.kind {
+        LayerKind::Conv(options) => options.padding,
+        LayerKind::Depthwise(options) => options.padding,
         _ => return None,
     };
-    let (input, amounts) = padded(editor, node.input(0)?).filter(|_| padding == Padding::Valid)?;
-    let &[[0, 0], y, x, [0, 0]] = &amounts[..] else { return None };
-    let mut layer = Layer::of(node).filter(|layer| layer.extras.padding == [[0; 2]; 2])?;
-    layer.extras.padding = [y, x];
-    layer.set_input(0, input);
-    Some(vec![layer.giving(node.outputs[0])])
+    edit.layer.padding = [y, x];
+    edit.node.inputs[0] = Some(input);
+    (padding == Padding::Valid).then(|| edit.giving(node.outputs[0]))
 }

@@ -4,9 +4,8 @@
 use flintlite_schema::options::{Activation, Concatenation, Conv2d};
 use flintlite_schema::{Builtin, DataType};
 
-use super::Layer;
 use super::bands::is_pointwise;
-use crate::graph::{Node, TensorId, TensorInfo};
+use crate::ir::{FusedLayer, Node, TensorId, TensorInfo};
 use crate::rewrite::Editor;
 
 /// The one pixel that a tensor repeats.
@@ -24,7 +23,7 @@ pub(super) fn to_bias(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     let floats = matches!(filter.dtype, DataType::F32 | DataType::F16) && filter.constant.is_some();
     let plain =
         matches!(joining.axis, 3 | -1) && joining.activation == Activation::None && joined.shape[3] == depth;
-    if !floats || !plain || !is_pointwise(editor, &Layer::of(node)?) {
+    if !floats || !plain || !is_pointwise(editor, node, &FusedLayer::of(node).ok()??) {
         return None;
     }
     let mut others: Vec<_> = join.reads().collect();

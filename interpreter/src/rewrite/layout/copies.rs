@@ -4,26 +4,26 @@ use flintlite_schema::{Builtin, options};
 
 use super::coded_alike;
 use super::trace::{Trace, is_reshape, moved, reshape, unshaped};
-use crate::graph::Node;
-use crate::ops::layout::{Pieces, View};
+use crate::ir::{Fused, Node, Piece, StridedCopy};
+use crate::ops::layout::View;
 use crate::rewrite::Editor;
 
 /// Shortens chains of reshapes, and skips those that change nothing, so that neighbours can fuse.
-pub(super) fn drop_reshapes(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
+pub(super) fn drop_reshapes(editor: &mut Editor, node: &Node) -> Option<Node> {
     if is_reshape(node) {
         let (input, output) = (node.input(0)?, node.outputs[0]);
         let first = Some(unshaped(editor, input)).filter(|&first| first != input)?;
-        return Some(vec![reshape(editor, first, &editor.tensors[output].shape.clone(), output)?]);
+        return reshape(editor, first, &editor.tensors[output].shape.clone(), output);
     }
     let same = |id| {
         Some(unshaped(editor, id)).filter(|&first| editor.tensors[first].shape == editor.tensors[id].shape)
     };
     let inputs = node.inputs.iter().map(|&input| input.and_then(same).or(input)).collect();
-    (inputs != node.inputs && !node.op.stateful).then(|| vec![Node { inputs, ..node.clone() }])
+    (inputs != node.inputs && !node.stateful).then(|| Node { inputs, ..node.clone() })
 }
 
 /// A slice, transpose or concatenation of other slices and transposes becomes one copy.
-pub(super) fn merge(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
+pub(super) fn merge(editor: &mut Editor, node: &Node) -> Option<Node> {
     let code = node.code().filter(|code| {
         matches!(code, Builtin::Concatenation | Builtin::Slice | Builtin::StridedSlice | Builtin::Transpose)
     })?;
@@ -38,17 +38,17 @@ pub(super) fn merge(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     }
     let bases: Vec<_> = traces.iter().map(|trace| trace.base).collect();
     let mut views = traces.into_iter().map(|trace| trace.view);
-    let pieces = if code == Builtin::Concatenation {
+    let copy = if code == Builtin::Concatenation {
         let axis = result.shape.axis(node.options::<options::Concatenation>().ok()?.axis).ok()?;
         let mut end = 0;
         let placed = |from: View| {
             let len = from.axes[axis].0;
             end += len;
-            (from, View::dense(&result.shape).sliced(axis, end - len, len, 1))
+            Piece { from, to: View::dense(&result.shape).sliced(axis, end - len, len, 1) }
         };
-        Pieces { shape: result.shape.clone(), views: views.map(placed).collect() }
+        StridedCopy { shape: result.shape.clone(), pieces: views.map(placed).collect() }
     } else {
-        Pieces::single(moved(editor, node, views.next()?)?, &result.shape)
+        StridedCopy::of_view(moved(editor, node, views.next()?)?, &result.shape)
     };
-    Some(vec![pieces.node(&bases, output)])
+    Some(Node::fused(Fused::StridedCopy(copy), &bases, output))
 }

@@ -5,7 +5,7 @@ use flintlite_schema::Builtin;
 use flintlite_schema::options::{self, Options, Padding};
 
 use super::coded_alike;
-use crate::graph::{Node, TensorInfo};
+use crate::ir::{Node, TensorInfo};
 use crate::rewrite::Editor;
 
 pub(super) fn dilate(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
@@ -17,8 +17,7 @@ pub(super) fn dilate(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     let list = |node: &Node, index: usize| editor.tensors[node.input(index)?].ints()?.to_list().ok();
     let alike = |a: usize, b: usize| coded_alike(&editor.tensors[a], &editor.tensors[b]);
     let block = list(node, 1)?;
-    if block != list(spread, 1)? || !alike(input, batches) || !alike(result, output) || layer.detail.is_some()
-    {
+    if block != list(spread, 1)? || !alike(input, batches) || !alike(result, output) {
         return None;
     }
     let &[height, width] = &block[..] else { return None };

@@ -10,23 +10,49 @@ mod trace;
 mod transposes;
 mod variables;
 
+use flintlite_schema::Builtin;
 pub(super) use trace::unshaped;
 
-use super::{Editor, Pass};
-use crate::graph::{TensorId, TensorInfo};
+use super::{Editor, Pass, Phase};
+use crate::ir::{OpKey, TensorId, TensorInfo};
+
+const READ_VARIABLE: &[OpKey] = &[OpKey::Builtin(Builtin::ReadVariable)];
+const TRANSPOSE: &[OpKey] = &[OpKey::Builtin(Builtin::Transpose)];
+const RESHAPE: &[OpKey] = &[OpKey::Builtin(Builtin::Reshape)];
+const RESHAPES: &[OpKey] = &[
+    OpKey::Builtin(Builtin::Reshape),
+    OpKey::Builtin(Builtin::Squeeze),
+    OpKey::Builtin(Builtin::ExpandDims),
+];
+const COPIES: &[OpKey] = &[
+    OpKey::Builtin(Builtin::Slice),
+    OpKey::Builtin(Builtin::StridedSlice),
+    OpKey::Builtin(Builtin::Transpose),
+    OpKey::Internal("STRIDED_COPY"),
+];
 
 pub(super) const PASSES: &[Pass] = &[
-    Pass::new("update-variables", variables::update).with_survey(variables::survey).with_dynamic_nodes(),
-    Pass::new("join-variables", streams::join).with_survey(streams::survey).with_dynamic_nodes(),
-    Pass::new("dilate-convolutions", dilation::dilate),
-    Pass::new("merge-transposes", transposes::merge),
-    Pass::new("sink-transposes", transposes::sink).with_survey(regions::survey),
-    Pass::new("transpose-into-matmul", transposes::into_matmul),
-    Pass::new("drop-reshapes", copies::drop_reshapes),
+    Pass::new("update-variables", READ_VARIABLE, variables::update)
+        .emits(&[OpKey::Internal("UPDATE_VARIABLE")])
+        .phase(Phase::FuseDynamic),
+    Pass::new("join-variables", READ_VARIABLE, streams::join)
+        .emits(&[OpKey::Internal("JOIN_VARIABLE")])
+        .phase(Phase::FuseDynamic),
+    Pass::new("dilate-convolutions", &[OpKey::Builtin(Builtin::BatchToSpaceNd)], |editor| {
+        editor.rewrite(dilation::dilate)
+    })
+    .emits(&[OpKey::Builtin(Builtin::Pad)]),
+    Pass::new("merge-transposes", TRANSPOSE, |editor| editor.rewrite(transposes::merge)).emits(RESHAPE),
+    Pass::new("sink-transposes", TRANSPOSE, transposes::sink).emits(RESHAPE),
+    Pass::new("transpose-into-matmul", TRANSPOSE, |editor| editor.rewrite(transposes::into_matmul))
+        .emits(RESHAPE),
+    Pass::new("drop-reshapes", RESHAPES, |editor| editor.rewrite(copies::drop_reshapes)).emits(RESHAPE),
 ];
 
 /// These hide the ops that other passes look for.
-pub(super) const LAST_PASSES: &[Pass] = &[Pass::new("merge-copies", copies::merge)];
+pub(super) const LAST_PASSES: &[Pass] =
+    &[Pass::new("merge-copies", COPIES, |editor| editor.rewrite(copies::merge))
+        .emits(&[OpKey::Internal("STRIDED_COPY")])];
 
 /// Adds a constant of axes or lengths.
 fn add_list(editor: &mut Editor, values: &[usize]) -> Option<TensorId> {

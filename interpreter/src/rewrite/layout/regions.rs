@@ -4,7 +4,6 @@
 //! memory, and so does that of each op that can work in any order. The ops connected in this way
 //! are a region. A region is reordered if that leaves fewer bytes to transpose at its borders.
 
-use std::any::Any;
 use std::collections::HashMap;
 
 use flintlite_schema::{Builtin, Shape};
@@ -12,16 +11,16 @@ use flintlite_schema::{Builtin, Shape};
 use super::coded_alike;
 use super::reorder::Role;
 use super::trace::{arranged, inverse, is_reshape, order_of, storage_order};
-use crate::graph::{Node, TensorId, TensorInfo};
+use crate::ir::{Node, TensorId, TensorInfo};
 use crate::ops::layout::View;
 use crate::rewrite::Editor;
 
 /// The order of axes in which to run a node, by its first output.
 pub(super) type Orders = HashMap<TensorId, Shape>;
 
-pub(super) fn survey(editor: &Editor, nodes: &mut dyn Iterator<Item = &Node>) -> Box<dyn Any> {
+pub(super) fn survey(editor: &Editor) -> Orders {
     let mut survey = Survey { editor, stored: HashMap::new(), regions: Vec::new(), members: Vec::new() };
-    for node in nodes {
+    for node in editor.nodes() {
         if node.is(Builtin::Transpose) || is_reshape(node) {
             survey.follow_move(node);
         } else if node.reads().any(|id| survey.stored.contains_key(&id)) {
@@ -40,11 +39,11 @@ pub(super) fn survey(editor: &Editor, nodes: &mut dyn Iterator<Item = &Node>) ->
             orders.insert(id, order);
         }
     }
-    Box::new(orders)
+    orders
 }
 
-struct Survey<'a> {
-    editor: &'a Editor<'a>,
+struct Survey<'a, 'e> {
+    editor: &'a Editor<'e>,
     stored: HashMap<TensorId, Stored>,
     regions: Vec<Region>,
     /// Each op's first output, its order and its region.
@@ -66,7 +65,7 @@ struct Region {
     gain: i64,
 }
 
-impl Survey<'_> {
+impl Survey<'_, '_> {
     fn follow_move(&mut self, node: &Node) -> Option<()> {
         let (input, output) = (node.input(0)?, node.outputs[0]);
         let (from, to) = (&self.editor.tensors[input], &self.editor.tensors[output]);

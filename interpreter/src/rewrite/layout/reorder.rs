@@ -6,8 +6,7 @@ use flintlite_schema::{Builtin, Shape, options};
 
 use super::trace::{Trace, arranged, inverse};
 use super::{add_list, is_uniform};
-use crate::graph::{Node, TensorInfo};
-use crate::ops::elementwise::Function;
+use crate::ir::{Node, TensorInfo};
 use crate::rewrite::Editor;
 
 /// How an op speaks of axes.
@@ -28,12 +27,33 @@ pub(super) enum Role {
 
 impl Role {
     pub fn of(editor: &Editor, node: &Node) -> Option<Self> {
-        use Builtin::*;
-        let role = match node.code()? {
+        let role = match node.code() {
             // Its vector of conditions picks along the first axis.
-            Select if editor.tensors[node.input(0)?].shape.rank() == 1 => return None,
+            None if node.was(Builtin::Select) && editor.tensors[node.input(0)?].shape.rank() == 1 => {
+                return None;
+            }
+            None => node.function().map(|_| Self::Elementwise)?,
+            Some(code) => Self::of_builtin(code, node)?,
+        };
+        let input = |index: usize| node.input(index).map(|id| &editor.tensors[id]);
+        let rank = input(role.data(node).start)?.shape.rank();
+        let known = match role {
+            Self::Elementwise | Self::Concatenation => true,
+            Self::Rows(last) => (1..=last).all(|index| {
+                input(index).is_some_and(|rows| rows.ints().is_some() && rows.shape.first() == Some(&rank))
+            }),
+            Self::Names { axes, .. } => input(axes)?.ints().is_some(),
+            Self::Drops => input(1)?.ints().is_some(),
+        };
+        let plain = |tensor: &TensorInfo| is_uniform(tensor) && tensor.elements() > 0 && !tensor.is_variable;
+        let mut tensors = node.operands();
+        (known && tensors.all(|id| plain(&editor.tensors[id]))).then_some(role)
+    }
+
+    fn of_builtin(code: Builtin, node: &Node) -> Option<Self> {
+        use Builtin::*;
+        Some(match code {
             AddN => Self::Elementwise,
-            _ if Function::of(node).ok()?.is_some() => Self::Elementwise,
             Concatenation => Self::Concatenation,
             MirrorPad | Pad | Padv2 | Tile => Self::Rows(1),
             Slice => Self::Rows(2),
@@ -50,20 +70,7 @@ impl Role {
                 false => Self::Drops,
             },
             _ => return None,
-        };
-        let input = |index: usize| node.input(index).map(|id| &editor.tensors[id]);
-        let rank = input(role.data(node).start)?.shape.rank();
-        let known = match role {
-            Self::Elementwise | Self::Concatenation => true,
-            Self::Rows(last) => (1..=last).all(|index| {
-                input(index).is_some_and(|rows| rows.ints().is_some() && rows.shape.first() == Some(&rank))
-            }),
-            Self::Names { axes, .. } => input(axes)?.ints().is_some(),
-            Self::Drops => input(1)?.ints().is_some(),
-        };
-        let plain = |tensor: &TensorInfo| is_uniform(tensor) && tensor.elements() > 0 && !tensor.is_variable;
-        let mut tensors = node.reads().chain(node.outputs.iter().copied());
-        (known && node.detail.is_none() && tensors.all(|id| plain(&editor.tensors[id]))).then_some(role)
+        })
     }
 
     /// The inputs whose elements it works on.

@@ -1,7 +1,6 @@
 //! A streaming layer joins its new input to the past that a variable holds, and assigns the end of
 //! the result. That becomes one step, which reads the variable where it is.
 
-use std::any::Any;
 use std::collections::HashMap;
 
 use flintlite_schema::Builtin;
@@ -10,10 +9,10 @@ use flintlite_schema::options::Concatenation;
 use super::coded_alike;
 use super::trace::moved;
 use super::variables::number_of;
-use crate::graph::{Node, TensorId};
-use crate::ops::control::{JOIN_VARIABLE, Joining};
+use crate::Result;
+use crate::ir::{Fused, JoinVariable, Node, TensorId};
 use crate::ops::layout::View;
-use crate::rewrite::Editor;
+use crate::rewrite::{Edit, Editor, Patch};
 
 /// What the survey knows of a tensor.
 #[derive(Clone, Copy, Default)]
@@ -26,11 +25,11 @@ struct Notes {
     shifts: bool,
 }
 
-pub(super) fn survey(editor: &Editor, nodes: &mut dyn Iterator<Item = &Node>) -> Box<dyn Any> {
+fn survey(editor: &Editor) -> Vec<Notes> {
     let mut notes = vec![Notes::default(); editor.tensors.len()];
     // Each variable's last use if that was a read, and how many unknown effects came before.
     let (mut reads, mut effects) = (HashMap::<usize, (TensorId, usize)>::new(), 0);
-    for node in nodes {
+    for node in editor.nodes() {
         match (node.code(), &node.inputs[..], &node.outputs[..]) {
             (Some(Builtin::ReadVariable), &[Some(handle)], &[past])
                 if let Some(number) = number_of(editor, node) =>
@@ -55,10 +54,10 @@ pub(super) fn survey(editor: &Editor, nodes: &mut dyn Iterator<Item = &Node>) ->
                     (notes[value].join, notes[join].shifts) = (Some(join), true);
                 }
             }
-            _ => effects += usize::from(node.op.stateful),
+            _ => effects += usize::from(node.stateful),
         }
     }
-    Box::new(notes)
+    notes
 }
 
 /// Whether a concatenation just puts one input's bytes after those of the other, which only it reads.
@@ -67,7 +66,7 @@ fn is_appending(editor: &Editor, node: &Node) -> bool {
     let axis = node.options::<Concatenation>().and_then(|options| result.shape.axis(options.axis));
     axis.is_ok_and(|axis| result.shape.span(..axis) == 1)
         && !result.dynamic
-        && !node.has_effects(&editor.tensors)
+        && !node.has_effects(editor.tensors)
         && result.dtype.bits() >= 8
         && node.reads().all(|id| coded_alike(&editor.tensors[id], result))
         && node.input(0).is_some_and(|past| editor.uses(past) == 1)
@@ -85,17 +84,32 @@ fn is_end(editor: &Editor, value: TensorId, past: TensorId, join: TensorId) -> b
         })
 }
 
-pub(super) fn join(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
-    let notes = editor.findings::<Vec<Notes>>()?;
-    match node.code()? {
-        Builtin::ReadVariable => notes[node.outputs[0]].join.map(|_| Vec::new()),
-        Builtin::AssignVariable => notes[node.input(1)?].join.map(|_| Vec::new()),
+pub(super) fn join(editor: &mut Editor) -> Result<()> {
+    let notes = survey(editor);
+    // The step that replaces a concatenation, and the removal of its read.
+    let fuse = |editor: &Editor, concatenation: &Node, shifts: bool| {
+        let past = concatenation.input(0)?;
+        let (join, (handle, _)) =
+            notes[past].join.filter(|&join| notes[join].shifts == shifts).zip(notes[past].variable)?;
+        let fused = Fused::JoinVariable(JoinVariable { past: editor.tensors[past].clone(), shifts });
+        Some((
+            Node::fused(fused, &[handle, concatenation.input(1)?], join),
+            Edit { result: past, node: None },
+        ))
+    };
+    editor.rewrite(|editor, node| match node.code()? {
         Builtin::Concatenation => {
-            let past = node.input(0)?;
-            let (join, (handle, _)) = notes[past].join.zip(notes[past].variable)?;
-            let joining = Joining { past: editor.tensors[past].clone(), shifts: notes[join].shifts };
-            Some(vec![Node::new(&JOIN_VARIABLE, &[handle, node.input(1)?], &[join]).with_detail(joining)])
+            let (joining, read) = fuse(editor, node, false)?;
+            Some(Patch { earlier: vec![read], ..joining.into() })
+        }
+        Builtin::AssignVariable => {
+            let join = notes[node.input(1)?].join?;
+            let (joining, read) = fuse(editor, editor.producer(join)?, true)?;
+            Some(Patch {
+                earlier: vec![Edit { result: join, node: Some(joining) }, read],
+                ..Patch::default()
+            })
         }
         _ => None,
-    }
+    })
 }

@@ -3,8 +3,8 @@
 use flintlite_schema::{Builtin, Shape};
 
 use super::{add_list, coded_alike};
-use crate::graph::{Node, TensorId};
-use crate::ops::layout::{Cut, Pieces, View, permutation};
+use crate::ir::{Fused, Node, Piece, StridedCopy, TensorId};
+use crate::ops::layout::{Cut, View, permutation};
 use crate::rewrite::Editor;
 
 /// Keeps each pass linear in time.
@@ -95,8 +95,13 @@ pub(super) fn moved(editor: &Editor, node: &Node, view: View) -> Option<View> {
         Some(Builtin::Slice) => Cut::new(None, view, bounds()?).ok()?.view,
         Some(Builtin::StridedSlice) => Cut::new(Some(&node.options().ok()?), view, bounds()?).ok()?.view,
         _ if is_reshape(node) => view,
-        _ => match &node.detail::<Pieces>()?.views[..] {
-            [(from, _)] if view.is_dense() => View { start: view.start + from.start, ..from.clone() },
+        _ => match node.as_fused()? {
+            Fused::StridedCopy(StridedCopy { pieces, .. })
+                if let [Piece { from, .. }] = &pieces[..]
+                    && view.is_dense() =>
+            {
+                View { start: view.start + from.start, ..from.clone() }
+            }
             _ => return None,
         },
     };

@@ -3,10 +3,11 @@
 use flintlite_schema::{Builtin, options};
 
 use super::coded_alike;
-use super::regions::Orders;
+use super::regions::{Orders, survey};
 use super::reorder::{Role, reordered};
 use super::trace::{Trace, inverse, moved, order_of};
-use crate::graph::Node;
+use crate::Result;
+use crate::ir::Node;
 use crate::ops::layout::View;
 use crate::rewrite::Editor;
 
@@ -31,8 +32,12 @@ pub(super) fn merge(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
 
 /// Runs the ops that the survey chose on their inputs as they were before a transpose. Transposes
 /// follow, which vanish once their readers look past them in turn.
-pub(super) fn sink(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
-    let orders = editor.findings::<Orders>().filter(|orders| !orders.is_empty())?;
+pub(super) fn sink(editor: &mut Editor) -> Result<()> {
+    let orders = survey(editor);
+    if orders.is_empty() { Ok(()) } else { editor.rewrite(|editor, node| sink_past(editor, node, &orders)) }
+}
+
+fn sink_past(editor: &mut Editor, node: &Node, orders: &Orders) -> Option<Vec<Node>> {
     let Some(order) = orders.get(node.outputs.first()?).cloned() else { return merge(editor, node) };
     let role = Role::of(editor, node)?;
     let mut nodes = reordered(editor, node, role, &order)?;

@@ -1,14 +1,13 @@
 //! Reading a variable, updating a slice and assigning the result becomes an update in place, so
 //! that a key-value cache is never copied.
 
-use std::any::Any;
 use std::collections::HashMap;
 
 use flintlite_schema::Builtin;
 
-use crate::graph::{Node, TensorId};
-use crate::ops::control::UPDATE_VARIABLE;
-use crate::rewrite::Editor;
+use crate::Result;
+use crate::ir::{Fused, Node, TensorId};
+use crate::rewrite::{Edit, Editor, Patch};
 
 /// What the graph does with one variable.
 #[derive(Default)]
@@ -27,14 +26,14 @@ struct Notes {
     operand: Option<TensorId>,
     /// The nodes that read it: any other use is an output of the graph.
     readers: usize,
-    /// For the operand and the result of an update to fuse.
+    /// For the result of an update to fuse.
     handle: Option<TensorId>,
 }
 
-pub(super) fn survey(editor: &Editor, nodes: &mut dyn Iterator<Item = &Node>) -> Box<dyn Any> {
+fn survey(editor: &Editor) -> Vec<Notes> {
     let mut notes = vec![Notes::default(); editor.tensors.len()];
     let (mut variables, mut effects) = (HashMap::<usize, Variable>::new(), 0);
-    for node in nodes {
+    for node in editor.nodes() {
         node.reads().for_each(|id| notes[id].readers += 1);
         match (node.code(), &node.inputs[..], &node.outputs[..]) {
             (Some(Builtin::ReadVariable), _, &[value]) if let Some(number) = number_of(editor, node) => {
@@ -52,17 +51,17 @@ pub(super) fn survey(editor: &Editor, nodes: &mut dyn Iterator<Item = &Node>) ->
             (Some(Builtin::DynamicUpdateSlice), _, &[result]) if !editor.tensors[result].dynamic => {
                 notes[result].operand = node.input(0);
             }
-            _ => effects += usize::from(node.op.stateful),
+            _ => effects += usize::from(node.stateful),
         }
     }
     for (result, handle) in variables.values().filter_map(|variable| variable.update) {
         if let Notes { operand: Some(operand), readers, .. } = notes[result]
             && (editor.uses(operand), editor.uses(result)) == (1, readers)
         {
-            (notes[operand].handle, notes[result].handle) = (Some(handle), Some(handle));
+            notes[result].handle = Some(handle);
         }
     }
-    Box::new(notes)
+    notes
 }
 
 /// Which variable a node's handle names, if that is constant.
@@ -71,15 +70,16 @@ pub(super) fn number_of(editor: &Editor, node: &Node) -> Option<usize> {
     Some(u32::from_le_bytes(*bytes.first_chunk()?) as usize)
 }
 
-pub(super) fn update(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
-    let handle = |id: TensorId| editor.findings::<Vec<Notes>>()?[id].handle;
-    match node.code()? {
-        Builtin::ReadVariable => handle(node.outputs[0]).map(|_| Vec::new()),
-        Builtin::AssignVariable => (handle(node.input(1)?)? == node.input(0)?).then(Vec::new),
-        Builtin::DynamicUpdateSlice => {
-            let inputs = [handle(node.outputs[0])?, node.input(1)?, node.input(2)?];
-            Some(vec![Node::new(&UPDATE_VARIABLE, &inputs, &node.outputs)])
-        }
-        _ => None,
-    }
+pub(super) fn update(editor: &mut Editor) -> Result<()> {
+    let notes = survey(editor);
+    editor.rewrite(|editor, node| {
+        let result = node.input(1).filter(|_| node.is(Builtin::AssignVariable))?;
+        let handle = notes[result].handle.filter(|&handle| Some(handle) == node.input(0))?;
+        let update = editor.producer(result)?;
+        let in_place =
+            Node::fused(Fused::UpdateVariable, &[handle, update.input(1)?, update.input(2)?], result);
+        let earlier =
+            vec![Edit { result, node: Some(in_place) }, Edit { result: update.input(0)?, node: None }];
+        Some(Patch { earlier, ..Patch::default() })
+    })
 }

@@ -4,6 +4,16 @@ mod norm;
 mod softmax;
 mod terms;
 
-use super::Pass;
+use flintlite_schema::Builtin;
 
-pub(super) const PASSES: &[Pass] = &[Pass::new("norms", norm::fuse), Pass::new("softmax", softmax::fuse)];
+use super::Pass;
+use crate::ir::OpKey;
+
+pub(super) const PASSES: &[Pass] = &[
+    Pass::new("norms", &[OpKey::Builtin(Builtin::Mean), OpKey::Builtin(Builtin::Sum)], |editor| {
+        editor.rewrite(norm::fuse)
+    })
+    .emits(&[OpKey::Internal("LAYER_NORM"), OpKey::Internal("RMS_NORM")]),
+    Pass::new("softmax", &[OpKey::Builtin(Builtin::ReduceMax)], |editor| editor.rewrite(softmax::fuse))
+        .emits(&[OpKey::Builtin(Builtin::Softmax)]),
+];

@@ -1,10 +1,10 @@
 //! Layer and RMS norms, in the forms that TensorFlow, Keras, PyTorch and JAX models take.
 
-use flintlite_schema::Builtin::{self, Add, Div, Mul, Sub};
+use flintlite_kernels::elementwise::Binary::{self, Add, Div, Mul, Sub};
+use flintlite_schema::Builtin;
 
 use super::terms::{Rows, Terms, either_way};
-use crate::graph::{Node, TensorId};
-use crate::ops::normalization::{LAYER_NORM, NormPlan, RMS_NORM};
+use crate::ir::{self, Fused, Node, TensorId, Unary};
 use crate::rewrite::Editor;
 use crate::rewrite::layout::unshaped;
 
@@ -18,18 +18,17 @@ struct Norm {
     shift: Option<TensorId>,
 }
 
-pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
+pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Node> {
     let terms = Terms(editor);
     let norm = terms.divided(node).or_else(|| terms.multiplied_out(node)).or_else(|| terms.extended(node))?;
     let Norm { rows, centered, epsilon, scale, shift } = norm;
-    let shape = terms.shape(node.outputs[0]).clone();
-    let mut fused = Node::new(if centered { &LAYER_NORM } else { &RMS_NORM }, &[], &node.outputs);
-    fused.inputs.extend([Some(rows.tensor), scale, shift]);
-    let fits = shape.elements() == terms.shape(rows.tensor).elements();
-    fits.then(|| vec![fused.with_detail(NormPlan { centered, epsilon, len: terms.len(rows), shape })])
+    let norm = ir::Norm { centered, epsilon, len: terms.len(rows) };
+    let mut fused = Node::fused(Fused::Norm(norm), &[rows.tensor], node.outputs[0]);
+    fused.inputs.extend([scale, shift]);
+    (terms.shape(node.outputs[0]).elements() == terms.shape(rows.tensor).elements()).then_some(fused)
 }
 
-impl Terms<'_> {
+impl Terms<'_, '_> {
     /// `deviations / root`, or `deviations * (1 / root)`.
     fn divided(self, node: &Node) -> Option<Norm> {
         let applied = |deviations, measure, norm: Norm| {
@@ -71,16 +70,17 @@ impl Terms<'_> {
     fn extended(self, node: &Node) -> Option<Norm> {
         either_way(self.inputs(node, Mul).or_else(|| self.inputs(node, Add))?, |normed, operand| {
             let fused = self.0.sole_producer(normed)?;
-            let &NormPlan { centered, epsilon, len, ref shape } = fused.detail()?;
+            let &Fused::Norm(ir::Norm { centered, epsilon, len }) = fused.as_fused()? else { return None };
+            let shape = self.shape(normed);
             let first = (0..shape.rank()).rfind(|&axis| shape.span(axis..) == len)?;
-            let fits =
-                fused.input(2).is_none() && self.is_per_column(operand, Rows { tensor: normed, first });
-            let (scale, shift) = match fused.input(1) {
-                scale if node.is(Add) => (scale, Some(operand)),
+            let fits = fused.input(ir::Norm::SHIFT).is_none()
+                && self.is_per_column(operand, Rows { tensor: normed, first });
+            let (scale, shift) = match fused.input(ir::Norm::SCALE) {
+                scale if node.function() == Some(Add.into()) => (scale, Some(operand)),
                 None => (Some(operand), None),
                 Some(_) => return None,
             };
-            let tensor = fused.input(0)?;
+            let tensor = fused.input(ir::Norm::ROWS)?;
             let first = (first + self.shape(tensor).rank()).checked_sub(shape.rank())?;
             fits.then_some(Norm { rows: Rows { tensor, first }, centered, epsilon, scale, shift })
         })
@@ -101,18 +101,18 @@ impl Terms<'_> {
         if let Some([one, root]) = self.of_measure(id, Div) {
             return self.root(root).filter(|_| self.number(one) == Some(1.0));
         }
-        self.padded_variance(self.power(unshaped(self.0, id), Builtin::Rsqrt, -0.5)?)
+        self.padded_variance(self.power(unshaped(self.0, id), Unary::Rsqrt, -0.5)?)
     }
 
     fn root(self, id: TensorId) -> Option<Norm> {
-        self.padded_variance(self.power(unshaped(self.0, id), Builtin::Sqrt, 0.5)?)
+        self.padded_variance(self.power(unshaped(self.0, id), Unary::Sqrt, 0.5)?)
     }
 
     /// The base of a power, written as its own op or as POW.
-    fn power(self, id: TensorId, code: Builtin, exponent: f32) -> Option<TensorId> {
-        match self.of(id, Builtin::Pow) {
+    fn power(self, id: TensorId, function: Unary, exponent: f32) -> Option<TensorId> {
+        match self.of(id, Binary::Pow) {
             Some([base, given]) => (self.scalar(given)? == exponent).then_some(base),
-            None => self.of(id, code).map(|[base]| base),
+            None => self.of(id, function).map(|[base]| base),
         }
     }
 
@@ -120,11 +120,11 @@ impl Terms<'_> {
     fn padded_variance(self, id: TensorId) -> Option<Norm> {
         either_way(self.of_measure(id, Add)?, |variance, epsilon| {
             let (epsilon, Rows { tensor: squares, first }) = (self.scalar(epsilon)?, self.mean(variance)?);
-            let (rows, centered) = match (self.of(squares, Builtin::SquaredDifference), self.of(squares, Mul))
+            let (rows, centered) = match (self.of(squares, Binary::SquaredDifference), self.of(squares, Mul))
             {
                 (Some(pair), _) => (either_way(pair, |x, mean| self.centered(x, mean, first))?, true),
                 (_, Some([a, b])) if a == b => self.deviations(a, first),
-                _ => self.deviations(self.power(squares, Builtin::Square, 2.0)?, first),
+                _ => self.deviations(self.power(squares, Unary::Square, 2.0)?, first),
             };
             let fits = self.shape(rows.tensor) == self.shape(squares);
             fits.then_some(Norm { rows, centered, epsilon, scale: None, shift: None })

@@ -3,14 +3,14 @@
 use flintlite_schema::{Builtin, options};
 
 use super::terms::{Rows, Terms};
-use crate::graph::Node;
+use crate::ir::{Binary, Node, Unary};
 use crate::rewrite::Editor;
 
-pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
+pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Node> {
     let terms = Terms(editor);
-    let [powers, sum] = terms.inputs(node, Builtin::Div)?;
-    let [shifted] = terms.of(powers, Builtin::Exp)?;
-    let [x, peak] = terms.of(shifted, Builtin::Sub)?;
+    let [powers, sum] = terms.inputs(node, Binary::Div)?;
+    let [shifted] = terms.of(powers, Unary::Exp)?;
+    let [x, peak] = terms.of(shifted, Binary::Sub)?;
     let measures = |measure, code, tensor| {
         terms.reduced(measure, code).is_some_and(|rows: Rows| {
             let is_last_axis = terms.shape(tensor).last() == Some(&terms.len(rows));
@@ -19,5 +19,5 @@ pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     };
     let is_softmax = measures(peak, Builtin::ReduceMax, x) && measures(sum, Builtin::Sum, powers);
     let options = options::Softmax { beta: 1.0 };
-    is_softmax.then(|| vec![Node::builtin(Builtin::Softmax, &[x], node.outputs[0], options)])
+    is_softmax.then(|| Node::builtin(Builtin::Softmax, &[x], node.outputs[0], options))
 }

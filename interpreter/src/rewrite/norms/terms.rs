@@ -1,13 +1,12 @@
 //! Reads the float ops behind a tensor as a formula over the rows of another.
 
-use flintlite_kernels::post::Clamp;
 use flintlite_schema::{Builtin, Shape};
 
 use crate::DataType;
-use crate::graph::{Node, TensorId};
-use crate::ops::elementwise::Function;
+use crate::ir::{Node, TensorId};
 use crate::rewrite::Editor;
 use crate::rewrite::layout::unshaped;
+use crate::rewrite::patch::Pattern;
 
 /// A tensor whose axes from `first` on are measured, giving one value for each row.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,9 +16,9 @@ pub(super) struct Rows {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Terms<'a>(pub &'a Editor<'a>);
+pub(super) struct Terms<'a, 'e>(pub &'a Editor<'e>);
 
-impl<'a> Terms<'a> {
+impl<'a> Terms<'a, '_> {
     pub fn shape(self, id: TensorId) -> &'a Shape {
         &self.0.tensors[id].shape
     }
@@ -30,12 +29,10 @@ impl<'a> Terms<'a> {
     }
 
     /// The inputs of a float node, if it is this op with no activation.
-    pub fn inputs<const N: usize>(self, node: &Node, code: Builtin) -> Option<[TensorId; N]> {
-        if !node.is(code) {
+    pub fn inputs<const N: usize>(self, node: &Node, pattern: impl Into<Pattern>) -> Option<[TensorId; N]> {
+        if !pattern.into().matches(node) {
             return None;
         }
-        let clamps =
-            matches!(Function::of(node).ok()?, Some(Function::Binary(_, clamp)) if clamp != Clamp::NONE);
         let mut ids = [0; N];
         for (index, id) in ids.iter_mut().enumerate() {
             *id = node.input(index)?;
@@ -43,17 +40,21 @@ impl<'a> Terms<'a> {
         // A variable may change between the nodes that read it.
         let steady = ids.iter().all(|&id| !self.0.tensors[id].is_variable);
         let floats = [ids[0], node.outputs[0]].iter().all(|&id| self.0.tensors[id].dtype == DataType::F32);
-        (steady && floats && !clamps).then_some(ids)
+        (steady && floats).then_some(ids)
     }
 
     /// [`Terms::inputs`] of the node that computes a tensor.
-    pub fn of<const N: usize>(self, id: TensorId, code: Builtin) -> Option<[TensorId; N]> {
-        self.inputs(self.0.producer(id)?, code)
+    pub fn of<const N: usize>(self, id: TensorId, pattern: impl Into<Pattern>) -> Option<[TensorId; N]> {
+        self.inputs(self.0.producer(id)?, pattern)
     }
 
     /// [`Terms::of`] for a value for each row, whose shape does not matter.
-    pub fn of_measure<const N: usize>(self, id: TensorId, code: Builtin) -> Option<[TensorId; N]> {
-        self.of(unshaped(self.0, id), code)
+    pub fn of_measure<const N: usize>(
+        self,
+        id: TensorId,
+        pattern: impl Into<Pattern>,
+    ) -> Option<[TensorId; N]> {
+        self.of(unshaped(self.0, id), pattern)
     }
 
     /// The value of a constant whose elements are all the same.

@@ -6,9 +6,8 @@ use flintlite_kernels::sparse::pruned::Tiling;
 use flintlite_kernels::sparse::{self, Kind, Product};
 
 use crate::DataType;
-use crate::graph::TensorInfo;
+use crate::ir::{Formula, FormulaSource, TensorInfo};
 use crate::ops::sparse::algebra::reads_whole_lines;
-use crate::ops::sparse::formula::{Formula, Source};
 use crate::ops::sparse::stored::Stored;
 use crate::rewrite::Editor;
 
@@ -54,7 +53,7 @@ const STORED_WEIGHT: f64 = 0.5;
 const TRANSPOSE: f64 = 0.15;
 
 pub(super) fn prefers_sparse(editor: &Editor, sparse: f64, dense: f64) -> bool {
-    sparse < MARGIN * dense || !editor.context().options.allows(SWITCH)
+    sparse < MARGIN * dense || !editor.context().settings.allows(SWITCH)
 }
 
 fn elements(shape: &[usize]) -> f64 {
@@ -131,13 +130,15 @@ impl Estimate {
             let (first, last) = (&editor.tensors[inputs[0]], &editor.tensors[inputs[inputs.len() - 1]]);
             let kind = source.kind(last);
             let (stored, loading) = match *source {
-                Source::List(_, strict) => {
+                FormulaSource::List(_, strict) => {
                     let count = first.shape.first().map_or(1.0, |&count| count as f64);
                     (count, LOAD * count + if strict { 0.0 } else { START_SORT + SORT * count })
                 }
-                Source::Stored(_) => (Stored::new(first).map_or(0, |stored| stored.count()) as f64, 0.0),
-                Source::Dense(_) if kind == Kind::Scalar => (0.0, 0.0),
-                Source::Dense(_) => (elements(shape), SCAN * traffic(shape)),
+                FormulaSource::Stored(_) => {
+                    (Stored::new(first).map_or(0, |stored| stored.count()) as f64, 0.0)
+                }
+                FormulaSource::Dense(_) if kind == Kind::Scalar => (0.0, 0.0),
+                FormulaSource::Dense(_) => (elements(shape), SCAN * traffic(shape)),
             };
             let count = stored * all / elements(shape);
             cost += loading + if matches!(kind, Kind::Sparse { .. }) { MERGE_TURN * count } else { 0.0 };

@@ -5,11 +5,8 @@ use flintlite_schema::options::{self, Activation, WeightsFormat};
 
 use super::cost;
 use super::value::{Value, stored_behind};
-use crate::graph::{Node, TensorId};
-use crate::ops::prelude::clamp_for;
-use crate::ops::sparse::algebra::Consumer;
+use crate::ir::{Fused, FusedLayer, LayerKind, Node, PrunedWeights, TensorId, clamp_for};
 use crate::ops::sparse::stored::Stored;
-use crate::ops::sparse::{PRODUCT, PRUNED_LAYER, PRUNED_MATMUL};
 use crate::rewrite::Editor;
 
 /// Rows by depth, times depth by columns, for each batch.
@@ -103,9 +100,10 @@ impl MatMul<'_> {
     fn pruned(&self, editor: &Editor) -> Option<Offer> {
         let ([input, weights], sizes) = (self.operands, self.sizes);
         let stored = stored_behind(editor, weights.id).filter(|_| self.batches == 1 && input.depth_last)?;
-        let op = if weights.depth_last { &PRUNED_LAYER } else { &PRUNED_MATMUL };
-        let options = options::FullyConnected { activation: self.activation, ..Default::default() }.into();
-        let mut node = Node { options, ..Node::new(op, &[input.id, stored], &self.node.outputs) };
+        let [_, depth, units] = sizes;
+        let kind = LayerKind::Pruned(PrunedWeights { depth, units, units_last: !weights.depth_last });
+        let layer = FusedLayer::plain(kind, clamp_for(self.activation));
+        let mut node = Node::fused(Fused::Layer(layer), &[input.id, stored], self.node.outputs[0]);
         node.inputs.push(self.node.input(2));
         let sparse_cost = cost::pruned_product(
             editor,
@@ -139,8 +137,8 @@ impl MatMul<'_> {
         };
         let sparse_cost =
             cost::Estimate::of(editor, &formula).with_product(&product, &editor.tensors[dense.id])?;
-        let node = formula.node(&PRODUCT, &[Some(dense.id), self.node.input(2)], self.node.outputs[0]);
-        let node = node.with_detail(Consumer { formula, how: (product, clamp_for(self.activation)) });
+        let fused = Fused::SparseProduct { formula, product, clamp: clamp_for(self.activation) };
+        let node = super::consumer(fused, &[Some(dense.id), self.node.input(2)], self.node.outputs[0]);
         Some(Offer { node, sparse_cost, dense_cost: dense_cost + self.dense_cost(editor) })
     }
 }

@@ -5,11 +5,9 @@ use flintlite_kernels::sparse::Unary;
 use flintlite_schema::{Builtin, options};
 
 use super::cost;
-use super::expanders::{self, Expander, Operation};
+use super::expanders::{self, Expander};
 use crate::DataType;
-use crate::graph::{Node, TensorId};
-use crate::ops::sparse::algebra::Consumer;
-use crate::ops::sparse::formula::{Formula, MOST_TERMS, Source};
+use crate::ir::{Formula, FormulaSource, Fused, MOST_TERMS, Node, TensorId};
 use crate::ops::sparse::reals::Reals;
 use crate::rewrite::Editor;
 
@@ -35,7 +33,7 @@ impl Value {
 
 /// The sparse constant that a tensor is the dense form of, perhaps dequantized.
 pub(super) fn stored_behind(editor: &Editor, mut id: TensorId) -> Option<TensorId> {
-    if let Some(dequantize) = editor.producer(id).filter(|node| node.is(Builtin::Dequantize)) {
+    if let Some(dequantize) = editor.producer(id).filter(|node| node.was(Builtin::Dequantize)) {
         id = dequantize.input(0)?;
     }
     let stored = editor.producer(id).filter(|node| node.is(Builtin::Densify))?.input(0)?;
@@ -43,24 +41,24 @@ pub(super) fn stored_behind(editor: &Editor, mut id: TensorId) -> Option<TensorI
     (dense.quantization == sparse.quantization && Reals::new(sparse).is_ok()).then_some(stored)
 }
 
-struct Search<'a> {
-    editor: &'a Editor<'a>,
+struct Search<'a, 'e> {
+    editor: &'a Editor<'e>,
     nodes_left: usize,
 }
 
-impl Search<'_> {
+impl Search<'_, '_> {
     fn tensor(&mut self, id: TensorId) -> Option<Value> {
         let (editor, tensor) = (self.editor, &self.editor.tensors[id]);
         let node = editor.producer(id).filter(|_| tensor.dtype == DataType::F32 && tensor.elements() > 1)?;
         let mut value = if let Some(stored) = stored_behind(editor, id) {
             // Its dense form would be made once, not at each invoke.
-            Value { formula: Formula::of(Source::Stored(stored), &tensor.shape), dense_cost: 0.0 }
+            Value { formula: Formula::of(FormulaSource::Stored(stored), &tensor.shape), dense_cost: 0.0 }
         } else if node.is(Builtin::SparseToDense) {
             let inputs = [node.input(0)?, node.input(1)?, node.input(2)?, node.input(3)?];
             let strict = node.options::<options::SparseToDense>().ok()?.validate_indices;
-            let formula = Formula::of(Source::List(inputs, strict), &tensor.shape);
+            let formula = Formula::of(FormulaSource::List(inputs, strict), &tensor.shape);
             Value { dense_cost: cost::Estimate::of(editor, &formula).scattered(), formula }
-        } else if let Some(Consumer { formula, how: () }) = node.detail() {
+        } else if let Some(Fused::SparseExpression(formula)) = node.as_fused() {
             Value {
                 formula: formula.clone(),
                 dense_cost: cost::Estimate::onto_copy(editor, formula).with_dense_result(),
@@ -76,22 +74,23 @@ impl Search<'_> {
     }
 
     fn elementwise(&mut self, node: &Node) -> Option<Value> {
-        let Expander::Elementwise(operation) = expanders::find(node)? else { return None };
+        let expander = expanders::find(node)?;
         let (editor, output) = (self.editor, &self.editor.tensors[node.outputs[0]]);
         if output.elements() == 0
             || node.reads().chain([node.outputs[0]]).any(|id| editor.tensors[id].dtype != DataType::F32)
         {
             return None;
         }
-        let Value { formula, dense_cost } = match operation(node)? {
-            Operation::Unary(op) => {
+        let Value { formula, dense_cost } = match expander {
+            Expander::Consumer(_) => return None,
+            Expander::Unary(op) => {
                 let Value { formula, dense_cost } = self.tensor(node.input(0)?)?;
                 Value { formula: formula.then(op), dense_cost }
             }
-            Operation::Binary(op, clamp) => {
+            Expander::Binary(op, clamp) => {
                 let ids = [node.input(0)?, node.input(1)?];
                 let dense = |id: TensorId| Value {
-                    formula: Formula::of(Source::Dense(id), &editor.tensors[id].shape),
+                    formula: Formula::of(FormulaSource::Dense(id), &editor.tensors[id].shape),
                     dense_cost: 0.0,
                 };
                 let (left, right) = match ids.map(|id| self.tensor(id)) {

@@ -2,9 +2,9 @@
 
 use flintlite_schema::options::Padding;
 
-use super::Sequence;
 use super::product::{multiply, working_type};
-use crate::graph::TensorId;
+use crate::ir::TensorId;
+use crate::op::Builder;
 use crate::ops::layout::View;
 use crate::ops::prelude::*;
 use crate::ops::stablehlo::axes::{axes, edges, per_axis, steps, window_count};
@@ -26,9 +26,9 @@ fn layout(role: &str, first: i64, spatial: &[i64], last: i64, rank: usize) -> Re
     axes(role, &[&[first], spatial, &[last]].concat(), rank)
 }
 
-pub(super) fn convolution(sequence: &mut Sequence) -> Result<TensorId> {
-    let options: options::StablehloConvolution = sequence.options()?;
-    let (rank, working) = (sequence.shape(0).rank(), working_type(sequence)?);
+pub(crate) fn convolution(builder: &mut Builder) -> Result<TensorId> {
+    let options: options::StablehloConvolution = builder.options()?;
+    let (rank, working) = (builder.shape(0).rank(), working_type(builder)?);
     let order = layout(
         "output layout",
         options.output_batch_dimension,
@@ -39,13 +39,13 @@ pub(super) fn convolution(sequence: &mut Sequence) -> Result<TensorId> {
     let counts = per_axis("group counts", &[options.feature_group_count, options.batch_group_count], 2, 1)?;
     ensure!(counts.contains(&1), "it has both {} feature groups and {} batch groups", counts[0], counts[1]);
     let layer = Layer {
-        input: padded_input(sequence, &options, &working)?,
-        filters: filters(sequence, &options, &working)?,
+        input: padded_input(builder, &options, &working)?,
+        filters: filters(builder, &options, &working)?,
         groups: counts.elements(),
         strides: steps("window strides", &options.window_strides, rank - 2)?,
         dilations: steps("kernel dilations", &options.rhs_dilation, rank - 2)?,
     };
-    let (input, filters, groups) = (sequence.shape(layer.input), sequence.shape(layer.filters), layer.groups);
+    let (input, filters, groups) = (builder.shape(layer.input), builder.shape(layer.filters), layer.groups);
     let (channels, count, depth) = (input[rank - 1], filters[0], filters[rank - 1]);
     let fits = groups.checked_mul(depth) == Some(channels) && count % groups == 0;
     ensure!(fits, "{count} filters of depth {depth} do not fit {channels} channels in {groups} groups");
@@ -55,23 +55,23 @@ pub(super) fn convolution(sequence: &mut Sequence) -> Result<TensorId> {
     let shape: Shape = [input[0]].into_iter().chain((0..rank - 2).map(windows)).chain([count]).collect();
     let empty = shape.elements() == 0 || filters.elements() == 0;
     let result = match rank <= 4 && working.dtype == DataType::F32 && !empty {
-        true => layer.as_conv_2d(sequence)?,
-        false => layer.as_product(sequence, &shape)?,
+        true => layer.as_conv_2d(builder)?,
+        false => layer.as_product(builder, &shape)?,
     };
     let mut view = View::dense(&shape);
     order.iter().zip(view.axes.clone()).for_each(|(&at, axis)| view.axes[at] = axis);
     let shape: Shape = view.lengths().collect();
-    let result = sequence.view(result, view, &shape)?;
-    sequence.converted(result, &sequence.output.clone())
+    let result = builder.view(result, view, &shape)?;
+    builder.converted(result, &builder.output.clone())
 }
 
 /// Groups of the batch become groups of channels.
 fn padded_input(
-    sequence: &mut Sequence,
+    builder: &mut Builder,
     options: &options::StablehloConvolution,
     working: &TensorInfo,
 ) -> Result<TensorId> {
-    let (shape, input) = (sequence.shape(0), sequence.converted(0, working)?);
+    let (shape, input) = (builder.shape(0), builder.converted(0, working)?);
     let (rank, groups) = (shape.rank(), options.batch_group_count as usize);
     let order = layout(
         "input layout",
@@ -87,7 +87,7 @@ fn padded_input(
     let mut view = view.split(0, groups, shape[0]);
     // From `[group, batch, spatial.., depth]` to `[batch, spatial.., group, depth]`.
     view.axes[..rank].rotate_left(1);
-    let input = sequence.view(input, view, &shape)?;
+    let input = builder.view(input, view, &shape)?;
 
     let gaps = steps("input dilations", &options.lhs_dilation, rank - 2)?
         .iter()
@@ -96,20 +96,20 @@ fn padded_input(
     let [low, high] = edges(&options.padding, rank - 2)?;
     let [edge_padding_low, edge_padding_high, interior_padding] =
         [low, high, gaps].map(|spatial: Vec<i64>| [&[0], &spatial[..], &[0]].concat());
-    let zero = sequence.constant(&[], &[0f32])?;
-    let zero = sequence.converted(zero, working)?;
+    let zero = builder.constant(&[], &[0f32])?;
+    let zero = builder.converted(zero, working)?;
     let padding = options::StablehloPad { edge_padding_low, edge_padding_high, interior_padding };
-    sequence.then(Builtin::StablehloPad, &[input, zero], padding)
+    builder.then(Builtin::StablehloPad, &[input, zero], padding)
 }
 
 /// Reversing the filter's taps does the same as reversing the window's.
 fn filters(
-    sequence: &mut Sequence,
+    builder: &mut Builder,
     options: &options::StablehloConvolution,
     working: &TensorInfo,
 ) -> Result<TensorId> {
-    let (shape, rank) = (sequence.shape(1), sequence.shape(0).rank());
-    let filters = sequence.converted(1, working)?;
+    let (shape, rank) = (builder.shape(1), builder.shape(0).rank());
+    let filters = builder.converted(1, working)?;
     ensure!(shape.rank() == rank, "the kernel has shape {shape}, but must have rank {rank}");
     let order = layout(
         "kernel layout",
@@ -123,19 +123,19 @@ fn filters(
     for (axis, _) in (1..rank - 1).zip(&options.window_reversal).filter(|(_, reversed)| **reversed != 0) {
         view = view.sliced(axis, shape[axis].saturating_sub(1), shape[axis], -1);
     }
-    sequence.view(filters, view, &shape)
+    builder.view(filters, view, &shape)
 }
 
 impl Layer {
-    fn as_conv_2d(&self, sequence: &mut Sequence) -> Result<TensorId> {
-        let rank = sequence.shape(self.input).rank();
+    fn as_conv_2d(&self, builder: &mut Builder) -> Result<TensorId> {
+        let rank = builder.shape(self.input).rank();
         let mut as_image = |id: TensorId| {
-            let mut shape = sequence.shape(id);
+            let mut shape = builder.shape(id);
             shape.insert_many(1, (rank..4).map(|_| 1));
-            sequence.view(id, View::dense(&shape), &shape)
+            builder.view(id, View::dense(&shape), &shape)
         };
         let (input, filters) = (as_image(self.input)?, as_image(self.filters)?);
-        let [count, height, width, depth] = sequence.shape(filters).dims("the kernel")?;
+        let [count, height, width, depth] = builder.shape(filters).dims("the kernel")?;
         let from_end =
             |steps: &Shape| [0, 1].map(|at| steps.iter().rev().nth(at).map_or(1, |&step| step as i32));
         let ([stride_w, stride_h], [dilation_w, dilation_h]) =
@@ -144,9 +144,9 @@ impl Layer {
         if depth > 1 || self.groups == 1 {
             let options =
                 options::Conv2d { padding, stride_w, stride_h, dilation_w, dilation_h, ..Default::default() };
-            return sequence.then(Builtin::Conv2d, &[input, filters], options);
+            return builder.then(Builtin::Conv2d, &[input, filters], options);
         }
-        let filters = sequence.arranged(filters, &[3, 1, 2, 0], &[1, height, width, count])?;
+        let filters = builder.arranged(filters, &[3, 1, 2, 0], &[1, height, width, count])?;
         let (depth_multiplier, activation) = ((count / self.groups) as i32, Default::default());
         let options = options::DepthwiseConv2d {
             padding,
@@ -157,12 +157,12 @@ impl Layer {
             dilation_w,
             dilation_h,
         };
-        sequence.then(Builtin::DepthwiseConv2d, &[input, filters], options)
+        builder.then(Builtin::DepthwiseConv2d, &[input, filters], options)
     }
 
     /// `shape` is the result's.
-    fn as_product(&self, sequence: &mut Sequence, shape: &Shape) -> Result<TensorId> {
-        let (input, filters) = (View::dense(&sequence.shape(self.input)), sequence.shape(self.filters));
+    fn as_product(&self, builder: &mut Builder, shape: &Shape) -> Result<TensorId> {
+        let (input, filters) = (View::dense(&builder.shape(self.input)), builder.shape(self.filters));
         let (last, groups) = (shape.rank() - 1, self.groups);
         let (positions, patch, count) = (shape.span(..last), filters.span(1..), filters[0] / groups);
         let stepped = |lengths: &Shape, steps: &Shape, at: usize| {
@@ -173,10 +173,10 @@ impl Layer {
         patches.axes.extend((1..last).map(|at| stepped(shape, &self.strides, at)));
         patches.axes.extend((1..last).map(|at| stepped(&filters, &self.dilations, at)));
         patches.axes.push((filters[last], 1));
-        let patches = sequence.view(self.input, patches, &[groups, positions, patch])?;
+        let patches = builder.view(self.input, patches, &[groups, positions, patch])?;
         let columns = View::dense(&[groups, count, patch]).permuted(&[0, 2, 1]);
-        let columns = sequence.view(self.filters, columns, &[groups, patch, count])?;
-        let product = multiply(sequence, patches, columns)?;
-        sequence.arranged(product, &[1, 0, 2], shape)
+        let columns = builder.view(self.filters, columns, &[groups, patch, count])?;
+        let product = multiply(builder, patches, columns)?;
+        builder.arranged(product, &[1, 0, 2], shape)
     }
 }

@@ -2,16 +2,15 @@
 
 use flintlite_kernels::reduce::{Number, wide_product};
 
-use super::Sequence;
-use super::sequence::is_quantized;
-use crate::graph::{Node, TensorId};
+use crate::ir::TensorId;
+use crate::op::{Builder, is_quantized};
 use crate::ops::prelude::*;
 use crate::ops::stablehlo::axes::{axes, lengths, others};
 
 /// The type that the first two inputs are multiplied in. Sums that wrap in 64 bits also wrap in fewer.
-pub(super) fn working_type(sequence: &Sequence) -> Result<TensorInfo> {
+pub(super) fn working_type(builder: &Builder) -> Result<TensorInfo> {
     use DataType::*;
-    let operands = [&sequence.tensors[0], &sequence.tensors[1], &sequence.output];
+    let operands = [&builder.tensors[0], &builder.tensors[1], &builder.output];
     let any_of = |types: &[DataType]| operands.iter().find(|tensor| types.contains(&tensor.dtype));
     if let Some(tensor) = any_of(&[Complex64, Complex128, String, Resource, Variant]) {
         bail!(Unsupported, "no kernel multiplies {} matrices", tensor.dtype);
@@ -26,32 +25,31 @@ pub(super) fn working_type(sequence: &Sequence) -> Result<TensorInfo> {
 }
 
 /// `[batch, m, k]` times `[batch, k, n]`, both of the working type.
-pub(super) fn multiply(sequence: &mut Sequence, left: TensorId, right: TensorId) -> Result<TensorId> {
-    match sequence.tensors[left].clone() {
-        like if like.dtype == DataType::F32 => sequence.then(Builtin::BatchMatmul, &[left, right], ()),
-        like => sequence.add(Node::new(&WIDE_MATMUL, &[left, right], &[]), &like),
+pub(super) fn multiply(builder: &mut Builder, left: TensorId, right: TensorId) -> Result<TensorId> {
+    match builder.tensors[left].dtype {
+        DataType::F32 => builder.then(Builtin::BatchMatmul, &[left, right], ()),
+        _ => builder.fused(Fused::WideMatMul, &[left, right]),
     }
 }
 
-pub(super) fn dot_general(sequence: &mut Sequence) -> Result<TensorId> {
-    let options: options::StablehloDotGeneral = sequence.options()?;
+pub(crate) fn dot_general(builder: &mut Builder) -> Result<TensorId> {
+    let options: options::StablehloDotGeneral = builder.options()?;
     let left =
-        Side::new(sequence.shape(0), &options.lhs_batching_dimensions, &options.lhs_contracting_dimensions)?;
+        Side::new(builder.shape(0), &options.lhs_batching_dimensions, &options.lhs_contracting_dimensions)?;
     let right =
-        Side::new(sequence.shape(1), &options.rhs_batching_dimensions, &options.rhs_contracting_dimensions)?;
+        Side::new(builder.shape(1), &options.rhs_batching_dimensions, &options.rhs_contracting_dimensions)?;
     for (role, group) in [("batch", Side::BATCH), ("contracting", Side::CONTRACTED)] {
         let (a, b) = (left.lengths(group), right.lengths(group));
         ensure!(a == b, "the {role} dimensions have lengths {a} on the left, but {b} on the right");
     }
-    let working = working_type(sequence)?;
-    let a = left.matrices(sequence, 0, &working, [Side::BATCH, Side::FREE, Side::CONTRACTED])?;
-    let b = right.matrices(sequence, 1, &working, [Side::BATCH, Side::CONTRACTED, Side::FREE])?;
-    let product = multiply(sequence, a, b)?;
+    let working = working_type(builder)?;
+    let a = left.matrices(builder, 0, &working, [Side::BATCH, Side::FREE, Side::CONTRACTED])?;
+    let b = right.matrices(builder, 1, &working, [Side::BATCH, Side::CONTRACTED, Side::FREE])?;
+    let product = multiply(builder, a, b)?;
     let shape =
         [&left.lengths(Side::BATCH)[..], &left.lengths(Side::FREE), &right.lengths(Side::FREE)].concat();
-    let shape = sequence.list(&shape)?;
-    let result = sequence.then(Builtin::Reshape, &[product, shape], ())?;
-    sequence.converted(result, &sequence.output.clone())
+    let result = builder.reshape(product, &shape)?;
+    builder.converted(result, &builder.output.clone())
 }
 
 /// An operand's axes, in three groups.
@@ -78,21 +76,19 @@ impl Side {
     /// The operand with each group as one axis.
     fn matrices(
         &self,
-        sequence: &mut Sequence,
+        builder: &mut Builder,
         id: TensorId,
         working: &TensorInfo,
         order: [usize; 3],
     ) -> Result<TensorId> {
-        let id = sequence.converted(id, working)?;
+        let id = builder.converted(id, working)?;
         let axes = order.map(|group| &self.groups[group][..]).concat();
-        sequence.arranged(id, &axes, &order.map(|group| self.lengths(group).elements()))
+        builder.arranged(id, &axes, &order.map(|group| self.lengths(group).elements()))
     }
 }
 
-static WIDE_MATMUL: Op = Op::fused("WIDE_MATMUL", boxed::<WideProduct>);
-
 /// The products of `int64` and `float64` matrices, which the GEMM engine lacks.
-struct WideProduct {
+pub(crate) struct WideProduct {
     number: Number,
     /// m, k and n.
     sizes: [usize; 3],

@@ -1,0 +1,33 @@
+//! Gives the results that turned out constant bytes of their own, which their user may write to.
+
+use crate::Result;
+use crate::ir::{Fused, Node, TensorId, TensorInfo};
+use crate::op::{Site, Step};
+
+/// Moves each constant among `results` to a new tensor, and appends a step that copies it back.
+pub(super) fn copy_constants(
+    results: &[TensorId],
+    steps: &mut Vec<Box<Step>>,
+    tensors: &mut Vec<TensorInfo>,
+    site: Site,
+) -> Result<()> {
+    let is_constant = |tensor: &TensorInfo| tensor.constant.is_some() && tensor.sparsity.is_none();
+    if !results.iter().any(|&id| is_constant(&tensors[id])) {
+        return Ok(());
+    }
+    let mut moved: Vec<_> = (0..tensors.len()).collect();
+    let mut copies = Vec::new();
+    for &id in results {
+        if is_constant(&tensors[id]) {
+            moved[id] = tensors.len();
+            tensors.push(tensors[id].clone());
+            tensors[id].constant = None;
+            let mut copy = Step::unchecked(Node::fused(Fused::Constant, &[moved[id]], id));
+            copy.plan(tensors, site)?;
+            copies.push(copy);
+        }
+    }
+    steps.iter_mut().for_each(|step| step.node.renumber(&mut |id| moved[id]));
+    steps.append(&mut copies);
+    Ok(())
+}
