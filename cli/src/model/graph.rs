@@ -1,0 +1,45 @@
+//! What the operators just before an output say about its meaning.
+
+use flintlite_schema::flexbuffer::Flex;
+use flintlite_schema::{Builtin, OpCode, Operator, Subgraph};
+
+/// The operator that computes a tensor's values, past those that only reshape or convert them.
+fn origin(graph: &Subgraph, mut tensor: usize) -> Option<&Operator> {
+    use Builtin::{Cast, Dequantize, ExpandDims, Quantize, Reshape, ResizeNearestNeighbor, Squeeze};
+    for operator in graph.operators.iter().rev() {
+        if !operator.outputs.contains(&tensor) {
+            continue;
+        }
+        let OpCode::Builtin(Cast | Dequantize | ExpandDims | Quantize | Reshape | ResizeNearestNeighbor | Squeeze) =
+            operator.code
+        else {
+            return Some(operator);
+        };
+        tensor = (*operator.inputs.first()?)?;
+    }
+    None
+}
+
+pub fn is_softmax(graph: &Subgraph, tensor: usize) -> bool {
+    origin(graph, tensor)
+        .is_some_and(|operator| matches!(operator.code, OpCode::Builtin(Builtin::Softmax | Builtin::LogSoftmax)))
+}
+
+/// How many classes there are, if the tensor holds the numbers of classes.
+pub fn class_count(graph: &Subgraph, tensor: usize) -> Option<usize> {
+    let operator = origin(graph, tensor)?;
+    let input = |index: usize| Some(&graph.tensors[(*operator.inputs.get(index)?)?]);
+    match &operator.code {
+        OpCode::Builtin(Builtin::ArgMax) => {
+            // The low half of an int64 axis is the same number.
+            let axis = i32::from_le_bytes(*input(1)?.data.as_ref()?.first_chunk()?);
+            let shape = &input(0)?.shape;
+            let axis = axis.checked_rem_euclid(shape.rank() as i32)?;
+            Some(shape[axis as usize]).filter(|&count| count > 1)
+        }
+        OpCode::Custom(name) if &**name == "TFLite_Detection_PostProcess" => {
+            Flex::root(&operator.custom_options)?.get("num_classes")?.int()?.try_into().ok()
+        }
+        _ => None,
+    }
+}
