@@ -1,6 +1,7 @@
 //! A subgraph in the form that rewrites edit and programs run.
 
 mod constant;
+mod legalize;
 mod lower;
 mod tensor;
 
@@ -14,8 +15,8 @@ use smallvec::SmallVec;
 
 pub(crate) use constant::Constant;
 pub(crate) use lower::lower;
-pub use tensor::TensorInfo;
 pub(crate) use tensor::{Affine, Blocks};
+pub use tensor::{Lifetime, Quantization, TensorInfo};
 
 use crate::Result;
 use crate::ops::{self, Key, Op};

@@ -62,6 +62,7 @@ macro_rules! unrolled {
         unrolled!(@ $index, $count, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18)
     };
     (@ $index:ident, $count:expr, $body:block, $($value:literal)*) => {{
+        const { assert!($count <= [$($value),*].len(), "too many repeats to unroll") };
         $(if const { $value < $count } {
             // The index is 0 where it is never reached, or it would count as out of bounds.
             let $index: usize = const { if $value < $count { $value } else { 0 } };
@@ -153,6 +154,9 @@ pub trait Simd: Copy + Send + Sync + 'static {
     fn shift_left(self, value: Self::I32, bits: u32) -> Self::I32;
     /// Keeps the sign.
     fn shift_right(self, value: Self::I32, bits: u32) -> Self::I32;
+    fn max_int(self, a: Self::I32, b: Self::I32) -> Self::I32;
+    /// The greatest lane.
+    fn greatest_int(self, value: Self::I32) -> i32;
     /// Takes each lane as two `i16`s: `sum + a.low * b.low + a.high * b.high`.
     fn dot_pairs(self, a: Self::I32, b: Self::I32, sum: Self::I32) -> Self::I32;
 
