@@ -1,12 +1,12 @@
 //! `flintlite check`: will these models run?
 
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::Result;
 use flintlite::inspect::{Gap, gaps};
 use flintlite::{ErrorKind, Interpreter};
 
+use crate::Status;
 use crate::model::{self, Entry};
 use crate::session::LimitArgs;
 use crate::terminal::{Page, counted};
@@ -20,7 +20,7 @@ pub struct Args {
     limits: LimitArgs,
 }
 
-pub fn check(args: &Args) -> Result<ExitCode> {
+pub fn check(args: &Args) -> Result<Status> {
     let mut all_run = true;
     for path in &args.models {
         let mut page = Page::default();
@@ -31,7 +31,7 @@ pub fn check(args: &Args) -> Result<ExitCode> {
         });
         page.print()?;
     }
-    Ok(if all_run { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if all_run { Status::Success } else { Status::Failure })
 }
 
 fn examine(path: &Path, args: &Args, page: &mut Page) -> Result<bool> {

@@ -62,6 +62,12 @@ pub struct SessionArgs {
     pub limits: LimitArgs,
 }
 
+impl SessionArgs {
+    pub fn options(&self) -> Options {
+        self.limits.options().threads(self.threads.into())
+    }
+}
+
 fn seconds(text: &str) -> Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
 }
@@ -141,7 +147,7 @@ impl<'a> Session<'a> {
     }
 
     /// Takes an array for each input, of its type.
-    pub fn feed(&mut self, arrays: &[&Array]) -> Result<()> {
+    pub fn feed(&mut self, arrays: Vec<Array>) -> Result<()> {
         self.allocate(arrays.iter().map(|array| &array.shape[..]))?;
         let (entry, mut runner) = (self.entry, self.runner()?);
         for (port, array) in entry.inputs.iter().zip(arrays) {

@@ -42,7 +42,8 @@ impl<'a> Encoder<'a> {
     fn quantize(&mut self, value: Number) -> Number {
         let Some(scales) = &self.port.scales else { return value };
         let (scale, zero) = scales.pairs[self.count / self.run % scales.pairs.len()];
-        let [scale, zero] = [scale.into(), f64::from(zero)];
+        let scale = f64::from(scale);
+        let zero = f64::from(zero);
         let [low, high] = <[i128; 2]>::from(number::range(self.port.dtype)).map(|end| end as f64);
         let step = (value.real() / scale).round() + zero;
         // The ends of a normalised range often fall one step outside.

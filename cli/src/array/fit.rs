@@ -4,7 +4,6 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{Array, Number, is_float, is_integer, number};
 use crate::model::Port;
-use crate::terminal::{self, real};
 
 impl Array {
     /// Stores numbers as they are.
@@ -18,31 +17,6 @@ impl Array {
             number.write(part, &mut bytes, index).with_context(|| format!("element {index}"))?;
         }
         Self::new(dtype, shape, bytes)
-    }
-
-    /// Stores real values in the port's type, quantized if it is.
-    pub fn for_port(port: &Port, shape: &[usize], values: impl IntoIterator<Item = Number>) -> Result<Self> {
-        let Some(scales) = &port.scales else { return Self::encode(port.dtype, shape, values) };
-        let (low, high) = number::range(port.dtype);
-        let (low, high) = (low as f64, high as f64);
-        let mut clamped = None;
-        let quantize = |(value, (scale, zero)): (Number, (f64, f64))| {
-            let step = (value.real() / scale).round() + zero;
-            // The ends of a normalised range often fall one step outside.
-            if step < low - 1.0 || step > high + 1.0 {
-                clamped = Some([low, high].map(|end| real((end - zero) * scale)));
-            }
-            Number::Real(step.clamp(low, high))
-        };
-        let array =
-            Self::encode(port.dtype, shape, values.into_iter().zip(scales.each(shape)).map(quantize))?;
-        if let Some([low, high]) = clamped {
-            terminal::note(&format!(
-                "input {:?} holds {low} to {high}; values beyond were clamped",
-                port.name
-            ));
-        }
-        Ok(array)
     }
 
     /// Converts within a kind only: integers given for floats, say, were most likely not normalised.

@@ -1,9 +1,11 @@
 //! Values outside the interpreter: read from files, fitted to inputs, copied from outputs.
 
+mod encoder;
 mod fit;
+pub mod json;
 pub mod npy;
 mod number;
-pub mod text;
+pub mod table;
 
 use anyhow::{Result, ensure};
 use flintlite_schema::{DataType, Shape, Strings};

@@ -31,7 +31,8 @@ const TYPES: [(DataType, &str); 14] = [
     (Complex128, "c16"),
 ];
 
-pub fn read(mut bytes: &[u8]) -> Result<Array> {
+pub fn read(mut file: Vec<u8>) -> Result<Array> {
+    let mut bytes = &file[..];
     let header = NpyHeader::from_reader(&mut bytes).context("it is no valid .npy file")?;
     let DType::Plain(kind) = header.dtype() else { bail!("it holds records; save a plain array") };
     let width = kind.num_bytes().context("it holds pickled objects; save a plain array")?;
@@ -45,7 +46,11 @@ pub fn read(mut bytes: &[u8]) -> Result<Array> {
         bytes.len()
     );
     let mut data = match header.order() {
-        Order::C => bytes[..needed].to_vec(),
+        Order::C => {
+            file.drain(..file.len() - bytes.len());
+            file.truncate(needed);
+            file
+        }
         Order::Fortran => row_major(&bytes[..needed], &shape, width),
     };
     if kind.endianness() == Endianness::Big {
@@ -98,7 +103,7 @@ pub fn read_archive(bytes: &[u8]) -> Result<Vec<(String, Array)>> {
         file.read_to_end(&mut bytes)?;
         let name = file.name()?;
         let name = name.strip_suffix(".npy").unwrap_or(&name);
-        Ok((name.into(), read(&bytes).with_context(|| format!("array {name:?}"))?))
+        Ok((name.into(), read(bytes).with_context(|| format!("array {name:?}"))?))
     };
     (0..count).map(entry).collect()
 }
@@ -114,7 +119,7 @@ pub fn write_archive(arrays: &[(String, &Array)]) -> Result<Vec<u8>> {
     Ok(archive.finish()?.into_inner())
 }
 
-fn write(array: &Array) -> Result<Vec<u8>> {
+pub fn write(array: &Array) -> Result<Vec<u8>> {
     let with_header = |code: &str, data: &[u8]| {
         let shape: Vec<_> = array.shape.iter().map(|&length| length as u64).collect();
         let options = WriteOptions::new_header_only().dtype(DType::Plain(code.parse()?)).shape(&shape);

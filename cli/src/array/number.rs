@@ -137,6 +137,10 @@ impl std::str::FromStr for Number {
     type Err = std::num::ParseFloatError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
+        // Large files hold little else.
+        if let Ok(number) = text.parse().map(Self::Int).or_else(|_| text.parse().map(Self::Real)) {
+            return Ok(number);
+        }
         match &*text.to_lowercase().replace('\u{2212}', "-") {
             "true" => Ok(Self::Int(1)),
             "false" => Ok(Self::Int(0)),

@@ -1,5 +1,6 @@
 //! The flags and the summary lines of LiteRT's `benchmark_model`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -66,6 +67,37 @@ pub struct BenchmarkModelArgs {
     print_postinvoke_state: bool,
     #[command(flatten)]
     ignored: Ignored,
+}
+
+/// With `--graph`, a command line is `benchmark_model`'s: it needs no `bench`, and flags that `program` does
+/// not know get only a note.
+pub fn as_benchmark_model(mut args: Vec<OsString>, program: fn() -> Command) -> Vec<OsString> {
+    let flag = |arg: &OsString| Some(arg.to_string_lossy().strip_prefix("--")?.split('=').next()?.to_string());
+    if !args.iter().skip(1).any(|arg| flag(arg).is_some_and(|name| name == "graph")) {
+        return args;
+    }
+    if flag(&args[1]).is_some() {
+        args.insert(1, "bench".into());
+    }
+    let program = program();
+    let Some(bench) = program.find_subcommand("bench").filter(|_| args[1] == "bench") else { return args };
+    let names = bench.get_arguments().flat_map(|arg| arg.get_all_aliases().into_iter().flatten().chain(arg.get_long()));
+    let names: Vec<_> = names.chain(["help"]).collect();
+    let mut unknown = Vec::new();
+    let mut may_be_its_value = false;
+    args.retain(|arg| {
+        let Some(name) = flag(arg) else { return !std::mem::take(&mut may_be_its_value) };
+        let is_known = names.contains(&&*name);
+        may_be_its_value = !is_known && !arg.as_encoded_bytes().contains(&b'=');
+        if !is_known {
+            unknown.push(format!("--{name}"));
+        }
+        is_known
+    });
+    if !unknown.is_empty() {
+        terminal::note(&format!("ignoring unknown flags: {}", unknown.join(", ")));
+    }
+    args
 }
 
 /// Makes the flags above and below behave as `benchmark_model`'s do, and hides them from the help.

@@ -13,9 +13,8 @@ use crate::model::Port;
 pub fn make(ports: &[Port], args: &Args) -> Result<Vec<Array>> {
     let (sources, layers) = (Sources::parse(&args.inputs, ports)?, args.compat.layers(ports)?);
     let memory = args.session.limits.limits().memory;
-    let mut loader = Loader::new(ports, &args.input, memory);
-    loader.load(sources.batch.first().map(|file| &file.1).into_iter().chain(&sources.shared))?;
-    let feeds = loader.finish(|index, port| {
+    let loader = Loader::new(ports, &args.input, memory).load(sources.first_run())?;
+    let mut inputs = loader.finish(|index, port| {
         let (layer, context) = (&layers[index], || format!("input {:?}", port.name));
         let shape = layer.shape.as_ref().unwrap_or(&port.shape);
         input::check_size(port, shape, memory).with_context(context)?;
@@ -29,7 +28,7 @@ pub fn make(ports: &[Port], args: &Args) -> Result<Vec<Array>> {
             None => random(port, shape, layer.range).with_context(context),
         }
     })?;
-    Ok(feeds.iter().map(|feed| feed.array(0).clone()).collect())
+    Ok(inputs.next_window()?.map_or_else(Vec::new, |window| window.arrays))
 }
 
 fn random(port: &Port, shape: &[usize], wanted: Option<[i64; 2]>) -> Result<Array> {

@@ -18,6 +18,7 @@ use crate::inspect::plan::Plan;
 use crate::model::{self, Entry};
 use crate::session::{Session, SessionArgs};
 use crate::terminal::{self, Page, bytes};
+pub use compat::as_benchmark_model;
 use compat::{BenchmarkModelArgs, Phase};
 use memory::Footprint;
 use profile::Profile;
@@ -92,7 +93,8 @@ pub fn bench(args: &Args) -> Result<()> {
     session.allocate(arrays.iter().map(|array| &array.shape[..]))?;
     let load = started.elapsed();
     footprint.loaded();
-    session.feed(&arrays.iter().collect::<Vec<_>>())?;
+    // A copy, since freeing the arrays would lower the memory that is counted.
+    session.feed(arrays.clone())?;
 
     let mut profile = Profile::default();
     let [warmup, timed] = compat.phases(args.runs);

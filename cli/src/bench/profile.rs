@@ -9,6 +9,7 @@ use flintlite::inspect::StepRow;
 use serde_json::{Value, json};
 
 use super::milliseconds;
+use crate::sheet;
 use crate::terminal::{Page, amount};
 
 /// Each step's time, added up over the runs.
@@ -74,17 +75,11 @@ pub fn json(ops: &[OpTime]) -> Value {
 
 /// Only ops of the registry run, so no cell holds text from the model.
 pub fn csv(ops: &[OpTime]) -> Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(["op", "steps", "mean_ms", "multiply_adds"])?;
-    for OpTime { op, steps, time, multiply_adds } in ops {
-        writer.write_record([
-            op,
-            &steps.to_string(),
-            &milliseconds(*time).to_string(),
-            &multiply_adds.to_string(),
-        ])?;
-    }
-    Ok(writer.into_inner()?)
+    let header = ["op", "steps", "mean_ms", "multiply_adds"].map(String::from);
+    let row = |OpTime { op, steps, time, multiply_adds }: &OpTime| {
+        [sheet::text(op), steps.to_string(), milliseconds(*time).to_string(), multiply_adds.to_string()]
+    };
+    sheet::write(std::iter::once(header).chain(ops.iter().map(row)))
 }
 
 /// The last run, in the Trace Event format.

@@ -44,6 +44,17 @@ impl Source {
 }
 
 impl Sources {
+    /// As [`Sources::parse`], for a command that cannot do without inputs.
+    pub fn required(arguments: &[OsString], ports: &[Port]) -> Result<Self> {
+        let wanted: Vec<_> = ports.iter().map(Port::to_string).collect();
+        ensure!(wanted.is_empty() || !arguments.is_empty(), "no input is given; the model takes {}", wanted.join(", "));
+        Self::parse(arguments, ports)
+    }
+
+    pub fn first_run(&self) -> impl Iterator<Item = &Source> {
+        self.batch.first().map(|(_, source)| source).into_iter().chain(&self.shared)
+    }
+
     /// A folder makes a batch, and so do several files for the only input that is left.
     pub fn parse(arguments: &[OsString], ports: &[Port]) -> Result<Self> {
         let mut shared: Vec<_> =

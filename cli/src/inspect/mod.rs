@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::array::json_real;
 use crate::files;
-use crate::model::{self, Entry, Port};
+use crate::model::{self, Entry, Normalization, Port};
 use crate::session::LimitArgs;
 use crate::terminal::{self, Page, amount, bytes, counted, real};
 use plan::Plan;
@@ -166,7 +166,7 @@ fn port_row(side: &str, port: &Port) -> [String; 5] {
     let hints = &port.hints;
     let notes = [
         quantization,
-        hints.normalization.as_ref().map(|(mean, std)| format!("mean {mean:?}, std {std:?}")),
+        hints.normalization.as_ref().map(|Normalization { mean, std }| format!("mean {mean:?}, std {std:?}")),
         hints.sample_rate.map(|rate| format!("{rate} Hz")),
         hints.labels.as_ref().map(|name| format!("labels in {name}")),
     ];
@@ -186,7 +186,7 @@ fn port_json(port: &Port) -> Value {
         "shape": port.shape,
         "dynamic_axes": (0..port.shape.len()).filter(|&axis| port.dynamic[axis]).collect::<Value>(),
         "quantization": quantization,
-        "normalization": port.hints.normalization.as_ref().map(|(mean, std)| json!({"mean": reals(mean), "std": reals(std)})),
+        "normalization": port.hints.normalization.as_ref().map(|Normalization { mean, std }| json!({"mean": reals(mean), "std": reals(std)})),
         "sample_rate": port.hints.sample_rate,
     })
 }

@@ -8,7 +8,7 @@ use flintlite::{DataType, Interpreter, Model, Runner};
 use flintlite_schema::{Quantization, Signature, Subgraph};
 
 use super::metadata::{self, Hints};
-use crate::array::{is_float, is_integer};
+use crate::array::{is_float, is_integer, range};
 use crate::terminal;
 
 /// A signature, or the main subgraph of a model that has none for it.
@@ -44,9 +44,14 @@ pub struct Scales {
 }
 
 impl Scales {
+    /// How many elements in a row share a scale.
+    pub fn run(&self, shape: &[usize]) -> usize {
+        shape.iter().skip(self.axis + 1).product::<usize>().max(1)
+    }
+
     /// The scale and zero point of each element in turn, without end.
     pub fn each(&self, shape: &[usize]) -> impl Iterator<Item = (f64, f64)> + use<'_> {
-        let run = shape.iter().skip(self.axis + 1).product::<usize>().max(1);
+        let run = self.run(shape);
         self.pairs
             .iter()
             .flat_map(move |&(scale, zero)| std::iter::repeat_n((scale.into(), zero.into()), run))
@@ -161,6 +166,13 @@ impl Port {
     /// Whether it holds integers that are not quantized.
     pub fn is_whole(&self) -> bool {
         is_integer(self.dtype) && self.scales.is_none()
+    }
+
+    /// The least and the greatest value that it can stand for, if it is quantized.
+    pub fn real_range(&self) -> Option<[f64; 2]> {
+        let &(scale, zero) = self.scales.as_ref()?.pairs.first()?;
+        let (low, high) = range(self.dtype);
+        Some([low, high].map(|step| f64::from(scale) * (step as f64 - f64::from(zero))))
     }
 
     /// Such as `[?, 2]`.

@@ -7,13 +7,31 @@ use super::table::Table;
 /// What the metadata says about an input or output of the main subgraph.
 #[derive(Clone, Default)]
 pub struct Hints {
-    /// The means and the standard deviations.
-    pub normalization: Option<(Vec<f32>, Vec<f32>)>,
+    pub normalization: Option<Normalization>,
     pub sample_rate: Option<u32>,
     /// The name of an embedded file.
     pub labels: Option<String>,
     /// Where a box has its left, top, right and bottom.
     pub box_order: Option<[usize; 4]>,
+}
+
+/// A level of 0 to 255 becomes `(level - mean) / std`. Each list has one number, or one for each channel.
+#[derive(Clone)]
+pub struct Normalization {
+    pub mean: Vec<f32>,
+    pub std: Vec<f32>,
+}
+
+impl Normalization {
+    pub fn apply(&self, channel: usize, level: f64) -> f64 {
+        let (mean, std) = self.of_channel(channel);
+        (level - mean) / std
+    }
+
+    fn of_channel(&self, channel: usize) -> (f64, f64) {
+        let pick = |values: &[f32]| values.get(channel).or(values.first()).map(|&value| f64::from(value));
+        (pick(&self.mean).unwrap_or(0.0), pick(&self.std).unwrap_or(1.0))
+    }
 }
 
 fn root(model: &Model) -> Option<Table<'_>> {
@@ -44,7 +62,7 @@ fn tensor_hints(tensor: Table) -> Hints {
     let labels = tensor.tables(6).find(|file| matches!(file.byte(2), Some(AXIS_LABELS | VALUE_LABELS)));
     let order = |boxes: Table| boxes.words(0).map(|index| index as usize % 4).collect::<Vec<_>>();
     Hints {
-        normalization: normalization.map(|options| (floats(options, 0), floats(options, 1))),
+        normalization: normalization.map(|options| Normalization { mean: floats(options, 0), std: floats(options, 1) }),
         sample_rate: content(AUDIO).and_then(|audio| audio.word(0)),
         labels: labels.and_then(|file| file.text(0)),
         box_order: content(BOUNDING_BOX).map(|boxes| order(boxes).try_into().unwrap_or([0, 1, 2, 3])),

@@ -2,11 +2,12 @@
 
 mod embedded;
 mod entry;
+pub mod graph;
 mod metadata;
 mod open;
 mod table;
 
 pub use embedded::{embedded_file, embedded_files};
 pub use entry::{Entry, Port};
-pub use metadata::about;
+pub use metadata::{Normalization, about};
 pub use open::open;

@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use flintlite::DataType;
 use serde_json::{Value, json};
 
-use super::findings::{Class, Findings, Ranking};
 use crate::array::{Array, Number, json_real};
+use crate::findings::{Class, Findings, Ranking};
 use crate::model::Port;
 use crate::terminal::{Page, real};
 
@@ -62,19 +61,14 @@ impl Report<'_> {
         page
     }
 
-    pub fn json(&self) -> Value {
-        let output = |(port, array): (&Port, &Array)| {
-            let values: Vec<Value> = match array.dtype {
-                DataType::String => {
-                    array.strings().into_iter().map(|text| String::from_utf8_lossy(text).into()).collect()
-                }
-                // A scale has no more digits than a float32.
-                _ if port.scales.is_some() => {
-                    array.values(port).map(|x| json_real((x.real() as f32).into())).collect()
-                }
-                _ => array.numbers().map(Number::json).collect(),
-            };
-            json!({"name": port.name, "dtype": array.dtype.to_string(), "shape": array.shape, "values": values})
+    /// An output that the findings cover has its values only `with_values`.
+    pub fn json(&self, with_values: bool) -> Value {
+        let output = |(index, (port, array)): (usize, (&Port, &Array))| {
+            let mut output = json!({"name": port.name, "dtype": array.dtype.to_string(), "shape": array.shape});
+            if with_values || !self.findings.cover(index) {
+                output["values"] = json_values(port, array).collect();
+            }
+            output
         };
         let with_class = |class: &Class, mut object: Value| {
             (object["class"], object["label"]) = (class.index.into(), class.label.clone().into());
@@ -105,9 +99,17 @@ impl Report<'_> {
             "classes": classes.collect::<Value>(),
             "boxes": boxes.collect::<Value>(),
             "segments": segments.collect::<Value>(),
-            "outputs": self.ports.iter().zip(self.arrays).map(output).collect::<Value>(),
+            "outputs": self.ports.iter().zip(self.arrays).enumerate().map(output).collect::<Value>(),
         })
     }
+}
+
+/// Flat and dequantized.
+pub fn json_values<'a>(port: &'a Port, array: &'a Array) -> impl Iterator<Item = Value> {
+    let strings = array.strings().into_iter().map(|text| String::from_utf8_lossy(text).into());
+    // A scale has no more digits than a float32.
+    let number = |value: Number| if port.scales.is_some() { json_real((value.real() as f32).into()) } else { value.json() };
+    strings.chain(array.values(port).map(number))
 }
 
 fn rows(ranking: &Ranking, numbered: bool) -> impl Iterator<Item = [String; 3]> {
@@ -134,17 +136,28 @@ fn values(page: &mut Page, port: &Port, array: &Array) {
 }
 
 fn summary(page: &mut Page, values: impl Iterator<Item = f64>) {
-    let (mut least, mut most, mut sum, mut count, mut nans) = (f64::NAN, f64::NAN, 0.0, 0.0, 0usize);
-    for value in values {
-        match value.is_nan() {
-            true => nans += 1,
-            false => {
-                (least, most, sum, count) = (least.min(value), most.max(value), sum + value, count + 1.0)
-            }
+    let mut least = f64::NAN;
+    let mut most = f64::NAN;
+    let mut most_at = 0;
+    let mut sum = 0.0;
+    let mut count = 0usize;
+    let mut nans = 0usize;
+    for (index, value) in values.enumerate() {
+        if value.is_nan() {
+            nans += 1;
+            continue;
         }
+        if count == 0 || value > most {
+            most = value;
+            most_at = index;
+        }
+        least = least.min(value);
+        sum += value;
+        count += 1;
     }
-    let nans = if nans > 0 { format!(", {nans} NaN") } else { String::new() };
-    if count > 0.0 || !nans.is_empty() {
-        page.line(&format!("  min {}, max {}, mean {}{nans}", real(least), real(most), real(sum / count)));
+    if count + nans > 0 {
+        let nans = if nans > 0 { format!(", {nans} NaN") } else { String::new() };
+        let mean = real(sum / count as f64);
+        page.line(&format!("  min {}, max {} at {most_at}, mean {mean}{nans}", real(least), real(most)));
     }
 }

@@ -4,11 +4,10 @@ use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
 use font8x8::{BASIC_FONTS, LATIN_FONTS, UnicodeFonts};
-use image::codecs::png::PngEncoder;
 use image::{Rgb, RgbImage};
 
-use super::findings::{Detection, Findings, Mask};
-use crate::input::Picture;
+use crate::findings::{Detection, Findings, Mask};
+use crate::input::{Picture, Placement};
 
 /// Light enough for black text.
 const PALETTE: [[u8; 3]; 7] = [
@@ -28,22 +27,18 @@ struct Canvas {
     dot: u32,
 }
 
-pub fn png(picture: &Picture, findings: &Findings) -> Result<Vec<u8>> {
+pub fn over(picture: &Picture, findings: &Findings) -> Result<RgbImage> {
     ensure!(
         findings.boxes.is_some() || findings.mask.is_some(),
         "--draw found no boxes or mask among the outputs"
     );
-    let (width, height) = picture.pixels.dimensions();
-    let pixels = RgbImage::from_fn(width, height, |x, y| {
-        Rgb([0, 1, 2].map(|c| (picture.pixels[(x, y)][c] >> 8) as u8))
-    });
-    let mut canvas = Canvas { pixels, dot: ((width.max(height) + 150) / 400).max(1) };
-    findings.mask.iter().for_each(|mask| canvas.mask(mask));
+    let pixels = picture.photo.to_rgb();
+    let dot = ((pixels.width().max(pixels.height()) + 150) / 400).max(1);
+    let mut canvas = Canvas { pixels, dot };
+    findings.mask.iter().for_each(|mask| canvas.mask(mask, picture.framing.placement));
     // The best box is drawn last, over the others.
     findings.boxes.iter().flatten().rev().for_each(|found| canvas.frame(found));
-    let mut bytes = Vec::new();
-    canvas.pixels.write_with_encoder(PngEncoder::new(&mut bytes))?;
-    Ok(bytes)
+    Ok(canvas.pixels)
 }
 
 fn colour(number: usize) -> [u8; 3] {
@@ -52,19 +47,17 @@ fn colour(number: usize) -> [u8; 3] {
 
 impl Canvas {
     /// Tints all but class 0, the background, and adds a legend.
-    fn mask(&mut self, mask: &Mask) {
+    fn mask(&mut self, mask: &Mask, placement: Placement) {
         let (width, height) = self.pixels.dimensions();
-        let cell = |at: u32, length: u32, cells: usize| {
-            ((f64::from(at) + 0.5) / f64::from(length) * cells as f64) as usize
-        };
+        let centre = |at: u32, length: u32| (f64::from(at) + 0.5) / f64::from(length);
         // Colours go by rank, so that the largest classes never share one.
         let classes: Vec<_> =
             mask.shares.iter().map(|(class, _)| class).filter(|class| class.index > 0).collect();
         let tints: HashMap<_, _> =
             classes.iter().enumerate().map(|(rank, class)| (class.index, colour(rank))).collect();
         for (x, y, Rgb(levels)) in self.pixels.enumerate_pixels_mut() {
-            let class = mask.pixels[cell(y, height, mask.height) * mask.width + cell(x, width, mask.width)];
-            if let Some(&tint) = tints.get(&class) {
+            let class = mask.class_at(placement.to_input([centre(x, width), centre(y, height)]));
+            if let Some(&tint) = class.and_then(|class| tints.get(&class)) {
                 levels.iter_mut().zip(tint).for_each(|(level, tint)| *level = level.midpoint(tint));
             }
         }

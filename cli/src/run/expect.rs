@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use flintlite::DataType;
 
-use super::{OutputArgs, Saved};
+use super::OutputArgs;
+use super::save::Saved;
 use crate::array::{Array, Number, is_integer, npy};
 use crate::model::Port;
 use crate::{files, terminal};
@@ -13,7 +14,7 @@ use crate::{files, terminal};
 pub fn read(path: &Path) -> Result<Vec<(String, Array)>> {
     let bytes = files::read(path)?;
     let arrays = match bytes.starts_with(npy::MAGIC) {
-        true => npy::read(&bytes).map(|array| vec![("0".into(), array)]),
+        true => npy::read(bytes).map(|array| vec![("0".into(), array)]),
         false => npy::read_archive(&bytes),
     };
     let arrays = arrays.with_context(|| path.display().to_string())?;

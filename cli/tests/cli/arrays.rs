@@ -23,12 +23,36 @@ fn every_format_gives_the_same_values() {
         ("plain.csv", "1,2,3\n4,5,-6.5".into()),
         ("sheet.csv", "\u{feff}Run 7;;\r\na;b;c\r\n\r\n1; 2;\"3\";\r\n4;5;\u{2212}6.5;\r\n;;\r\n".into()),
         ("unicode_text.tsv", utf16),
+        ("pandas.csv", ",0,1,2\n0,1.0,2.0,3.0\n1,4.0,5.0,-6.5\n".into()),
+        ("pandas_no_index.csv", "0,1,2\n1.0,2.0,3.0\n4.0,5.0,-6.5\n".into()),
+        ("german.csv", "a;b;c\n1;2;3\n4;5;-6,5\n".into()),
+        ("typed.json", "// two rows\n{x: [[1, 2, 3], [4, 5, -6.5],],}".into()),
     ];
     let shell = Shell::new();
     shell.model("m", floats(&[2, 3]));
     for (name, bytes) in files {
         assert_eq!(shell.write(name, bytes).values(&format!("m {name}")), SIX.map(f64::from), "{name}");
     }
+}
+
+#[test]
+fn a_missing_value_shifts_no_row() {
+    let shell = Shell::new();
+    shell.model("list", floats(&[-1])).model("words", typed(DataType::String, &[-1]));
+    shell.write("empty.csv", "speed\n1\n\"\"\n2\n").write("na.csv", "speed\n#N/A\n1\n2\n");
+    shell.write("word.csv", "speed\nslow\n1\n").write("padded.csv", "1,2\n,\n3,4\n");
+    shell.write("grouped.csv", "\"1,234\"\n").write("nan.json", "[NaN, -Infinity, 100000000000000000000]");
+    shell.write("gap.csv", "ant\n\"\"\nbee\n").write("blank.csv", "ant\n \nbee\n");
+    insta::assert_snapshot!(shell.transcript(&[
+        "run list empty.csv",
+        "run list na.csv",
+        "run list word.csv",
+        "run list padded.csv",
+        "run list grouped.csv",
+        "run list nan.json",
+        "run words gap.csv",
+        "run words blank.csv",
+    ]));
 }
 
 #[test]

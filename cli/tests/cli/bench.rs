@@ -34,6 +34,17 @@ fn reports() {
 }
 
 #[test]
+fn unknown_flags_are_an_error_only_in_flintlites_own_form() {
+    let shell = Shell::new();
+    shell.model("m", lookup("i"));
+    for start in ["--novel=1 --graph m", "bench --novel 1 --graph=m"] {
+        let transcript = shell.transcript(&[&format!("{start} --newer --runs 1")]);
+        assert!(transcript.ends_with("! note: ignoring unknown flags: --novel, --newer\n"), "{transcript}");
+    }
+    assert!(shell.transcript(&["bench m --novel=1"]).ends_with("exit 2\n"));
+}
+
+#[test]
 fn json_and_trace() {
     let shell = Shell::new();
     let report = shell

@@ -18,7 +18,7 @@ fn with_picture() -> (Shell, RgbImage) {
 fn every_picture_format_gives_the_same_pixels() {
     let (shell, picture) = with_picture();
     let dynamic = DynamicImage::from(picture.clone());
-    ["p.bmp", "p.webp"].iter().for_each(|name| picture.save(shell.path(name)).unwrap());
+    ["p.bmp", "p.webp", "p.tiff", "p.gif"].iter().for_each(|name| picture.save(shell.path(name)).unwrap());
     dynamic.to_rgba16().save(shell.path("deep.png")).unwrap();
     shell.write("misnamed.jpg", shell.read("p.png")).model("m", typed(DataType::U8, &[1, 1, 2, 3]));
 
@@ -30,7 +30,7 @@ fn every_picture_format_gives_the_same_pixels() {
         .unwrap();
     dynamic.rotate270().write_with_encoder(encoder).unwrap();
     shell.write("turned.png", bytes);
-    for name in ["p.png", "p.bmp", "p.webp", "deep.png", "misnamed.jpg", "turned.png"] {
+    for name in ["p.png", "p.bmp", "p.webp", "p.tiff", "p.gif", "deep.png", "misnamed.jpg", "turned.png"] {
         assert_eq!(shell.values(&format!("m {name}")), [0.0, 51.0, 102.0, 153.0, 204.0, 255.0], "{name}");
     }
 }
@@ -38,7 +38,7 @@ fn every_picture_format_gives_the_same_pixels() {
 #[test]
 fn a_cut_off_jpeg_is_refused() {
     let shell = Shell::new();
-    let whole = shell.copy("models/cat.jpg").model("m", floats(&[1, 2, 2, 3])).read("cat.jpg");
+    let whole = shell.copy("models/cat.jpg").model("m", typed(DataType::U8, &[1, 2, 2, 3])).read("cat.jpg");
     let thumbnail = b"\xff\xd8\xff\xe5\x00\x04\xff\xd9";
     shell.write("cut.jpg", [thumbnail, &whole[2..whole.len() / 2]].concat());
     assert!(shell.transcript(&["run m cut.jpg"]).ends_with("the JPEG file is cut off\nexit 1\n"));
@@ -56,7 +56,9 @@ fn grey_and_alpha() {
         shell.model(&format!("m{channels}"), typed(DataType::U8, &[1, 1, 1, channels]));
     }
     assert_eq!(shell.values("m3 faint.png"), [204.0, 255.0, 204.0]);
-    assert_eq!(shell.values("m4 faint.png"), [0.0, 255.0, 0.0, 51.0]);
+    assert_eq!(shell.values("m4 faint.png --fourth-channel alpha"), [0.0, 255.0, 0.0, 51.0]);
+    assert_eq!(shell.values("m4 green.png --fourth-channel zero"), [0.0, 100.0, 0.0, 0.0]);
+    assert!(shell.transcript(&["run m4 faint.png"]).contains("add --fourth-channel"));
     assert_eq!(shell.values("m3 grey.png"), [64.0; 3]);
     assert_eq!(shell.values("m1 green.png"), [59.0]);
 }
@@ -73,6 +75,10 @@ fn layout_and_normalisation() {
     shell.model("told", normalised(floats(&[1, 1, 2, 3]), &[0.0, 51.0, 102.0], &[51.0]));
     insta::assert_snapshot!(shell.transcript(&[
         "run nhwc p.png",
+        "run nhwc p.png --normalize signed",
+        "run nhwc p.png --normalize unit --bgr",
+        "run nhwc p.png --normalize raw",
+        "run nhwc p.png --normalize imagenet",
         "run nchw p.png --std 255",
         "run told p.png",
         "run told p.png --mean -1",
@@ -80,7 +86,7 @@ fn layout_and_normalisation() {
         "run any p.png",
         "run nhwc p.png --mean 1,2",
         "run flat p.png",
-        "run batch p.png",
+        "run batch p.png --normalize raw",
     ]));
 }
 
@@ -98,7 +104,7 @@ fn windows_of_sub_byte_outputs_are_joined_by_element() {
     for dtype in [DataType::I2, DataType::I4] {
         let mut model = echo(&[port("sound", DataType::F32, &[2]), port("y", dtype, &[3])]);
         model.subgraphs[0].outputs.remove(0);
-        shell.model("m", model).stdout("run m two.wav [1,-1,-2] --output all.npz");
+        shell.model("m", model).stdout("run m two.wav [1,-1,-2] --sample-rate 4 --output all.npz");
         shell.model("bytes", typed(DataType::I8, &[2, 3]));
         assert_eq!(shell.values("bytes all.npz"), [1.0, -1.0, -2.0, 1.0, -1.0, -2.0], "{dtype}");
     }
@@ -122,13 +128,16 @@ fn sound() {
     wav(&shell, "float.wav", float, &[0.5f32, 1.0]);
     shell.model("m", sampled(floats(&[2]), 4)).model("any", floats(&[-1, -1]));
     shell.model("pcm", typed(DataType::I16, &[1, 2])).model("features", floats(&[1, 49, 10]));
+    shell.model("spectrum", echo(&[port("x", DataType::I8, &[1, 1960]).quantized(0.1, -128)]));
     insta::assert_snapshot!(shell.transcript(&[
         "run m mono.wav --output all.npz",
         "run any all.npz",
         "run m stereo.wav",
         "run any mono.wav",
-        "run pcm float.wav",
+        "run any mono.wav --sample-rate 4",
+        "run pcm float.wav --sample-rate 44100",
         "run m float.wav",
         "run features mono.wav",
+        "run spectrum mono.wav --sample-rate 4",
     ]));
 }

@@ -1,7 +1,9 @@
 //! Classes, boxes, masks, and saved outputs.
 
 use flintlite_schema::DataType::{F32, I8, I64};
+use flintlite_schema::{Builtin, Tensor, options};
 use image::{Rgb, RgbImage};
+use serde_json::json;
 
 use crate::models::{echo, floats, port, seeing, typed};
 use crate::shell::{Shell, npy, zipped};
@@ -93,6 +95,46 @@ fn masks() {
         "run alpha p.png [0,0,0,1] --labels one.txt --json",
         "run scores p.png --draw none.png",
     ]));
+}
+
+#[test]
+fn labels_must_fit_the_classes_of_a_mask() {
+    let shell = with_picture();
+    let mut model = seeing(&[port("y", F32, &[1, 2, 2, 4])]);
+    let graph = &mut model.subgraphs[0];
+    let operands = [graph.outputs[0], graph.add(Tensor::of(&[], &[3i32]))];
+    let options = options::ArgMax { output_type: I64 };
+    graph.outputs = vec![graph.apply(Builtin::ArgMax, &operands, options, &port("class", I64, &[1, 2, 2]))];
+    shell.model("m", model).write("four.txt", "background\nbird\ncat\ndog");
+    assert_eq!(shell.json("run m p.png --labels four.txt --json")["segments"][0]["label"], "background");
+    let transcript = shell.transcript(&["run m p.png --labels l.txt"]);
+    assert!(transcript.ends_with("l.txt: it names 3 classes, but the model has 4\nexit 1\n"), "{transcript}");
+}
+
+#[test]
+fn an_embedding_is_no_list_of_classes() {
+    let shell = with_picture();
+    shell.model("m", seeing(&[port("y", F32, &[1, 4])]));
+    assert_eq!(shell.json("run m p.png [3,-1,4,1] --json")["classes"], json!([]));
+    assert_eq!(shell.json("run m p.png [3,-1,4,1] --json --top 1")["classes"][0]["class"], 2);
+}
+
+#[test]
+fn a_file_has_the_format_of_its_name() {
+    let shell = Shell::new();
+    shell.model("m", floats(&[2])).write("=1+1.json", "[1,2]").write("b.json", "[0.5,-3]");
+    shell.write("l.txt", "-ant, red\n@b\u{e9}e");
+    shell.stdout("run m =1+1.json b.json --labels l.txt --top 1 --values --output r.csv");
+    assert_eq!(
+        String::from_utf8(shell.read("r.csv")).unwrap(),
+        "\u{feff}file,class_1,label_1,score_1,x[0],x[1]\n\
+         '=1+1.json,1,'@b\u{e9}e,2.0,1.0,2.0\n\
+         b.json,0,\"'-ant, red\",0.5,0.5,-3.0\n"
+    );
+    shell.stdout("run m b.json --output r.npy");
+    assert!(shell.read("r.npy").starts_with(b"\x93NUMPY"));
+    assert_eq!(shell.values("m r.npy"), [0.5, -3.0]);
+    assert!(shell.transcript(&["run m b.json --output r.json"]).ends_with("exit 2\n"));
 }
 
 #[test]

@@ -92,7 +92,7 @@ pub fn read(bytes: &[u8], port: &Port, args: &InputArgs, memory: usize) -> Resul
 
     let channels_first = layout.channels.is_some_and(|axis| axis < layout.height);
     let rgba = pixels.as_raw().as_chunks::<4>().0;
-    let levels = (0..area * channels).map(|index| {
+    let levels = (0..area * channels).map(|index| -> Option<(usize, f64)> {
         let pixel = if channels_first { index % area } else { index / channels };
         let channel = if channels_first { index / area } else { index % channels };
         let [red, green, blue, alpha] = rgba[pixel].map(|level| f64::from(level) / 257.0);
