@@ -17,7 +17,15 @@ use crate::sheet::Rows;
 const BACKGROUNDS: [&str; 6] = ["", "???", "background", "bg", "dummy", "unlabeled"];
 /// The names of a table's column of labels, the likeliest first.
 const HEADINGS: [&str; 10] = [
-    "display_name", "name", "class_name", "label_name", "label", "class", "category", "names", "labels",
+    "display_name",
+    "name",
+    "class_name",
+    "label_name",
+    "label",
+    "class",
+    "category",
+    "names",
+    "labels",
     "classes",
 ];
 
@@ -52,7 +60,7 @@ impl Labels {
         let text = files::text(bytes)?.replace("\r\n", "\n").replace('\r', "\n");
         let text = text.trim_end();
         ensure!(!text.is_empty(), "it holds no labels");
-        if text.trim_start().starts_with(['[', '{']) && Document::parse(text).is_ok() {
+        if text.trim_start().starts_with(['[', '{', '/']) && Document::parse(text).is_ok() {
             return from_json(&json5::from_str(text)?).context("it is JSON, but holds no list of names");
         }
         let labels = from_table(text).or_else(|| from_numbered_lines(text));
@@ -167,7 +175,9 @@ fn from_numbered_lines(text: &str) -> Option<Labels> {
         Some((number(first.trim_end_matches(['.', ')']))?, unquoted(name)))
     };
     let mut lines = text.lines().filter(|line| !line.trim().is_empty()).peekable();
-    lines.next_if(|line| line.split([' ', '\t', ':']).any(|word| heading(word).is_some()) && pair(line).is_none());
+    lines.next_if(|line| {
+        line.split([' ', '\t', ':']).any(|word| heading(word).is_some()) && pair(line).is_none()
+    });
     numbered(lines.map(pair).collect::<Option<_>>()?)
 }
 
@@ -194,7 +204,8 @@ fn from_table(text: &str) -> Option<Labels> {
     let names = headed.map(|(_, column)| column).or(named.last())?;
     let has_header = numbers.map_or(headed.is_some(), |column| number(&first[column]).is_none());
     let body = &rows[titles + usize::from(has_header)..];
-    let pairs = |column: usize| body.iter().map(|row| Some((number(&row[column])?, row[names].clone()))).collect();
+    let pairs =
+        |column: usize| body.iter().map(|row| Some((number(&row[column])?, row[names].clone()))).collect();
     let listed = || has_header.then(|| Labels::Listed(body.iter().map(|row| row[names].clone()).collect()));
     numbers.and_then(pairs).and_then(numbered).or_else(listed)
 }
@@ -202,7 +213,8 @@ fn from_table(text: &str) -> Option<Labels> {
 /// A list of names, an object from numbers to names or from names to numbers, or a member that is one.
 fn from_json(value: &Value) -> Option<Labels> {
     // Keras pairs each name with a WordNet id before it.
-    let name = |item: &Value| Some(item.as_array().map_or(Some(item), |list| list.last())?.as_str()?.to_string());
+    let name =
+        |item: &Value| Some(item.as_array().map_or(Some(item), |list| list.last())?.as_str()?.to_string());
     if let Value::Array(items) = value {
         return items.iter().map(name).collect::<Option<_>>().map(Labels::Listed);
     }
@@ -247,6 +259,7 @@ mod tests {
             "name,id\nant,1\n\"bee, wild\",2\ncat,3",
             r#"["ant", "bee, wild", "cat"]"#,
             r#"{"0": ["n0", "ant"], "1": ["n1", "bee, wild"], "2": ["n2", "cat"]}"#,
+            "// animals\n['ant', 'bee, wild', 'cat',]",
             r#"{"cat": 2, "ant": 0, "bee, wild": 1}"#,
             r#"{"model_type": "vit", "id2label": {"0": "ant", "1": "bee, wild", "2": "cat"}}"#,
         ];

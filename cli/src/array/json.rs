@@ -6,7 +6,9 @@ use std::fmt;
 
 use anyhow::{Context, Result, ensure};
 use flintlite::DataType;
-use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
 
 use super::encoder::Encoder;
 use super::{Array, Number, number};
@@ -203,7 +205,9 @@ impl<'de> DeserializeSeed<'de> for Skim {
 
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<Self::Value, D::Error> {
         if self.depth > MOST_DEPTH {
-            return Err(de::Error::custom(format_args!("it is nested past the limit of {MOST_DEPTH} levels")));
+            return Err(de::Error::custom(format_args!(
+                "it is nested past the limit of {MOST_DEPTH} levels"
+            )));
         }
         parser.deserialize_any(Self { depth: self.depth + 1 })
     }
@@ -224,7 +228,14 @@ impl<'de> Visitor<'de> for Skim {
         f.write_str("any value")
     }
 
-    pass_over!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    pass_over!(
+        visit_unit(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
         while list.next_element_seed(self)?.is_some() {}

@@ -119,10 +119,8 @@ impl<'a> Table<'a> {
         let mut cells: Vec<_> = row.iter().map(str::trim).collect();
         while cells.pop_if(|cell| cell.is_empty()).is_some() {}
         if cells.is_empty() {
-            // Spreadsheets pad a table with rows of bare delimiters, but write `""` only for a value.
-            if row.len() == 1 {
-                self.doubt.get_or_insert_with(|| format!("line {line} is empty"));
-            } else if self.grid.rows > 0 || !self.headers.is_empty() {
+            // Rows of bare delimiters may pad a table above and below, but `""` on top is a value.
+            if row.len() == 1 || self.grid.rows > 0 || !self.headers.is_empty() {
                 self.empty_line.get_or_insert(line);
             }
             return Ok(());
@@ -256,7 +254,9 @@ impl DecimalMarks {
     fn check(&self) -> Result<()> {
         let Some((line, cell)) = &self.comma else { return Ok(()) };
         if let Some(point) = self.point {
-            bail!("line {line} has a comma in {cell:?}, but line {point} has a point; keep to one decimal mark");
+            bail!(
+                "line {line} has a comma in {cell:?}, but line {point} has a point; keep to one decimal mark"
+            );
         }
         ensure!(
             self.comma_is_decimal,

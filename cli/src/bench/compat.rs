@@ -72,7 +72,8 @@ pub struct BenchmarkModelArgs {
 /// With `--graph`, a command line is `benchmark_model`'s: it needs no `bench`, and flags that `program` does
 /// not know get only a note.
 pub fn as_benchmark_model(mut args: Vec<OsString>, program: fn() -> Command) -> Vec<OsString> {
-    let flag = |arg: &OsString| Some(arg.to_string_lossy().strip_prefix("--")?.split('=').next()?.to_string());
+    let flag =
+        |arg: &OsString| Some(arg.to_string_lossy().strip_prefix("--")?.split('=').next()?.to_string());
     if !args.iter().skip(1).any(|arg| flag(arg).is_some_and(|name| name == "graph")) {
         return args;
     }
@@ -81,7 +82,9 @@ pub fn as_benchmark_model(mut args: Vec<OsString>, program: fn() -> Command) -> 
     }
     let program = program();
     let Some(bench) = program.find_subcommand("bench").filter(|_| args[1] == "bench") else { return args };
-    let names = bench.get_arguments().flat_map(|arg| arg.get_all_aliases().into_iter().flatten().chain(arg.get_long()));
+    let names = bench
+        .get_arguments()
+        .flat_map(|arg| arg.get_all_aliases().into_iter().flatten().chain(arg.get_long()));
     let names: Vec<_> = names.chain(["help"]).collect();
     let mut unknown = Vec::new();
     let mut may_be_its_value = false;

@@ -25,7 +25,11 @@ impl Candidate {
         let [left, top, right, bottom] = self.edges;
         let [left, top] = place([left, top]);
         let [right, bottom] = place([right, bottom]);
-        Detection { class: Class::new(self.class, names), score: self.score, edges: [left, top, right, bottom] }
+        Detection {
+            class: Class::new(self.class, names),
+            score: self.score,
+            edges: [left, top, right, bottom],
+        }
     }
 }
 
@@ -40,7 +44,8 @@ pub struct Lists<'a> {
 impl<'a> Lists<'a> {
     /// They may be in any order.
     pub fn find(outputs: &[Output<'a>]) -> Option<Self> {
-        let shaped = |shape: Vec<usize>| outputs.iter().copied().filter(move |output| output.shape() == shape);
+        let shaped =
+            |shape: Vec<usize>| outputs.iter().copied().filter(move |output| output.shape() == shape);
         let boxes = *outputs.iter().find(|output| matches!(output.shape(), [1, _, 4]))?;
         let room = boxes.shape()[1];
         let count = room.min(*shaped(vec![1]).next()?.reals().first()? as usize);

@@ -43,7 +43,9 @@ impl<'a> Scores<'a> {
     pub fn rank(&self, top: usize, names: &Names) -> Vec<Ranking> {
         let rank = |(row, scores): (usize, &[f64])| {
             let mut order: Vec<_> = (0..self.classes).collect();
-            order.sort_by(|&a, &b| scores[a].is_nan().cmp(&scores[b].is_nan()).then(scores[b].total_cmp(&scores[a])));
+            order.sort_by(|&a, &b| {
+                scores[a].is_nan().cmp(&scores[b].is_nan()).then(scores[b].total_cmp(&scores[a]))
+            });
             let best = order.into_iter().take(top).map(|index| (Class::new(index, names), scores[index]));
             Ranking { output: self.output.index, row, best: best.collect() }
         };

@@ -19,7 +19,8 @@ pub struct Mask {
 impl Mask {
     /// Takes shares of the input. `None` outside it.
     pub fn class_at(&self, [x, y]: [f64; 2]) -> Option<usize> {
-        let cell = |share: f64, cells: usize| (0.0..1.0).contains(&share).then_some((share * cells as f64) as usize);
+        let cell =
+            |share: f64, cells: usize| (0.0..1.0).contains(&share).then_some((share * cells as f64) as usize);
         self.cells.get(cell(y, self.height)? * self.width + cell(x, self.width)?).copied()
     }
 }
@@ -60,7 +61,8 @@ impl<'a> Grid<'a> {
         let Self { height, width, .. } = *self;
         let cells = self.winners();
         let is_on_picture = |cell: usize| {
-            let centre = [((cell % width) as f64 + 0.5) / width as f64, ((cell / width) as f64 + 0.5) / height as f64];
+            let centre =
+                [((cell % width) as f64 + 0.5) / width as f64, ((cell / width) as f64 + 0.5) / height as f64];
             placement.to_picture(centre).iter().all(|share| (0.0..=1.0).contains(share))
         };
         let mut counts = BTreeMap::<usize, usize>::new();

@@ -1,9 +1,10 @@
-//! What a model's outputs mean: classes, boxes or a mask. Nothing here parses flags or prints.
+//! What a model's outputs mean: classes, boxes, a mask or a picture. Nothing here parses flags or prints.
 
 mod boxes;
 mod classes;
 mod mask;
 mod naming;
+mod picture;
 
 use std::path::PathBuf;
 
@@ -14,6 +15,7 @@ use flintlite_schema::Subgraph;
 pub use boxes::Detection;
 pub use classes::Ranking;
 pub use mask::Mask;
+pub use picture::Painting;
 
 use crate::array::{Array, Number};
 use crate::input::Framing;
@@ -98,15 +100,25 @@ impl<'a> Reader<'a> {
 
     /// `framing` is that of the picture that the model was given.
     pub fn read(&self, arrays: &[Array], framing: Option<&Framing>) -> Result<Findings> {
-        let outputs = self.ports.iter().zip(arrays).enumerate();
-        let outputs = outputs.map(|(index, (port, array))| Output { index, port, array });
-        let outputs: Vec<_> = outputs.filter(|output| output.array.numbers().next().is_some()).collect();
+        let outputs = self.outputs(arrays);
         let boxes = self.boxes(&outputs, framing)?;
         let mask = framing.and_then(|framing| outputs.iter().find_map(|&output| self.mask(output, framing)));
         let mask = mask.transpose()?;
         let is_spatial = boxes.is_some() || mask.is_some();
         let rankings = if is_spatial { Vec::new() } else { self.rankings(&outputs, framing.is_some())? };
         Ok(Findings { rankings, boxes, mask })
+    }
+
+    /// The first output that is a picture, one in colour before a grey one.
+    pub fn painting(&self, arrays: &[Array], framing: Option<&Framing>) -> Option<Painting> {
+        let planes = self.outputs(arrays).into_iter().filter_map(picture::Planes::of);
+        Some(planes.min_by_key(|planes| planes.channels == 1)?.paint(framing))
+    }
+
+    fn outputs<'s>(&'s self, arrays: &'s [Array]) -> Vec<Output<'s>> {
+        let outputs = self.ports.iter().zip(arrays).enumerate();
+        let outputs = outputs.map(|(index, (port, array))| Output { index, port, array });
+        outputs.filter(|output| output.array.numbers().next().is_some()).collect()
     }
 
     fn boxes(&self, outputs: &[Output], framing: Option<&Framing>) -> Result<Option<Vec<Detection>>> {
@@ -142,7 +154,9 @@ impl<'a> Reader<'a> {
                 || is_only && (self.settings.top.is_some() || is_of_picture && scores.fit_imagenet());
             if names.is_some() || scores.is_one_real_row() && is_evident {
                 is_named |= names.is_some();
-                rankings.extend(scores.rank(self.settings.top.unwrap_or(DEFAULT_TOP), &names.unwrap_or_default()));
+                rankings.extend(
+                    scores.rank(self.settings.top.unwrap_or(DEFAULT_TOP), &names.unwrap_or_default()),
+                );
             }
         }
         if !is_named {

@@ -24,7 +24,11 @@ impl Naming {
             return Ok(Self::Given { file: path.display().to_string(), labels: Labels::open(path)? });
         }
         let tied: Vec<_> = ports.iter().map(|port| Labels::of_port(model, port)).collect();
-        Ok(if tied.iter().any(Option::is_some) { Self::Tied(tied) } else { Self::Loose(Labels::of_model(model)) })
+        Ok(if tied.iter().any(Option::is_some) {
+            Self::Tied(tied)
+        } else {
+            Self::Loose(Labels::of_model(model))
+        })
     }
 
     fn labels(&self, output: usize) -> Option<&Labels> {

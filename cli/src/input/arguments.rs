@@ -47,7 +47,11 @@ impl Sources {
     /// As [`Sources::parse`], for a command that cannot do without inputs.
     pub fn required(arguments: &[OsString], ports: &[Port]) -> Result<Self> {
         let wanted: Vec<_> = ports.iter().map(Port::to_string).collect();
-        ensure!(wanted.is_empty() || !arguments.is_empty(), "no input is given; the model takes {}", wanted.join(", "));
+        ensure!(
+            wanted.is_empty() || !arguments.is_empty(),
+            "no input is given; the model takes {}",
+            wanted.join(", ")
+        );
         Self::parse(arguments, ports)
     }
 

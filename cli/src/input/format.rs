@@ -40,7 +40,10 @@ impl Format {
             [b'P', b'K', 3, 4, ..] => Some(Self::Npz),
             [b'f', b'L', b'a', b'C', ..] | [b'I', b'D', b'3', ..=4, ..] => Some(Self::Sound),
             _ if head.get(8..12) == Some(b"WAVE") => Some(Self::Sound),
-            _ => image::guess_format(head).ok().filter(|format| format.reading_enabled()).map(|_| Self::Picture),
+            _ => image::guess_format(head)
+                .ok()
+                .filter(|format| format.reading_enabled())
+                .map(|_| Self::Picture),
         }
     }
 }

@@ -92,11 +92,15 @@ impl<'a> Loader<'a> {
                 let arrays = file.into_bytes().and_then(|bytes| npy::read_archive(&bytes));
                 self.set_named(input, name, arrays.context(name.clone())?, Array::into_type_of)
             }
-            Some(Format::Npy) => self.set(input, name, |port| npy::read(file.into_bytes()?)?.into_type_of(port)),
+            Some(Format::Npy) => {
+                self.set(input, name, |port| npy::read(file.into_bytes()?)?.into_type_of(port))
+            }
             Some(format @ (Format::Csv | Format::Tsv)) => {
                 self.set(input, name, |port| table::read(file.into_reader(), port, format == Format::Tsv))
             }
-            _ if self.takes_text(source) => self.set(input, name, |_| Array::of_strings(&[], &[file.into_bytes()?])),
+            _ if self.takes_text(source) => {
+                self.set(input, name, |_| Array::of_strings(&[], &[file.into_bytes()?]))
+            }
             Some(Format::Picture) => {
                 let mut first = self.picture.take();
                 self.set_feed(input, name, |port| {
@@ -111,7 +115,9 @@ impl<'a> Loader<'a> {
                 Ok(Feed::Sound(sound::Windows::open(file, port, args, memory)?.into()))
             }),
             Some(Format::Raw) | None => {
-                self.set_feed(input, name, |port| raw(file.into_bytes()?, port, args.resize).map(Feed::Array))?;
+                self.set_feed(input, name, |port| {
+                    raw(file.into_bytes()?, port, args.resize).map(Feed::Array)
+                })?;
                 if format.is_none() {
                     terminal::note(&format!("read {name} as raw bytes"));
                 }
@@ -202,7 +208,9 @@ fn raw(bytes: Vec<u8>, port: &Port, resize: bool) -> Result<Array> {
         format!(
             "read as raw bytes it has {given}, but {} {:?} takes {needed}; \
              the other formats are {}",
-            port.dtype, port.shape, Format::NAMES
+            port.dtype,
+            port.shape,
+            Format::NAMES
         )
     })
 }

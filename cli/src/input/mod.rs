@@ -10,11 +10,11 @@ use anyhow::{Context, Result, ensure};
 
 pub use arguments::{Source, Sources};
 pub use loader::Loader;
-pub use picture::{Framing, Picture, Placement};
+pub use picture::{Framing, Picture, Placement, Preset};
 
 use crate::array::{self, Array};
 use crate::model::Port;
-use picture::{Fit, FourthChannel, Preset};
+use picture::{Fit, FourthChannel};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Inputs")]
@@ -84,7 +84,8 @@ impl Inputs<'_> {
         }
         let mut heard = heard.into_iter();
         let arrays = if goes_on {
-            let copy = |feed: &Feed| if let Feed::Array(array) = feed { Some(array.clone()) } else { heard.next() };
+            let copy =
+                |feed: &Feed| if let Feed::Array(array) = feed { Some(array.clone()) } else { heard.next() };
             self.feeds.insert(feeds).iter().filter_map(copy).collect()
         } else {
             // An array may be large, so its last use takes it.

@@ -10,8 +10,9 @@ fn origin(graph: &Subgraph, mut tensor: usize) -> Option<&Operator> {
         if !operator.outputs.contains(&tensor) {
             continue;
         }
-        let OpCode::Builtin(Cast | Dequantize | ExpandDims | Quantize | Reshape | ResizeNearestNeighbor | Squeeze) =
-            operator.code
+        let OpCode::Builtin(
+            Cast | Dequantize | ExpandDims | Quantize | Reshape | ResizeNearestNeighbor | Squeeze,
+        ) = operator.code
         else {
             return Some(operator);
         };
@@ -21,8 +22,9 @@ fn origin(graph: &Subgraph, mut tensor: usize) -> Option<&Operator> {
 }
 
 pub fn is_softmax(graph: &Subgraph, tensor: usize) -> bool {
-    origin(graph, tensor)
-        .is_some_and(|operator| matches!(operator.code, OpCode::Builtin(Builtin::Softmax | Builtin::LogSoftmax)))
+    origin(graph, tensor).is_some_and(|operator| {
+        matches!(operator.code, OpCode::Builtin(Builtin::Softmax | Builtin::LogSoftmax))
+    })
 }
 
 /// How many classes there are, if the tensor holds the numbers of classes.

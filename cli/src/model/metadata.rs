@@ -28,6 +28,12 @@ impl Normalization {
         (level - mean) / std
     }
 
+    /// The level that a value stands for.
+    pub fn undo(&self, channel: usize, value: f64) -> f64 {
+        let (mean, std) = self.of_channel(channel);
+        value * std + mean
+    }
+
     fn of_channel(&self, channel: usize) -> (f64, f64) {
         let pick = |values: &[f32]| values.get(channel).or(values.first()).map(|&value| f64::from(value));
         (pick(&self.mean).unwrap_or(0.0), pick(&self.std).unwrap_or(1.0))
@@ -62,7 +68,8 @@ fn tensor_hints(tensor: Table) -> Hints {
     let labels = tensor.tables(6).find(|file| matches!(file.byte(2), Some(AXIS_LABELS | VALUE_LABELS)));
     let order = |boxes: Table| boxes.words(0).map(|index| index as usize % 4).collect::<Vec<_>>();
     Hints {
-        normalization: normalization.map(|options| Normalization { mean: floats(options, 0), std: floats(options, 1) }),
+        normalization: normalization
+            .map(|options| Normalization { mean: floats(options, 0), std: floats(options, 1) }),
         sample_rate: content(AUDIO).and_then(|audio| audio.word(0)),
         labels: labels.and_then(|file| file.text(0)),
         box_order: content(BOUNDING_BOX).map(|boxes| order(boxes).try_into().unwrap_or([0, 1, 2, 3])),

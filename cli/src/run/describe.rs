@@ -64,7 +64,8 @@ impl Report<'_> {
     /// An output that the findings cover has its values only `with_values`.
     pub fn json(&self, with_values: bool) -> Value {
         let output = |(index, (port, array)): (usize, (&Port, &Array))| {
-            let mut output = json!({"name": port.name, "dtype": array.dtype.to_string(), "shape": array.shape});
+            let mut output =
+                json!({"name": port.name, "dtype": array.dtype.to_string(), "shape": array.shape});
             if with_values || !self.findings.cover(index) {
                 output["values"] = json_values(port, array).collect();
             }
@@ -108,7 +109,9 @@ impl Report<'_> {
 pub fn json_values<'a>(port: &'a Port, array: &'a Array) -> impl Iterator<Item = Value> {
     let strings = array.strings().into_iter().map(|text| String::from_utf8_lossy(text).into());
     // A scale has no more digits than a float32.
-    let number = |value: Number| if port.scales.is_some() { json_real((value.real() as f32).into()) } else { value.json() };
+    let number = |value: Number| {
+        if port.scales.is_some() { json_real((value.real() as f32).into()) } else { value.json() }
+    };
     strings.chain(array.values(port).map(number))
 }
 

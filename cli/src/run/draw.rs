@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Result, ensure};
 use font8x8::{BASIC_FONTS, LATIN_FONTS, UnicodeFonts};
+use image::imageops::{self, FilterType};
 use image::{Rgb, RgbImage};
 
 use crate::findings::{Detection, Findings, Mask};
@@ -27,18 +27,31 @@ struct Canvas {
     dot: u32,
 }
 
-pub fn over(picture: &Picture, findings: &Findings) -> Result<RgbImage> {
-    ensure!(
-        findings.boxes.is_some() || findings.mask.is_some(),
-        "--draw found no boxes or mask among the outputs"
-    );
+pub fn over(picture: &Picture, findings: &Findings) -> RgbImage {
     let pixels = picture.photo.to_rgb();
     let dot = ((pixels.width().max(pixels.height()) + 150) / 400).max(1);
     let mut canvas = Canvas { pixels, dot };
     findings.mask.iter().for_each(|mask| canvas.mask(mask, picture.framing.placement));
     // The best box is drawn last, over the others.
     findings.boxes.iter().flatten().rev().for_each(|found| canvas.frame(found));
-    Ok(canvas.pixels)
+    canvas.pixels
+}
+
+/// A picture that the model made, over the part of the user's that it stands for.
+pub fn in_place_of(picture: &Picture, painting: &RgbImage) -> RgbImage {
+    let Placement { picture: whole, part, inner, input } = picture.framing.placement;
+    let size = [painting.width(), painting.height()];
+    let scaled = |lengths: [u32; 2]| {
+        [0, 1].map(|axis| (u64::from(lengths[axis]) * u64::from(size[axis]) / u64::from(input[axis])) as u32)
+    };
+    let [left, top] = scaled(picture.framing.placement.bars());
+    let [width, height] = scaled(inner).map(|length| length.max(1));
+    let between_bars = imageops::crop_imm(painting, left, top, width, height);
+    let resized = imageops::resize(&*between_bars, part[0], part[1], FilterType::Triangle);
+    let [left, top] = [0, 1].map(|axis| i64::from((whole[axis] - part[axis]) / 2));
+    let mut pixels = picture.photo.to_rgb();
+    imageops::replace(&mut pixels, &resized, left, top);
+    pixels
 }
 
 fn colour(number: usize) -> [u8; 3] {

@@ -11,9 +11,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use flintlite::Model;
+use image::RgbImage;
 
+use crate::array::Array;
 use crate::findings::{Reader, Settings};
-use crate::input::{InputArgs, Loader, Source, Sources};
+use crate::input::{InputArgs, Loader, Picture, Source, Sources};
 use crate::model::{self, Entry};
 use crate::session::{self, Session, SessionArgs};
 use crate::{Status, terminal};
@@ -48,7 +50,7 @@ struct OutputArgs {
     /// The least score of a box [default: 0.5]
     #[arg(long, value_name = "SCORE")]
     threshold: Option<f64>,
-    /// Draw boxes or a mask on the picture; a folder, for several pictures
+    /// Draw the results on the picture; a folder, for several pictures
     #[arg(long, value_name = "OUT.png")]
     draw: Option<PathBuf>,
     /// Print a line of JSON for each invoke
@@ -57,7 +59,7 @@ struct OutputArgs {
     /// Give every output's values, in CSV and in JSON with --top
     #[arg(long)]
     values: bool,
-    /// Save the outputs as .npz or .npy, or the results as .csv
+    /// Save the outputs as .npz, .npy or .png, or the results as .csv
     #[arg(long, value_name = "FILE", value_parser = Destination::parser())]
     output: Option<Destination>,
     /// Compare the outputs with saved ones; exit with 3 if they differ
@@ -179,10 +181,7 @@ impl Job<'_> {
             } else {
                 report.page().print()?;
             }
-            if let Some(target) = &output.draw {
-                let picture = picture.context("--draw needs a picture among the inputs")?;
-                save::picture(&draw::over(picture, &report.findings)?, target, short_name)?;
-            }
+            self.save_pictures(&report, picture, short_name)?;
             if output.saves(Kind::Csv).is_some() {
                 let first = source.or(self.shared.first()).map(|source| source.value.to_string_lossy());
                 self.rows.add(&first.unwrap_or_default(), &report, output.values)?;
@@ -195,5 +194,43 @@ impl Job<'_> {
             self.saved.push(Saved::new(short_name, windows, &self.entry.outputs)?);
         }
         Ok(())
+    }
+
+    fn save_pictures(&self, report: &Report, picture: Option<&Picture>, file: Option<&Path>) -> Result<()> {
+        let Report { arrays, findings, .. } = report;
+        if let Some(target) = &self.args.output.draw {
+            let picture = picture.context("--draw needs a picture among the inputs")?;
+            let drawing = if findings.boxes.is_some() || findings.mask.is_some() {
+                draw::over(picture, findings)
+            } else {
+                let painting = self.painting(arrays, Some(picture));
+                draw::in_place_of(
+                    picture,
+                    &painting.context("--draw found no boxes, mask or picture among the outputs")?,
+                )
+            };
+            save::picture(&drawing, target, file)?;
+        }
+        if let Some(target) = self.args.output.saves(Kind::Picture) {
+            let painting =
+                self.painting(arrays, picture).context("no output is a picture of 1 or 3 channels")?;
+            // The pictures of a batch go into a folder of that name.
+            save::picture(
+                &painting,
+                &if file.is_some() { target.with_extension("") } else { target.into() },
+                file,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn painting(&self, arrays: &[Array], picture: Option<&Picture>) -> Option<RgbImage> {
+        let painting = self.reader.painting(arrays, picture.map(|picture| &picture.framing))?;
+        if let Some([black, white]) = painting.assumed.map(|ends| ends.map(terminal::real)) {
+            terminal::note(&format!(
+                "no metadata gives the output's range; taking {black} as black and {white} as white"
+            ));
+        }
+        Some(painting.pixels)
     }
 }

@@ -40,7 +40,8 @@ impl Rows {
         let findings = &report.findings;
         for ranking in &findings.rankings {
             let name = &report.ports[ranking.output].name;
-            let prefix = if findings.rankings.len() > 1 { format!("{name}[{}] ", ranking.row) } else { String::new() };
+            let prefix =
+                if findings.rankings.len() > 1 { format!("{name}[{}] ", ranking.row) } else { String::new() };
             for (rank, (class, score)) in (1..).zip(&ranking.best) {
                 self.set_class(&prefix, rank, class)?;
                 self.set_real(format!("{prefix}score_{rank}"), *score)?;

@@ -17,6 +17,7 @@ pub enum Kind {
     Npz,
     Npy,
     Csv,
+    Picture,
 }
 
 /// A file, and the format that its name promises.
@@ -33,13 +34,14 @@ impl Destination {
                 "npz" | "zip" | "" => Kind::Npz,
                 "npy" => Kind::Npy,
                 "csv" => Kind::Csv,
-                _ => bail!("the formats are .npz, .npy and .csv; --json prints JSON"),
+                "png" | "jpg" | "jpeg" => Kind::Picture,
+                _ => bail!("the formats are .npz, .npy, .csv, .png and .jpg; --json prints JSON"),
             };
             Ok(Self { path, kind })
         })
     }
 
-    /// Writes nothing if no run succeeded.
+    /// After the last run. Writes nothing if none succeeded; pictures were written as they came.
     pub fn write(&self, saved: &[Saved], rows: Rows, ports: &[Port]) -> Result<()> {
         let named = saved.iter().flat_map(|saved| {
             ports.iter().map(|port| format!("{}{}", saved.prefix, port.name)).zip(&saved.arrays)
@@ -47,6 +49,7 @@ impl Destination {
         let named: Vec<_> = named.collect();
         let bytes = match (self.kind, &named[..]) {
             _ if saved.is_empty() && rows.is_empty() => return Ok(()),
+            (Kind::Picture, _) => return Ok(()),
             (Kind::Csv, _) => rows.into_csv()?,
             (Kind::Npz, _) => npy::write_archive(&named)?,
             (Kind::Npy, [(_, array)]) => npy::write(array)?,
@@ -84,7 +87,8 @@ pub fn picture(pixels: &RgbImage, target: &Path, file: Option<&Path>) -> Result<
         Some(file) => {
             let path = target.join(file).with_added_extension("png");
             let folder = path.parent().unwrap_or(target);
-            std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+            std::fs::create_dir_all(folder)
+                .with_context(|| format!("cannot make the folder {}", folder.display()))?;
             path
         }
         None => target.into(),

@@ -25,6 +25,7 @@ fn every_format_gives_the_same_values() {
         ("unicode_text.tsv", utf16),
         ("pandas.csv", ",0,1,2\n0,1.0,2.0,3.0\n1,4.0,5.0,-6.5\n".into()),
         ("pandas_no_index.csv", "0,1,2\n1.0,2.0,3.0\n4.0,5.0,-6.5\n".into()),
+        ("column.csv", "Run 7\n\"\"\nspeed\n1\n2\n3\n4\n5\n-6.5\n".into()),
         ("german.csv", "a;b;c\n1;2;3\n4;5;-6,5\n".into()),
         ("typed.json", "// two rows\n{x: [[1, 2, 3], [4, 5, -6.5],],}".into()),
     ];

@@ -41,7 +41,10 @@ fn inputs_that_do_not_fit() {
         .write("cut.npy", npy("<f4", false, "2, 2", &[0; 9]));
     shell.write("huge.npy", npy("<f4", false, "2000000000, 2000000000, 2000000000", &[]));
     shell.write("objects.npy", npy("|O", false, "1,", &[0; 9])).write("song.mp3", "ID3 and so on");
-    shell.write("commas.csv", "a;b\n1,5;2.5\n3;4").write("ragged.csv", "1,2\n\n3").write("gap.csv", ",2\n3,4");
+    shell
+        .write("commas.csv", "a;b\n1,5;2.5\n3;4")
+        .write("ragged.csv", "1,2\n\n3")
+        .write("gap.csv", ",2\n3,4");
     insta::assert_snapshot!(shell.transcript(&[
         "run float bytes.npy",
         "run int8 bytes.npy",

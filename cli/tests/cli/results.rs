@@ -88,12 +88,13 @@ fn masks() {
         shell.stdout(&format!("run {model} p.png {rest} --draw out.png"));
         assert_eq!(painted(&shell, [(99, 75), (150, 49), (100, 50)]), [false, false, true], "{model}");
     }
+    shell.model("vector", seeing(&[port("y", F32, &[2])]));
     shell.write("folder/a.png", shell.read("p.png")).stdout("run argmax folder y=[0,0,0,1] --draw drawn");
     assert!(shell.path("drawn/a.png.png").is_file());
     insta::assert_snapshot!(shell.transcript(&[
         "run argmax p.png [0,2,2,2] --labels l.txt",
         "run alpha p.png [0,0,0,1] --labels one.txt --json",
-        "run scores p.png --draw none.png",
+        "run vector p.png --draw none.png",
     ]));
 }
 
@@ -117,6 +118,25 @@ fn an_embedding_is_no_list_of_classes() {
     shell.model("m", seeing(&[port("y", F32, &[1, 4])]));
     assert_eq!(shell.json("run m p.png [3,-1,4,1] --json")["classes"], json!([]));
     assert_eq!(shell.json("run m p.png [3,-1,4,1] --json --top 1")["classes"][0]["class"], 2);
+}
+
+#[test]
+fn an_output_that_is_a_picture_is_saved_as_one() {
+    let shell = with_picture();
+    let picture = RgbImage::from_fn(6, 2, |x, y| Rgb([x as u8 * 51, y as u8 * 255, 51]));
+    picture.save(shell.path("small.png")).unwrap();
+    shell.model("nhwc", floats(&[1, 2, 6, 3])).model("nchw", floats(&[1, 3, 2, 6]));
+    let saved = |name: &str| image::open(shell.path(name)).unwrap().into_rgb8();
+    for (model, flags) in [("nhwc", "unit"), ("nchw", "signed --bgr"), ("nhwc", "raw"), ("nchw", "imagenet")]
+    {
+        shell.stdout(&format!("run {model} small.png --normalize {flags} --output out.png"));
+        assert_eq!(saved("out.png"), picture, "{flags}");
+    }
+    shell.model("square", floats(&[1, 6, 6, 3]));
+    shell.stdout("run square small.png --normalize unit --fit letterbox --draw out.png");
+    assert_eq!(saved("out.png"), picture);
+    shell.stdout("run nhwc small.png p.png --normalize unit --output all.png");
+    assert_eq!(saved("all/small.png.png"), picture);
 }
 
 #[test]

@@ -59,7 +59,8 @@ impl Photo {
     /// At its full size, to draw on.
     pub fn to_rgb(&self) -> RgbImage {
         let (width, height) = self.stored.dimensions();
-        let view = View { stored: &self.stored, region: Rect { x: 0, y: 0, width, height }, keeps_alpha: false };
+        let view =
+            View { stored: &self.stored, region: Rect { x: 0, y: 0, width, height }, keeps_alpha: false };
         let pixel = |x, y| {
             let Rgba([colours @ .., _]) = view.get_pixel(x, y);
             image::Rgb(colours.map(|level| (level >> 8) as u8))

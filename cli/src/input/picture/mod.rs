@@ -135,7 +135,8 @@ fn encode(
         let stored = levels.map(|level| level.map_or(zero, |(_, level)| level.round() - shift));
         return Array::encode(port.dtype, shape, stored.map(Number::Real));
     };
-    let values = levels.map(|level| level.map_or(0.0, |(channel, level)| normalization.apply(channel, level)));
+    let values =
+        levels.map(|level| level.map_or(0.0, |(channel, level)| normalization.apply(channel, level)));
     let whole = port.is_whole();
     Array::for_port(port, shape, values.map(|value| Number::Real(if whole { value.round() } else { value })))
 }

@@ -36,13 +36,14 @@ impl Windows {
         let recording = Recording::open(file).context("cannot decode the sound")?;
         let time = time_axis(port)?;
         let full_scale = full_scale(port)?;
-        let rate = args.sample_rate.or(port.hints.sample_rate).filter(|&rate| rate > 0).with_context(|| {
-            format!(
-                "no metadata gives the model's sample rate; if it takes a waveform, add --sample-rate HZ \
+        let rate =
+            args.sample_rate.or(port.hints.sample_rate).filter(|&rate| rate > 0).with_context(|| {
+                format!(
+                    "no metadata gives the model's sample rate; if it takes a waveform, add --sample-rate HZ \
                  (the file has {} Hz)",
-                recording.rate
-            )
-        })?;
+                    recording.rate
+                )
+            })?;
         let resampler = (rate != recording.rate).then(|| Resampler::new(recording.rate, rate)).transpose()?;
         let mut windows = Self {
             recording: Some(recording),
@@ -107,7 +108,11 @@ impl Windows {
 }
 
 fn no_waveform(port: &Port, why: &str) -> String {
-    format!("it is sound, but {} {}{why} is no waveform; compute the model's features first", port.dtype, port.shape_text())
+    format!(
+        "it is sound, but {} {}{why} is no waveform; compute the model's features first",
+        port.dtype,
+        port.shape_text()
+    )
 }
 
 fn time_axis(port: &Port) -> Result<usize> {

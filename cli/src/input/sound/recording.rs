@@ -23,12 +23,15 @@ pub struct Recording {
 impl Recording {
     pub fn open(mut file: Opened) -> Result<Self> {
         mark_streamed_wav(&mut file.head);
-        let source = MediaSourceStream::new(Box::new(ReadOnlySource::new(file.into_reader())), Default::default());
+        let source =
+            MediaSourceStream::new(Box::new(ReadOnlySource::new(file.into_reader())), Default::default());
         let probe = symphonia::default::get_probe();
-        let reader = probe.probe(&Hint::new(), source, FormatOptions::default(), MetadataOptions::default())?;
+        let reader =
+            probe.probe(&Hint::new(), source, FormatOptions::default(), MetadataOptions::default())?;
         let track = reader.default_track(TrackType::Audio).context("it has no sound track")?;
         let codec = track.codec_params.as_ref().and_then(|codec| codec.audio()).context("it has no codec")?;
-        let decoder = symphonia::default::get_codecs().make_audio_decoder(codec, &AudioDecoderOptions::default())?;
+        let decoder =
+            symphonia::default::get_codecs().make_audio_decoder(codec, &AudioDecoderOptions::default())?;
         let rate = codec.sample_rate.filter(|&rate| rate > 0).context("it has no sample rate")?;
         // An MP3 file's length is an estimate.
         let due = track.num_frames.filter(|_| reader.format_info().format != FORMAT_ID_MP3).unwrap_or(0);
@@ -49,7 +52,9 @@ impl Recording {
         let channels = decoded.spec().channels().count().max(1);
         decoded.copy_to_vec_interleaved(&mut self.interleaved);
         self.due = self.due.saturating_sub(decoded.frames() as u64);
-        samples.extend(self.interleaved.chunks(channels).map(|frame| frame.iter().sum::<f32>() / channels as f32));
+        samples.extend(
+            self.interleaved.chunks(channels).map(|frame| frame.iter().sum::<f32>() / channels as f32),
+        );
         Ok(true)
     }
 }
