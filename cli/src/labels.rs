@@ -199,9 +199,9 @@ fn from_table(text: &str) -> Option<Labels> {
     }
     let holds_numbers = |column: usize| others.iter().all(|row| number(&row[column]).is_some());
     let numbers = (0..width).find(|&column| !others.is_empty() && holds_numbers(column));
-    let named = (0..width).filter(|&column| !holds_numbers(column));
+    let mut named = (0..width).filter(|&column| !holds_numbers(column));
     let headed = named.clone().filter_map(|column| Some((heading(&first[column])?, column))).min();
-    let names = headed.map(|(_, column)| column).or(named.last())?;
+    let names = headed.map(|(_, column)| column).or(named.next_back())?;
     let has_header = numbers.map_or(headed.is_some(), |column| number(&first[column]).is_none());
     let body = &rows[titles + usize::from(has_header)..];
     let pairs =
