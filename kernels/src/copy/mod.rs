@@ -6,6 +6,7 @@
 mod narrow;
 mod nonzero;
 mod runs;
+mod shuffle;
 #[cfg(test)]
 mod tests;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
@@ -17,18 +18,21 @@ use smallvec::SmallVec;
 
 pub use nonzero::for_each_nonzero;
 pub use runs::pick;
+use shuffle::Shuffle;
 pub use unpack::unpack;
 pub use view::View;
 
 use crate::{Cpu, Isa};
 
+/// The bytes of a side of a transpose's tile.
+pub(crate) const TILE_BYTES: usize = 16;
 /// Threads share a transpose in whole tiles.
 const TILE_ROWS: usize = 16;
 /// Threads share a single run in pieces of this many bytes.
 const PIECE: usize = 1 << 12;
 /// A shorter run is likely to be in the nearest caches.
 const LEAST_STREAM: usize = 64 << 10;
-/// For [`Strided::walk`]: it names no axis, so all keep their lengths.
+/// For [`Walk::cut`]: it names no axis, so all keep their lengths.
 const NO_CUT: (usize, usize) = (usize::MAX, 0);
 
 /// One loop of a copy, with its steps in bytes.
@@ -58,6 +62,8 @@ enum Method {
     Fill,
     /// Rows are adjacent in the source, and columns in the destination.
     Transpose,
+    /// The axes inside this one are short, and fill a part of the destination. See [`Shuffle`].
+    Shuffle(usize),
 }
 
 /// A plan to copy the elements of one [`View`] to those of another.
@@ -122,6 +128,7 @@ impl Strided {
         let last = axes.len() - 1;
         let packed = axes[last].to == run && run.is_power_of_two();
         self.method = match axes.iter().position(|axis| axis.from == run as isize) {
+            _ if let Some(depth) = shuffle::depth(axes, run, self.bytes) => Method::Shuffle(depth),
             _ if packed && run <= 16 && axes[last].from == 0 => Method::Fill,
             Some(adjacent) if packed && run <= 8 && adjacent < last => {
                 axes[adjacent..last].rotate_left(1);
@@ -147,9 +154,16 @@ impl Strided {
         if self.method == Method::Whole {
             return whole(cpu, &from[self.from..][..self.run], &mut to[..self.run]);
         }
-        let work = self.bytes / self.run.min(16);
+        let shuffle = match self.method {
+            Method::Shuffle(depth) if cpu.isa.has_vectors() => {
+                Some(Shuffle::new(&self.axes[depth..], self.run))
+            }
+            _ => None,
+        };
+        let shuffle = shuffle.as_ref();
+        let work = self.bytes / if shuffle.is_some() { self.run.clamp(4, 16) } else { self.run.min(16) };
         let Some(major) = self.major.filter(|_| cpu.tasks_for(work) > 1) else {
-            return self.walk(cpu.isa, 0, NO_CUT, self.from, from, to);
+            return Walk { plan: self, isa: cpu.isa, cut: NO_CUT, shuffle, from }.inwards(0, self.from, to);
         };
         let axis = self.axes[major];
         let tiled = self.method == Method::Transpose && major == self.axes.len() - 2;
@@ -157,27 +171,8 @@ impl Strided {
         let end = to.len().min(axis.len.saturating_mul(axis.to));
         cpu.split(&mut to[..end], group * axis.to, work.div_ceil(axis.len) * group, |first, part| {
             let (start, len) = (step(self.from, first * group, axis.from), part.len().div_ceil(axis.to));
-            self.walk(cpu.isa, 0, (major, len), start, from, part);
+            Walk { plan: self, isa: cpu.isa, cut: (major, len), shuffle, from }.inwards(0, start, part);
         });
-    }
-
-    /// Runs the loops from `depth` inwards. `cut` gives one axis another length.
-    fn walk(&self, isa: Isa, depth: usize, cut: (usize, usize), start: usize, from: &[u8], to: &mut [u8]) {
-        let axis =
-            |at: usize| Axis { len: if at == cut.0 { cut.1 } else { self.axes[at].len }, ..self.axes[at] };
-        let rows = axis(depth);
-        if depth + 2 < self.axes.len() {
-            for row in 0..rows.len {
-                self.walk(isa, depth + 1, cut, step(start, row, rows.from), from, &mut to[row * rows.to..]);
-            }
-            return;
-        }
-        let block = Block { rows, columns: axis(depth + 1), run: self.run, start };
-        match self.method {
-            Method::Fill => runs::fill(block, from, to),
-            Method::Transpose if transpose(isa, block, from, to) => {}
-            _ => runs::copy(block, from, to),
-        }
     }
 
     /// Calls `visit(from, to)` for each byte. With a width of 1 it serves elements that are not bytes.
@@ -187,19 +182,51 @@ impl Strided {
 
     /// Calls `visit(from, to, len)` for each run of bytes that are adjacent on both sides.
     pub fn for_each_run(&self, visit: &mut dyn FnMut(usize, usize, usize)) {
-        fn each(
-            axes: &[Axis],
-            run: usize,
-            from: usize,
-            to: usize,
-            visit: &mut dyn FnMut(usize, usize, usize),
-        ) {
-            let Some((axis, inner)) = axes.split_first() else { return visit(from, to, run) };
-            (0..axis.len)
-                .for_each(|at| each(inner, run, step(from, at, axis.from), to + at * axis.to, visit));
-        }
         if self.bytes > 0 {
-            each(&self.axes, self.run, self.from, self.to, visit);
+            each_run(&self.axes, self.run, self.from, self.to, visit);
+        }
+    }
+}
+
+fn each_run(axes: &[Axis], run: usize, from: usize, to: usize, visit: &mut dyn FnMut(usize, usize, usize)) {
+    let Some((axis, inner)) = axes.split_first() else { return visit(from, to, run) };
+    (0..axis.len).for_each(|at| each_run(inner, run, step(from, at, axis.from), to + at * axis.to, visit));
+}
+
+/// One thread's way through a plan.
+struct Walk<'a> {
+    plan: &'a Strided,
+    isa: Isa,
+    /// An axis, and the length that it has here.
+    cut: (usize, usize),
+    shuffle: Option<&'a Shuffle>,
+    from: &'a [u8],
+}
+
+impl Walk<'_> {
+    fn axis(&self, depth: usize) -> Axis {
+        let axis = self.plan.axes[depth];
+        if depth == self.cut.0 { Axis { len: self.cut.1, ..axis } } else { axis }
+    }
+
+    /// Runs the loops from `depth` inwards.
+    fn inwards(&self, depth: usize, start: usize, to: &mut [u8]) {
+        let Self { plan, isa, from, .. } = *self;
+        let rows = self.axis(depth);
+        if let Some(shuffle) = self.shuffle.filter(|_| plan.method == Method::Shuffle(depth)) {
+            return shuffle.run(isa, from, start, &mut to[..rows.len * rows.to]);
+        }
+        if depth + 2 < plan.axes.len() || self.shuffle.is_some() {
+            for row in 0..rows.len {
+                self.inwards(depth + 1, step(start, row, rows.from), &mut to[row * rows.to..]);
+            }
+            return;
+        }
+        let block = Block { rows, columns: self.axis(depth + 1), run: plan.run, start };
+        match plan.method {
+            Method::Fill => runs::fill(block, from, to),
+            Method::Transpose if transpose(isa, block, from, to) => {}
+            _ => runs::copy(block, from, to),
         }
     }
 }
@@ -220,23 +247,35 @@ pub fn whole(cpu: &Cpu, from: &[u8], to: &mut [u8]) {
     });
 }
 
-/// Transposes `rows` by `columns` floats, without a plan. Each side comes with its step between rows.
-pub(crate) fn transpose_floats(
+/// Transposes `rows` by `columns` elements of `width` bytes, without a plan. Each side comes with the
+/// elements from one of its rows to the next.
+pub(crate) fn transpose_matrix(
     isa: Isa,
+    width: usize,
     [rows, columns]: [usize; 2],
-    (from, from_step): (&[f32], usize),
-    (to, to_step): (&mut [f32], usize),
+    (from, from_step): (&[u8], usize),
+    (to, to_step): (&mut [u8], usize),
 ) {
     let block = Block {
-        rows: Axis { len: columns, from: 4, to: to_step * 4 },
-        columns: Axis { len: rows, from: from_step as isize * 4, to: 4 },
-        run: 4,
+        rows: Axis { len: columns, from: width as isize, to: to_step * width },
+        columns: Axis { len: rows, from: (from_step * width) as isize, to: width },
+        run: width,
         start: 0,
     };
-    let (from, to) = (bytemuck::cast_slice(from), bytemuck::cast_slice_mut(to));
     if !transpose(isa, block, from, to) {
         runs::copy(block, from, to);
     }
+}
+
+/// [`transpose_matrix`] for floats.
+pub(crate) fn transpose_floats(isa: Isa, shape: [usize; 2], from: (&[f32], usize), to: (&mut [f32], usize)) {
+    transpose_matrix(
+        isa,
+        4,
+        shape,
+        (bytemuck::cast_slice(from.0), from.1),
+        (bytemuck::cast_slice_mut(to.0), to.1),
+    );
 }
 
 /// Whether a vector kernel took the block.

@@ -41,20 +41,6 @@ fn ends<const N: usize>(to: &mut [u8], from: &[u8]) {
 
 pub(super) fn copy(block: Block, from: &[u8], to: &mut [u8]) {
     let Block { rows, columns, run, start } = block;
-    let line: Option<Line> = match (run, columns.from) {
-        _ if columns.to != run || columns.len < 8 => None,
-        (1, 2) => Some(every_other::<1>),
-        (4, 8) => Some(every_other::<4>),
-        (1, -1) => Some(backward::<1>),
-        (4, -4) => Some(backward::<4>),
-        _ => None,
-    };
-    if let Some(line) = line {
-        for row in 0..rows.len {
-            line(from, step(start, row, rows.from), &mut to[row * rows.to..][..columns.len * run]);
-        }
-        return;
-    }
     by_length!(run, |copy| {
         for row in 0..rows.len {
             let (mut source, mut target) = (step(start, row, rows.from), row * rows.to);
@@ -79,22 +65,6 @@ pub(super) fn stream(isa: Isa, from: &[u8], to: &mut [u8]) {
         *to = *from;
     });
     rest.copy_from_slice(last);
-}
-
-/// Fills a row from a start in the source, with a stride that the compiler knows and vectorises.
-type Line = fn(&[u8], usize, &mut [u8]);
-
-fn every_other<const N: usize>(from: &[u8], start: usize, to: &mut [u8]) {
-    let (from, (to, last)) = (&from[start..], to.split_at_mut(to.len() - N));
-    // The last element may have no neighbour.
-    last.copy_from_slice(&from[2 * to.len()..][..N]);
-    let pairs = from.as_chunks::<N>().0.as_chunks::<2>().0;
-    to.as_chunks_mut::<N>().0.iter_mut().zip(pairs).for_each(|(to, pair)| *to = pair[0]);
-}
-
-fn backward<const N: usize>(from: &[u8], start: usize, to: &mut [u8]) {
-    let elements = from[start + N - to.len()..][..to.len()].as_chunks::<N>().0;
-    to.as_chunks_mut::<N>().0.iter_mut().zip(elements.iter().rev()).for_each(|(to, from)| *to = *from);
 }
 
 /// The first `N` bytes, over and over.

@@ -87,6 +87,32 @@ fn random_views_match() {
 }
 
 #[test]
+fn shuffles_of_short_axes_match() {
+    let cpus = cpus();
+    let mut shuffles = 0;
+    for (width, long) in [1, 2, 3, 4, 8].into_iter().flat_map(|width| [43, 1031].map(|long| (width, long))) {
+        let views = [
+            View::dense(&[4, long, 3, 3]).permuted(&[0, 1, 3, 2]),
+            View::dense(&[3, long, 3, 2, 2]).permuted(&[0, 3, 1, 4, 2]),
+            View::dense(&[9, long, 3]).sliced(2, 2, 3, -1),
+            View::dense(&[9, long, 4]).sliced(2, 1, 3, 1),
+            View::dense(&[9, long, 3]).sliced(1, long - 1, long, -1),
+            View::dense(&[9, long, 1]).sliced(2, 0, 5, 0),
+            View::dense(&[9, 3 * long]).sliced(1, 2, long, 3),
+        ];
+        for from in views {
+            // Gaps between the destination's rows must stay as they are.
+            let mut shape: Vec<_> = from.lengths().collect();
+            shape[1] += 1;
+            let to = View::dense(&shape).sliced(1, 0, shape[1] - 1, 1);
+            shuffles += usize::from(matches!(Strided::new(&from, &to, width).method, Method::Shuffle(_)));
+            check(&cpus, &from, &to, width);
+        }
+    }
+    assert!(shuffles > 40, "{shuffles}");
+}
+
+#[test]
 fn picks_of_every_length_match() {
     for run in 1..=140 {
         let (table, mut got) = (Random(4).ints::<u8>(3 * run), vec![0; 2 * run]);

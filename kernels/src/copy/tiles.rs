@@ -8,7 +8,7 @@ use std::arch::aarch64::*;
 #[cfg(target_arch = "x86_64")]
 use std::arch::x86_64::*;
 
-use super::Block;
+use super::{Block, TILE_BYTES};
 use crate::Isa;
 
 /// Columns in one sweep over the rows: their cache lines stay in L1 until they are used up.
@@ -34,7 +34,7 @@ trait Register: Copy {
 /// Whether it took the block. `from` starts at its first element.
 pub(super) fn transpose(isa: Isa, block: Block, from: &[u8], to: &mut [u8]) -> bool {
     let Block { rows, columns, run, .. } = block;
-    if rows.len.min(columns.len) * run < 16 {
+    if rows.len.min(columns.len) * run < TILE_BYTES {
         return false;
     }
     let within = |len: usize, count: usize, stride: usize, last: usize| {

@@ -8,11 +8,11 @@
 use std::ops::Range;
 use std::slice;
 
-use super::{Phase, vectors};
+use super::Phase;
 use crate::post::{Clamp, Curve};
 use crate::reduce::lanes::update;
 use crate::simd::{Simd, is_portable, opaque_pointer, unrolled};
-use crate::window::{Axis, Window};
+use crate::window::{Axis, Window, overlapping};
 use crate::{Isa, dispatch};
 
 /// The pixels of a tile whose columns lie far apart. AVX2 reads half a cache line of each at a time, and
@@ -140,7 +140,7 @@ impl<'a> Row<'a> {
         let channels = self.bias.len();
         let pitch = self.x.dilation.wrapping_mul(channels);
         let corner = self.input.as_ptr().wrapping_add(tile.input.wrapping_mul(channels));
-        for channel in vectors(channels, S::LANES) {
+        for channel in overlapping(channels, S::LANES) {
             let mut sums = self.start::<S, PIXELS>(s, S::LANES, channel);
             let mut input = corner.wrapping_add(channel);
             let mut weights = self.weights.as_ptr().wrapping_add(channel);
@@ -162,7 +162,7 @@ impl<'a> Row<'a> {
         let lanes = if NARROW { channels.min(S::LANES - 1) } else { S::LANES };
         let step = x.stride * tile.apart;
         let pitch = step.wrapping_mul(channels);
-        for channel in vectors(channels, S::LANES) {
+        for channel in overlapping(channels, S::LANES) {
             let mut sums = self.start::<S, PIXELS>(s, lanes, channel);
             for row in 0..self.rows {
                 let input = self.input[row * self.input_pitch..][channel..].as_ptr();

@@ -1,11 +1,12 @@
 //! Depthwise convolution: each channel has a filter of its own.
 //!
-//! Floats run in [`float`] tiles, and the usual 8-bit layers in [`bytes`] walks. All other layers are
-//! [`widened`] to floats a few rows at a time. Nothing is packed ahead of time: a filter is so small that
+//! Floats run in [`float`] tiles, and the usual 8-bit layers in [`bytes`] walks. Small or scattered windows
+//! are taken [`direct`]ly, and all others are [`widened`] to floats a few rows at a time. Nothing is packed ahead of time: a filter is so small that
 //! [`Plan::layer`] converts it into scratch for each run.
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod bytes;
+mod direct;
 mod filter;
 mod float;
 #[cfg(test)]
@@ -40,6 +41,7 @@ pub struct Plan {
 #[derive(Clone, Copy)]
 enum Method {
     Float,
+    Direct,
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     Bytes(bytes::Kernel),
     Widened,
@@ -78,9 +80,11 @@ impl Plan {
         let isa = isa.for_rows_of(channels);
         let method = match number {
             _ if multiplier > 1 => Method::Widened,
+            Number::F32 if direct::suits_floats(isa, window) => Method::Direct,
             Number::F32 => Method::Float,
             #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
             _ if let Some(kernel) = bytes::Kernel::find(isa, number, window) => Method::Bytes(kernel),
+            _ if direct::suits_integers(isa, window) => Method::Direct,
             _ => Method::Widened,
         };
         Self { isa, method, number, taps: window.taps(), channels }
@@ -89,6 +93,7 @@ impl Plan {
     pub fn name(&self) -> &'static str {
         match self.method {
             Method::Float => "tiles",
+            Method::Direct => "direct",
             Method::Widened => "widened tiles",
             #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
             Method::Bytes(_) => "sliding window",
@@ -107,7 +112,7 @@ impl Plan {
     /// The scratch that each thread needs for this window, or for any band of it.
     pub fn scratch(&self, window: &Window) -> usize {
         match self.method {
-            Method::Float => 0,
+            Method::Float | Method::Direct => 0,
             Method::Widened => widened::scratch(window, self.channels),
             #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
             Method::Bytes(_) => window.x.input.saturating_mul(window.channels).div_ceil(4),
@@ -143,7 +148,7 @@ impl Plan {
 impl Layer<'_> {
     /// Runs on all threads. `scratch` has [`Plan::scratch`] values for each.
     pub fn run(&self, cpu: &Cpu, window: &Window, input: &[u8], output: &mut [u8], scratch: &mut [f32]) {
-        let (window, Plan { channels, taps, number, method, .. }) = (&upright(window), self.plan);
+        let (window, Plan { channels, taps, number, method, .. }) = (&window.upright(), self.plan);
         let work_of = |pixels: usize| (pixels * channels).saturating_mul(taps + 4) / 12;
         // A few long rows, as in a 1-D convolution, are cut up too.
         let few = window.batch * window.y.output < 2 * cpu.threads();
@@ -162,7 +167,7 @@ impl Layer<'_> {
     /// Runs on the calling thread. For a band of rows, `window.y` describes the band alone.
     pub fn run_here(&self, window: &Window, input: &[u8], output: &mut [u8], scratch: &mut [f32]) {
         if !output.is_empty() {
-            self.pixels(&upright(window), 0, input, output, scratch);
+            self.pixels(&window.upright(), 0, input, output, scratch);
         }
     }
 
@@ -171,49 +176,28 @@ impl Layer<'_> {
         match (self.plan.method, self.finish) {
             (Method::Float, Finish::Float(clamp, curve)) => {
                 let input = if input.is_empty() { &[] } else { cast_slice(input) };
-                for_each_span(window, first, input, cast_slice_mut(output), |image, y, columns, to| {
-                    float::Row::new(window, image, y, self.weights, self.bias, clamp).run(
-                        self.plan.isa,
-                        columns,
-                        to,
-                    );
-                    float::bend(self.plan.isa, curve, self.plan.channels, to);
-                });
+                window.for_each_span(
+                    first,
+                    window.channels,
+                    input,
+                    cast_slice_mut(output),
+                    |image, y, columns, to| {
+                        float::Row::new(window, image, y, self.weights, self.bias, clamp).run(
+                            self.plan.isa,
+                            columns,
+                            to,
+                        );
+                        float::bend(self.plan.isa, curve, self.plan.channels, to);
+                    },
+                );
             }
             #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
             (Method::Bytes(kernel), Finish::Quantized(rescale)) => {
                 bytes::pixels(self, (kernel, rescale), window, first, input, output, cast_slice_mut(scratch));
             }
+            (Method::Direct, _) => direct::pixels(self, window, first, input, output),
             _ => widened::rows(self, window, first / window.x.output, input, output, scratch),
         }
-    }
-}
-
-/// Kernels work along rows, so an image of one column is taken as one row.
-fn upright(window: &Window) -> Window {
-    match window.x == Axis::pointwise(1) {
-        true => Window { y: window.x, x: window.y, ..*window },
-        false => *window,
-    }
-}
-
-/// Calls `task(image, y, columns, their output)` for each row's share of the pixels from `first` on.
-fn for_each_span<'a, T>(
-    window: &Window,
-    first: usize,
-    input: &'a [T],
-    mut output: &mut [T],
-    mut task: impl FnMut(&'a [T], usize, Range<usize>, &mut [T]),
-) {
-    let (row, image_len) = (first / window.x.output, window.y.input * window.x.input * window.channels);
-    let (mut image, mut y, mut x) = (row / window.y.output, row % window.y.output, first % window.x.output);
-    let mut left = output.len() / window.channels;
-    while left > 0 {
-        let count = left.min(window.x.output - x);
-        let (span, rest) = output.split_at_mut(count * window.channels);
-        task(&input[image * image_len..][..image_len], y, x..x + count, span);
-        (image, y) = if y + 1 < window.y.output { (image, y + 1) } else { (image + 1, 0) };
-        (output, left, x) = (rest, left - count, 0);
     }
 }
 
@@ -239,10 +223,4 @@ impl Phase {
             count: if apart == 1 { columns.len() } else { (columns.len() - phase).div_ceil(apart) },
         })
     }
-}
-
-/// Where each vector of channels starts. The last one overlaps its neighbour, if need be, to be whole.
-#[inline(always)]
-fn vectors(channels: usize, lanes: usize) -> impl Iterator<Item = usize> {
-    (0..channels.div_ceil(lanes)).map(move |index| (index * lanes).min(channels.saturating_sub(lanes)))
 }

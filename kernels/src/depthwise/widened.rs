@@ -5,7 +5,7 @@
 
 use bytemuck::cast_slice_mut;
 
-use super::{Finish, Layer, float, upright};
+use super::{Finish, Layer, float};
 use crate::post::Clamp;
 use crate::reduce::Coding;
 use crate::reduce::lanes::update;
@@ -28,7 +28,7 @@ fn parts(window: &Window, channels: usize) -> [usize; 4] {
 }
 
 pub(super) fn scratch(window: &Window, channels: usize) -> usize {
-    parts(&upright(window), channels).into_iter().fold(0, usize::saturating_add)
+    parts(&window.upright(), channels).into_iter().fold(0, usize::saturating_add)
 }
 
 /// Fills `output` with whole rows, from row `first` of the batch on.

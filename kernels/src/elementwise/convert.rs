@@ -1,7 +1,6 @@
 //! Changes of type and of quantization.
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
 use super::Number;
@@ -50,15 +49,6 @@ fn quantize_on<S: Simd>(s: S, per_unit: f32, rule: Requantize, from: &[u8], to: 
     if to.len() == from.len() / 4 { with!(store_bytes) } else { with!(store_i16) }
 }
 
-pub(super) fn from_half(isa: Isa, from: &[u8], to: &mut [u8]) {
-    dispatch!(isa, |s| from_half_on(s, from, to));
-}
-
-#[inline(always)]
-fn from_half_on<S: Simd>(s: S, from: &[u8], to: &mut [u8]) {
-    inlined!(in_pieces(s, cast_slice(from), cast_slice_mut(to)), |from, to| s.store(s.load_f16(from), to));
-}
-
 /// The loop from one type to another as `as` does it, for the pairs that need no step between.
 pub(super) fn cast(from: Number, to: Number) -> Option<Loop> {
     use Number::*;
@@ -91,7 +81,6 @@ pub(super) fn cast(from: Number, to: Number) -> Option<Loop> {
         (F8E4M3, F32) => plain!(|x: u8| from_e4m3(x)),
         (F8E5M2, F32) => plain!(|x: u8| f16::from_bits(u16::from(x) << 8).to_f32()),
         (Bf16, F32) => plain!(|x: u16| u32::from(x) << 16),
-        (F32, F16) => |from, to| cast_slice_mut::<_, f16>(to).convert_from_f32_slice(cast_slice(from[0])),
         (F32, Bf16) => plain!(|x: f32| bf16::from_f32(x)),
         (F32, F8E4M3) => plain!(|x: f32| to_float8(x, 3, 0x7f)),
         (F32, F8E5M2) => plain!(|x: f32| to_float8(x, 2, 0x7c)),

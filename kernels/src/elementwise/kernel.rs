@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use bytemuck::{cast_slice, cast_slice_mut};
+
 use super::plain::{self, Loop};
 use super::words::Words;
 use super::{Binary, MOST_INPUTS, Number, Operand, Unary, bytes, convert, float};
 use crate::Isa;
 use crate::post::{Clamp, Requantize};
+use crate::reduce::{narrow_to_halves, widen_halves};
 
 #[derive(Clone)]
 pub(super) enum Kernel {
@@ -43,6 +46,7 @@ pub(super) enum Kernel {
         zero_point: f64,
     },
     FromHalf,
+    ToHalf,
     Table(Arc<bytes::Table>),
     AddBytes(bytes::Add),
     MulBytes(bytes::Mul),
@@ -60,7 +64,7 @@ impl Kernel {
     /// About how many cycles eight elements take.
     pub fn cost(&self) -> usize {
         match *self {
-            Self::Copy | Self::FromHalf | Self::Dequantize { .. } => 1,
+            Self::Copy | Self::FromHalf | Self::ToHalf | Self::Dequantize { .. } => 1,
             Self::MulAdd(_)
             | Self::Quantize { .. }
             | Self::Table(_)
@@ -104,7 +108,8 @@ impl Kernel {
             Self::QuantizeWide { scale, zero_point } => {
                 plain::map(from, out, |x: f64| ((x / scale).round_ties_even() + zero_point) as i32);
             }
-            Self::FromHalf => convert::from_half(isa, from, out),
+            Self::FromHalf => widen_halves(isa, cast_slice(from), cast_slice_mut(out)),
+            Self::ToHalf => narrow_to_halves(isa, cast_slice(from), cast_slice_mut(out)),
             Self::Table(ref table) => table.run(isa, a, out),
             Self::AddBytes(ref add) => add.run(isa, [a, b], out),
             Self::MulBytes(ref mul) => mul.run(isa, [a, b], out),

@@ -165,6 +165,7 @@ impl Value {
         let between = match (from, to) {
             _ if from == to => return Some(self),
             (F16, F32) => return Some(self.then(Kernel::FromHalf, to)),
+            (F32, F16) => return Some(self.then(Kernel::ToHalf, to)),
             (I8 | U8 | I16, F32) => {
                 return Some(self.then(Kernel::Dequantize { number: from, scale: 1.0, zero_point: 0 }, to));
             }

@@ -3,15 +3,17 @@
 mod local;
 mod norms;
 mod rows;
+mod short;
 mod softmax;
 #[cfg(test)]
 mod tests;
 
 pub use local::LocalResponse;
 pub use norms::Norm;
+use softmax::Power;
 pub use softmax::{softmax_rows, unmasked_len};
 
-use crate::reduce::{Coding, Number};
+use crate::reduce::{Coding, Number, planes};
 use crate::{Cpu, Isa};
 
 /// Rows are taken in blocks of about this many elements, which stay in the nearest cache.
@@ -50,6 +52,8 @@ impl Rows {
     pub fn run(&self, cpu: &Cpu, op: RowOp, input: Option<&[u8]>, output: &mut [u8], scratch: &mut [f32]) {
         let (from, to) = (self.input.number.width(), self.output.number.width());
         let block = (BLOCK / self.len).max(1) * self.len;
+        // Chosen for the whole tensor, so that it does not depend on the threads.
+        let as_planes = planes::suit(self.len, output.len() / (self.len * to));
         cpu.split_with(output, self.len * to, 32 + self.len / 2, scratch, |first, part, scratch| {
             for (index, results) in part.chunks_mut(block * to).enumerate() {
                 let (start, count) = (first * self.len + index * block, results.len() / to);
@@ -57,7 +61,7 @@ impl Rows {
                     if let Some(input) = input {
                         self.input.decode(cpu.isa, &input[start * from..][..count * from], values);
                     }
-                    self.apply(cpu.isa, op, values);
+                    self.apply(cpu.isa, op, as_planes, values);
                 };
                 if self.output.number == Number::F32 {
                     compute(bytemuck::cast_slice_mut(results));
@@ -69,14 +73,15 @@ impl Rows {
         });
     }
 
-    fn apply(&self, isa: Isa, op: RowOp, rows: &mut [f32]) {
+    fn apply(&self, isa: Isa, op: RowOp, as_planes: bool, rows: &mut [f32]) {
+        let power = |beta| Power { beta, fixed_point: self.input.number == Number::I16 };
         match op {
+            RowOp::Softmax { beta } if as_planes => short::softmax(isa, rows, self.len, power(beta)),
             RowOp::Softmax { beta } if self.output.number.is_float() => {
                 softmax_rows(isa, rows, self.len, beta)
             }
-            RowOp::Softmax { beta } => {
-                softmax::repeatable_rows(isa, rows, self.len, beta, self.input.number == Number::I16)
-            }
+            RowOp::Softmax { beta } => softmax::repeatable_rows(isa, rows, self.len, power(beta)),
+            RowOp::UnitLength { least } if as_planes => short::unit_length(isa, rows, self.len, least),
             RowOp::LogSoftmax => softmax::log_rows(isa, rows, self.len),
             RowOp::UnitLength { least } => norms::unit_length(isa, rows, self.len, least),
             RowOp::Norm(norm) => norm.apply(isa, rows, self.len),

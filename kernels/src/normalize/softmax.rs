@@ -5,16 +5,18 @@ use std::f32::consts::LOG2_E;
 use super::rows::{peak, repeatable_total};
 use crate::math::{ROUNDER, exp_of_negative};
 use crate::reduce::lanes::{inlined, padded, update};
-use crate::simd::Simd;
+use crate::simd::{Simd, unrolled};
 use crate::{Isa, dispatch};
 
 /// Rows under this length share vectors.
 const SHORT: usize = 8;
+/// The vectors whose exponentials are taken side by side.
+const GROUP: usize = 4;
 
 /// Turns each row of `len` values into the softmax of `beta` times them, on this thread.
 pub fn softmax_rows(isa: Isa, rows: &mut [f32], len: usize, beta: f32) {
     if len < SHORT {
-        return repeatable_rows(isa, rows, len, beta, false);
+        return repeatable_rows(isa, rows, len, Power { beta, fixed_point: false });
     }
     dispatch!(isa, |s| {
         for row in rows.chunks_exact_mut(len) {
@@ -52,7 +54,17 @@ fn softmax_row<S: Simd>(s: S, row: &mut [f32], beta: f32) {
     if !tail.is_empty() {
         last = padded(s, exp_of_negative(s, (s.load(tail) - pivot) * beta), tail.len(), 0.0);
     }
-    for vector in whole.chunks_exact_mut(S::LANES) {
+    // One exponential is so long a chain that the core cannot overlap enough of them by itself.
+    let mut groups = whole.chunks_exact_mut(GROUP * S::LANES);
+    for group in &mut groups {
+        let mut powers = [sum; GROUP];
+        unrolled!(at < GROUP, {
+            powers[at] = exp_of_negative(s, (s.load(&group[at * S::LANES..]) - pivot) * beta)
+        });
+        unrolled!(at < GROUP, { s.store(powers[at], &mut group[at * S::LANES..]) });
+        sum = sum + ((powers[0] + powers[1]) + (powers[2] + powers[3]));
+    }
+    for vector in groups.into_remainder().chunks_exact_mut(S::LANES) {
         let power = exp_of_negative(s, (s.load(vector) - pivot) * beta);
         s.store(power, vector);
         sum = sum + power;
@@ -64,19 +76,31 @@ fn softmax_row<S: Simd>(s: S, row: &mut [f32], beta: f32) {
     }
 }
 
-/// [`softmax_rows`] with the same bits on every CPU.
-///
-/// With `fixed_point`, each power has 15 bits and is at least 2, as LiteRT has them for `i16` input.
-pub(super) fn repeatable_rows(isa: Isa, rows: &mut [f32], len: usize, beta: f32, fixed_point: bool) {
-    subtract_pivots(isa, rows, len, beta.signum());
-    dispatch!(isa, |s| inlined!(update(s, rows), |_, x| {
-        let power = repeatable_exp(s, x * s.splat(beta));
-        if fixed_point {
+/// The terms of a softmax, with the same bits on every CPU.
+#[derive(Clone, Copy)]
+pub(super) struct Power {
+    pub beta: f32,
+    /// Each has 15 bits and is at least 2, as LiteRT has them for `i16` input.
+    pub fixed_point: bool,
+}
+
+impl Power {
+    /// Takes values less their pivot.
+    #[inline(always)]
+    pub fn of<S: Simd>(self, s: S, x: S::F32) -> S::F32 {
+        let power = repeatable_exp(s, x * s.splat(self.beta));
+        if self.fixed_point {
             s.to_float(s.round_to_int(s.clamp(power * s.splat(32768.0), 2.0, 32767.0)))
         } else {
             power
         }
-    }));
+    }
+}
+
+/// [`softmax_rows`] with the same bits on every CPU.
+pub(super) fn repeatable_rows(isa: Isa, rows: &mut [f32], len: usize, power: Power) {
+    subtract_pivots(isa, rows, len, power.beta.signum());
+    dispatch!(isa, |s| inlined!(update(s, rows), |_, x| power.of(s, x)));
     if len < SHORT {
         for row in rows.chunks_exact_mut(len) {
             let factor = row.iter().sum::<f32>().recip();

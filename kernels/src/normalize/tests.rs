@@ -6,8 +6,11 @@ use super::*;
 use crate::testing::{Random, assert_close, cpus};
 
 const LENGTHS: [usize; 15] = [1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 64, 65, 131, 2100];
-/// More than one group of a norm.
-const ROWS: usize = 11;
+
+/// Each length with more than one group of a norm, and short rows also with several blocks of planes.
+fn shapes() -> impl Iterator<Item = (usize, usize)> {
+    LENGTHS.into_iter().map(|len| (11, len)).chain([2, 3, 5, 21, 32].map(|len| (1100, len)))
+}
 
 fn plain_twin(op: RowOp, row: &[f32]) -> Vec<f32> {
     let values = || row.iter().map(|&x| f64::from(x));
@@ -41,8 +44,8 @@ fn plain_twin(op: RowOp, row: &[f32]) -> Vec<f32> {
 #[test]
 fn float_rows_match_apart_and_in_place() {
     let (cpus, coding) = (cpus(), Coding::plain(Number::F32));
-    for len in LENGTHS {
-        let input: Vec<_> = Random(1).floats(ROWS * len).iter().map(|x| 9.0 * x + 3.0).collect();
+    for (count, len) in shapes() {
+        let input: Vec<_> = Random(1).floats(count * len).iter().map(|x| 9.0 * x + 3.0).collect();
         let (scale, shift) = (Random(2).floats(len), Random(3).floats(len));
         let ops = [
             RowOp::Softmax { beta: 1.5 },
@@ -71,11 +74,11 @@ fn float_rows_match_apart_and_in_place() {
 fn quantized_rows_are_rounded_alike_on_every_cpu() {
     let (cpus, input) = (cpus(), Coding { number: Number::I8, scale: 0.05, zero_point: 3 });
     let output = Coding { number: Number::I16, scale: 1.0 / 1024.0, zero_point: 0 };
-    for (len, op) in LENGTHS.into_iter().flat_map(|len| {
+    for (count, len, op) in shapes().flat_map(|(count, len)| {
         [RowOp::Softmax { beta: 1.0 }, RowOp::LogSoftmax, RowOp::UnitLength { least: 1e-6 }]
-            .map(|op| (len, op))
+            .map(|op| (count, len, op))
     }) {
-        let (stored, rows) = (Random(4).ints::<i8>(ROWS * len), Rows { len, input, output });
+        let (stored, rows) = (Random(4).ints::<i8>(count * len), Rows { len, input, output });
         let real: Vec<_> = stored.iter().map(|&x| (f32::from(x) - 3.0) * 0.05).collect();
         let results = |cpu: &Cpu| {
             let (mut got, mut scratch) =

@@ -1,10 +1,10 @@
-//! Pooling. A window is combined down the columns of whole rows first, then across.
+//! Pooling. Small windows are taken [`direct`]ly. Others are combined down the columns of whole rows first, then across.
 //!
 //! The first pass is flat, so it fills vectors at any number of channels, and large windows cost their
 //! height plus their width. Integers pass through floats in an order that is the same on every CPU.
 
 mod argmax;
-mod small;
+mod direct;
 #[cfg(test)]
 mod tests;
 
@@ -16,7 +16,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use crate::post::Clamp;
 use crate::reduce::lanes::Lane;
 use crate::reduce::{Coding, Number};
-use crate::simd::{MOST_LANES, Simd};
+use crate::simd::{MOST_LANES, Simd, lanes};
 use crate::window::{Axis, Window};
 use crate::{Cpu, Isa, dispatch};
 
@@ -44,6 +44,8 @@ pub struct Pool {
 const AWAY_FROM_ZERO: f32 = 1.0 + 2.0 * f32::EPSILON;
 /// Rows that are read side by side. More would evict each other from the cache.
 const ROWS_AT_ONCE: usize = 4;
+/// The floats of a row that the first pass takes at a time, unless a few windows have more.
+const BLOCK: usize = 1 << 13;
 
 // How `combine` joins two values. An enum cannot be a const parameter.
 const MAX: u8 = 0;
@@ -53,13 +55,50 @@ const SQUARES: u8 = 2;
 impl Pool {
     /// The floats that each thread needs.
     pub fn scratch(&self) -> usize {
-        let Window { x, channels, .. } = self.window;
-        (x.input + x.output).saturating_mul(channels).saturating_add(MOST_LANES)
+        let Window { x, channels, .. } = self.window.upright();
+        let outputs = self.block_outputs();
+        let inputs = Axis { output: outputs, ..x }.padded().min(x.input);
+        (inputs + outputs).saturating_mul(channels).saturating_add(MOST_LANES)
+    }
+
+    /// The most windows of a row that the two passes take at a time.
+    fn block_outputs(&self) -> usize {
+        let Window { x, channels, .. } = self.window.upright();
+        (BLOCK / channels.max(1)).max(4 * x.taps).div_ceil(x.stride).min(x.output)
     }
 
     pub fn run(&self, cpu: &Cpu, input: &[u8], output: &mut [u8], scratch: &mut [f32]) {
-        let (Window { y, x, channels, .. }, isa, width) = (self.window, cpu.isa, self.number.width());
-        let (row_len, stored_row) = (x.input * channels, x.output * channels * width);
+        let pool = &Self { window: self.window.upright(), ..*self };
+        let Window { y, x, channels, .. } = pool.window;
+        let pixel = channels * self.number.width();
+        let direct = direct::find(cpu.isa, pool);
+        let work =
+            (channels * x.stride.min(x.input)).saturating_mul(y.taps.min(y.input) + x.taps.min(x.input)) / 4;
+        cpu.split_with(output, pixel, work.max(1), scratch, |first, part, scratch| {
+            pool.window.for_each_span(first, pixel, input, part, |image, y, columns, to| match direct {
+                _ if cpu.gives_up() => {}
+                Some(direct) => direct(pool, cpu.isa, image, y, columns, to),
+                None => {
+                    let most = pool.block_outputs();
+                    for (first, to) in columns.step_by(most).zip(to.chunks_mut(most * pixel)) {
+                        pool.in_two_passes(cpu, image, y, first..first + to.len() / pixel, to, scratch);
+                    }
+                }
+            });
+        });
+    }
+
+    /// Computes some columns of output row `y`.
+    fn in_two_passes(
+        &self,
+        cpu: &Cpu,
+        image: &[u8],
+        y: usize,
+        outputs: Range<usize>,
+        to: &mut [u8],
+        scratch: &mut [f32],
+    ) {
+        let Window { x, channels, .. } = self.window;
         let down = match (self.number, self.kind) {
             (Number::I8, Kind::Max) => down::<i8, MAX>,
             (Number::I8, _) => down::<i8, SUM>,
@@ -72,37 +111,31 @@ impl Pool {
             (_, Kind::L2) => down::<f32, SQUARES>,
         };
         let across = if self.kind == Kind::Max { Self::across::<MAX> } else { Self::across::<SUM> };
-        let work = row_len.saturating_mul(y.taps.min(y.input) + x.taps.min(x.input)) / 4;
 
-        let direct = small::find(self);
-
-        cpu.split_with(output, stored_row, work, scratch, |first, part, scratch| {
-            let (columns, results) = scratch.split_at_mut(row_len + MOST_LANES);
-            // Lanes past the row are computed and dropped: they must not be slow denormals.
-            columns[row_len..].fill(0.0);
-            for (row, to) in (first..).zip(part.chunks_exact_mut(stored_row)).take_while(|_| !cpu.gives_up())
-            {
-                let (top, rows) = (row / y.output * y.input, covered(y, row % y.output));
-                let from = &input[(top + rows.start) * row_len * width..][..rows.len() * row_len * width];
-                if let Some(direct) = direct {
-                    direct(self, isa, from, to);
-                    continue;
-                }
-                down(isa, from, &mut columns[..row_len]);
-                if self.number == Number::F32 {
-                    across(self, cpu, columns, rows.len(), cast_slice_mut(to));
-                } else {
-                    let results = &mut results[..x.output * channels];
-                    across(self, cpu, columns, rows.len(), results);
-                    Coding::plain(self.number).encode(isa, results, to);
-                }
-            }
-        });
+        let rows = covered(self.window.y, y);
+        let inputs = covered(x, outputs.start).start..covered(x, outputs.end - 1).end;
+        let pixel = channels * self.number.width();
+        let from = &image
+            [(rows.start * x.input + inputs.start) * pixel..((rows.end - 1) * x.input + inputs.end) * pixel];
+        let len = inputs.len() * channels;
+        let (columns, results) = scratch.split_at_mut(len + MOST_LANES);
+        // Lanes past the row are computed and dropped: they must not be slow denormals.
+        columns[len..].fill(0.0);
+        down(cpu.isa, from, x.input * channels, &mut columns[..len]);
+        let before = x.before.saturating_sub(outputs.start * x.stride);
+        let x = Axis { input: inputs.len(), output: outputs.len(), before, ..x };
+        if self.number == Number::F32 {
+            across(self, cpu, x, columns, rows.len(), cast_slice_mut(to));
+        } else {
+            let results = &mut results[..outputs.len() * channels];
+            across(self, cpu, x, columns, rows.len(), results);
+            Coding::plain(self.number).encode(cpu.isa, results, to);
+        }
     }
 
     /// Combines the columns of each window of a row, and finishes its result.
-    fn across<const OP: u8>(&self, cpu: &Cpu, columns: &[f32], rows: usize, results: &mut [f32]) {
-        let Self { kind, window: Window { x, channels, .. }, clamp, .. } = *self;
+    fn across<const OP: u8>(&self, cpu: &Cpu, x: Axis, columns: &[f32], rows: usize, results: &mut [f32]) {
+        let Self { kind, window: Window { channels, .. }, clamp, .. } = *self;
         let nudge = if self.number == Number::F32 { 1.0 } else { AWAY_FROM_ZERO };
         dispatch!(cpu.isa, |s| for pixel in 0..x.output {
             let taps = covered(x, pixel);
@@ -129,11 +162,6 @@ impl Pool {
     }
 }
 
-#[inline(always)]
-fn lanes<S: Simd>(_: S) -> usize {
-    S::LANES
-}
-
 /// The inputs under a window without dilation.
 #[inline(always)]
 fn covered(axis: Axis, output: usize) -> Range<usize> {
@@ -150,23 +178,23 @@ fn combine<S: Simd, const OP: u8>(s: S, so_far: S::F32, value: S::F32) -> S::F32
     }
 }
 
-/// Combines rows of `T`, each as long as `columns`.
-fn down<T: Lane, const OP: u8>(isa: Isa, rows: &[u8], columns: &mut [f32]) {
+/// Combines rows of `T`, each as long as `columns`, and `pitch` from the next.
+fn down<T: Lane, const OP: u8>(isa: Isa, rows: &[u8], pitch: usize, columns: &mut [f32]) {
     dispatch!(isa, |s| {
-        for (index, rows) in cast_slice::<_, T>(rows).chunks(ROWS_AT_ONCE * columns.len()).enumerate() {
+        for (index, rows) in cast_slice::<_, T>(rows).chunks(ROWS_AT_ONCE * pitch).enumerate() {
             let (len, mut at) = (columns.len(), 0);
             while at + 4 * lanes(s) <= len {
                 down_vectors::<_, T, OP, 4>(
                     s,
                     &rows[at..],
-                    len,
+                    pitch,
                     index == 0,
                     &mut columns[at..][..4 * lanes(s)],
                 );
                 at += 4 * lanes(s);
             }
             for (vector, to) in columns[at..].chunks_mut(lanes(s)).enumerate() {
-                down_vectors::<_, T, OP, 1>(s, &rows[at + vector * lanes(s)..], len, index == 0, to);
+                down_vectors::<_, T, OP, 1>(s, &rows[at + vector * lanes(s)..], pitch, index == 0, to);
             }
         }
     });

@@ -12,7 +12,10 @@ fn shapes() -> impl Iterator<Item = Window> {
         let before = axis.before % axis.taps;
         Axis { dilation: 1, before, output: (axis.input + before).div_ceil(axis.stride), ..axis }
     };
-    windows(60).map(move |window| Window { y: plain(window.y), x: plain(window.x), ..window })
+    // Long rows take several blocks, and the widest vectors of bytes.
+    let long =
+        windows(24).map(|window| Window { x: Axis { input: 300, ..window.x }, channels: 70, ..window });
+    windows(60).chain(long).map(move |window| Window { y: plain(window.y), x: plain(window.x), ..window })
 }
 
 /// The plain twin: what `combine` makes of each window's taps and their values.

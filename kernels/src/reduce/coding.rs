@@ -27,7 +27,7 @@ impl Coding {
         match self.number {
             _ if values.is_empty() => return,
             Number::F32 => values.copy_from_slice(cast_slice(stored)),
-            Number::F16 => cast_slice::<_, f16>(stored).convert_to_f32_slice(values),
+            Number::F16 => widen_halves(isa, cast_slice(stored), values),
             Number::Bf16 => cast_slice::<_, bf16>(stored).convert_to_f32_slice(values),
             Number::I8 => return dispatch!(isa, |s| self.dequantize::<_, i8>(s, stored, values)),
             Number::U8 => return dispatch!(isa, |s| self.dequantize::<_, u8>(s, stored, values)),
@@ -49,7 +49,7 @@ impl Coding {
         let (low, high) = match self.number {
             _ if values.is_empty() => return,
             Number::F32 => return stored.copy_from_slice(cast_slice(values)),
-            Number::F16 => return cast_slice_mut::<_, f16>(stored).convert_from_f32_slice(values),
+            Number::F16 => return narrow_to_halves(isa, values, cast_slice_mut(stored)),
             Number::Bf16 => return cast_slice_mut::<_, bf16>(stored).convert_from_f32_slice(values),
             Number::I8 => (-128, 127),
             Number::U8 => (0, 255),
@@ -89,4 +89,12 @@ impl Coding {
             s.store(s.to_float(T::ints(s, from) - zero) * scale, to)
         });
     }
+}
+
+pub(crate) fn widen_halves(isa: Isa, from: &[f16], to: &mut [f32]) {
+    dispatch!(isa, |s| inlined!(in_pieces(s, from, to), |from, to| s.store(s.load_f16(from), to)));
+}
+
+pub(crate) fn narrow_to_halves(isa: Isa, from: &[f32], to: &mut [f16]) {
+    dispatch!(isa, |s| inlined!(in_pieces(s, from, to), |from, to| s.store_f16(s.load(from), to)));
 }

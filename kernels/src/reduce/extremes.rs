@@ -1,11 +1,11 @@
 //! Where the greatest or least element of each line is.
 
-use bytemuck::cast_slice;
+use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::lanes::{Lane, greatest, iota, padded};
-use super::{Extent, Number};
+use super::{Extent, Number, planes};
 use crate::simd::{MOST_LANES, Simd};
-use crate::{Cpu, dispatch};
+use crate::{Cpu, Isa, dispatch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extreme {
@@ -27,19 +27,15 @@ pub fn arg_extreme(
     let search = Search { extent, words, sign: if extreme == Extreme::Greatest { 1.0 } else { -1.0 } };
     extent.split(cpu, positions, words, |first, part| {
         let input = &input[first * number.width()..];
+        let lines = part.len() / words;
         part.fill(0);
-        // Vectors count positions in floats.
-        let short = extent.len < 1 << 22;
-        match number {
-            Number::F32 if short => {
-                dispatch!(cpu.isa, |s| search.vectors::<_, f32>(s, cast_slice(input), part))
-            }
-            Number::I8 if short => {
-                dispatch!(cpu.isa, |s| search.vectors::<_, i8>(s, cast_slice(input), part))
-            }
-            Number::U8 if short => dispatch!(cpu.isa, |s| search.vectors::<_, u8>(s, input, part)),
-            _ => search.keys(number, input, part),
+        if extent.inner > 1 || !planes::suit(extent.len, lines) {
+            return search.run(cpu.isa, number, input, part);
         }
+        planes::for_each(cpu.isa, input, number.width(), extent.len, lines, &mut |rows, planes, inner| {
+            let search = Search { extent: Extent { inner, ..extent }, ..search };
+            search.run(cpu.isa, number, planes, &mut part[rows.start * words..rows.end * words]);
+        });
     });
 }
 
@@ -52,6 +48,19 @@ struct Search {
 }
 
 impl Search {
+    fn run(self, isa: Isa, number: Number, input: &[u8], positions: &mut [u32]) {
+        // Vectors count positions in floats.
+        let short = self.extent.len < 1 << 22;
+        match number {
+            Number::F32 if short => {
+                dispatch!(isa, |s| self.vectors::<_, f32>(s, cast_slice(input), positions))
+            }
+            Number::I8 if short => dispatch!(isa, |s| self.vectors::<_, i8>(s, cast_slice(input), positions)),
+            Number::U8 if short => dispatch!(isa, |s| self.vectors::<_, u8>(s, input, positions)),
+            _ => self.keys(number, input, positions),
+        }
+    }
+
     #[inline(always)]
     fn vectors<S: Simd, T: Lane>(self, s: S, input: &[T], positions: &mut [u32]) {
         let Extent { len, inner, .. } = self.extent;
@@ -65,11 +74,16 @@ impl Search {
             let (input, sign) = (&input[index * S::LANES..], s.splat(self.sign));
             let mut best = s.splat(f32::NEG_INFINITY);
             let mut at = s.splat(0.0);
+            let mut here = s.splat(0.0);
             for row in 0..len {
                 let value = T::floats(s, &input[row * inner..]) * sign;
-                let better = s.less(best, value);
-                (best, at) =
-                    (s.select(better, value, best), s.select(better, s.splat(row as i32 as f32), at));
+                at = s.select(s.less(best, value), here, at);
+                best = s.select(s.less(best, value), value, best);
+                here = here + s.splat(1.0);
+            }
+            if self.words == 1 && s.mask_bits(s.equal(best, s.splat(f32::NEG_INFINITY))) == 0 {
+                s.store_i32(s.round_to_int(at), cast_slice_mut(positions));
+                continue;
             }
             let mut lanes = [0; MOST_LANES];
             s.store_i32(s.round_to_int(at), &mut lanes);

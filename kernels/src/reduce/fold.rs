@@ -3,8 +3,8 @@
 use std::ops::{Add, BitAnd, BitOr, Mul};
 
 use super::Number::{self, *};
-use super::{plain, vector};
-use crate::Isa;
+use super::{plain, planes, vector};
+use crate::{Isa, dispatch};
 
 /// How two numbers combine. Integers wrap, and a NaN wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +41,15 @@ macro_rules! plain {
     };
 }
 
+/// [`plain!`], vectorised for each instruction set.
+macro_rules! dispatched {
+    ($type:ty, $identity:expr, $combine:expr) => {
+        |isa, input, len, stride, results| {
+            dispatch!(isa, |_s| plain::fold::<$type, $type>(input, len, stride, results, $identity, $combine))
+        }
+    };
+}
+
 /// The kernel of a fold that ignores signs, by the width of the integers.
 macro_rules! by_width {
     ($number:expr, $identity:expr, $method:ident) => {
@@ -55,7 +64,7 @@ macro_rules! by_width {
 
 macro_rules! by_type {
     ($number:expr, $identity:ident, $method:ident) => {
-        by_type!($number, $identity, $method, I8 i8 I16 i16 I32 i32 I64 i64 U8 u8 U16 u16 U32 u32)
+        by_type!($number, $identity, $method, I16 i16 I32 i32 I64 i64 U16 u16 U32 u32)
     };
     ($number:expr, $identity:ident, $method:ident, $($variant:ident $type:ident)*) => {
         match $number {
@@ -83,15 +92,20 @@ impl Reducer {
             (Fold::Product, _) => (1, by_width!(number, 1, wrapping_mul)),
             (Fold::And, _) => (!0, by_width!(number, !0, bitand)),
             (Fold::Or, _) => (0, by_width!(number, 0, bitor)),
+            (Fold::Max, I8) => (i8::MIN as u64, dispatched!(i8, i8::MIN, Ord::max)),
+            (Fold::Max, U8) => (0, dispatched!(u8, 0, Ord::max)),
+            (Fold::Min, I8) => (i8::MAX as u64, dispatched!(i8, i8::MAX, Ord::min)),
+            (Fold::Min, U8) => (u8::MAX.into(), dispatched!(u8, u8::MAX, Ord::min)),
             (Fold::Max, _) => by_type!(number, MIN, max),
             (Fold::Min, _) => by_type!(number, MAX, min),
         };
         Some(Self { fold, takes: number, gives: number, identity: identity.to_le_bytes(), kernel })
     }
 
-    /// Adds up to `count` integers in a type that holds their sum, less as many zero points.
+    /// Adds up to `count` integers in a type that holds their sum, less as many zero points, or `f16`s as `f32`s.
     pub fn wide_sum(number: Number, count: usize) -> Option<Self> {
         let (gives, kernel): (Number, Kernel) = match number {
+            F16 => (F32, vector::fold::<half::f16, vector::FloatSum>),
             I8 if count < 1 << 23 => (I32, vector::fold::<i8, vector::IntegerSum>),
             U8 if count < 1 << 23 => (I32, vector::fold::<u8, vector::IntegerSum>),
             I16 if count < 1 << 15 => (I32, vector::fold::<i16, vector::IntegerSum>),
@@ -128,7 +142,20 @@ impl Reducer {
     /// Combines each result with `len` elements: its own row if `stride` is 1, else its column of
     /// rows that start `stride` elements apart.
     pub(super) fn apply(self, isa: Isa, input: &[u8], len: usize, stride: usize, results: &mut [u8]) {
-        (self.kernel)(isa, input, len, stride, results);
+        let width = self.gives.width();
+        if stride > 1 || !planes::suit(len, results.len() / width) {
+            return (self.kernel)(isa, input, len, stride, results);
+        }
+        planes::for_each(
+            isa,
+            input,
+            self.takes.width(),
+            len,
+            results.len() / width,
+            &mut |rows, planes, pitch| {
+                (self.kernel)(isa, planes, len, pitch, &mut results[rows.start * width..rows.end * width]);
+            },
+        );
     }
 
     /// The reducer that carries on from this one's results.

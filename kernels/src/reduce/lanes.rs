@@ -13,7 +13,7 @@ pub(crate) use inlined;
 
 /// An element that loads into the lanes of either kind of vector.
 pub trait Lane: bytemuck::Pod {
-    /// For `f32`, its bits.
+    /// For floats, the bits of an `f32`.
     fn ints<S: Simd>(s: S, from: &[Self]) -> S::I32;
 
     #[inline(always)]
@@ -44,6 +44,18 @@ impl Lane for f32 {
     #[inline(always)]
     fn floats<S: Simd>(s: S, from: &[Self]) -> S::F32 {
         s.load(from)
+    }
+}
+
+impl Lane for half::f16 {
+    #[inline(always)]
+    fn ints<S: Simd>(s: S, from: &[Self]) -> S::I32 {
+        s.to_bits(s.load_f16(from))
+    }
+
+    #[inline(always)]
+    fn floats<S: Simd>(s: S, from: &[Self]) -> S::F32 {
+        s.load_f16(from)
     }
 }
 

@@ -7,6 +7,7 @@ pub(crate) mod lanes;
 mod number;
 mod pairs;
 mod plain;
+pub(crate) mod planes;
 mod product;
 mod rank;
 mod scan;
@@ -15,6 +16,7 @@ mod tests;
 mod vector;
 
 pub use coding::Coding;
+pub(crate) use coding::{narrow_to_halves, widen_halves};
 pub use extremes::{Extreme, arg_extreme};
 pub use fold::{Fold, Reducer};
 pub use number::{Number, total_keys};
@@ -25,6 +27,9 @@ pub use scan::Scan;
 use smallvec::SmallVec;
 
 use crate::Cpu;
+
+/// So many adjacent elements keep a vector loop busy.
+const WIDE: usize = 32;
 
 /// A tensor seen as `[outer, len, inner]`, to work along its middle axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -97,8 +102,13 @@ impl Reduction {
             passes.push(Extent { outer: 1, len: usize::from(!runs.contains(&0)), inner });
             return Self { passes };
         }
+        // The first pass reads everything, so it should fill vectors. After that, the longest axis leaves least.
+        let merit = |runs: &[usize], axis: usize| {
+            let Extent { len, inner, .. } = Extent::around(runs, axis);
+            (if inner == 1 { len } else { inner } >= WIDE, len)
+        };
         while let Some(axis) =
-            (1..runs.len()).step_by(2).filter(|&at| runs[at] > 1).max_by_key(|&at| runs[at])
+            (1..runs.len()).step_by(2).filter(|&at| runs[at] > 1).max_by_key(|&at| merit(&runs, at))
         {
             let Extent { outer, len, inner } = Extent::around(&runs, axis);
             let parts = 1 << len.trailing_zeros().min(4);

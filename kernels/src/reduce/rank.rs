@@ -1,6 +1,14 @@
 //! Sorting by [`Number::key`], for every type at once.
 
+use bytemuck::cast_slice;
+
 use super::Number;
+use super::lanes::Lane;
+use crate::simd::{MOST_LANES, Simd};
+use crate::{Isa, dispatch};
+
+/// Up to so many of the best are kept in order as they come.
+const MOST_SORTED: usize = 16;
 
 /// A key, then the position that it came from, which keeps equal keys in order.
 pub type Ranked = [u64; 2];
@@ -21,34 +29,82 @@ pub fn top_k_room(len: usize, k: usize) -> usize {
 
 /// The positions of the row's `k` greatest elements, greatest first; `k` is at least 1.
 pub fn top_k<'a>(
+    isa: Isa,
     number: Number,
     row: &[u8],
     k: usize,
     scratch: &'a mut [Ranked],
 ) -> impl Iterator<Item = usize> + use<'a> {
-    let count = match number {
-        // The usual type gets a loop of its own.
-        Number::F32 => gather_candidates(Number::F32, row, k, scratch),
-        _ => gather_candidates(number, row, k, scratch),
-    };
-    sort_ranked(&mut scratch[..count]);
+    let len = row.len() / number.width();
+    let mut best = Candidates { entries: &mut scratch[..top_k_room(len, k)], count: 0, k, bar: None };
+    match number {
+        Number::F32 => dispatch!(isa, |s| best.sift::<_, f32>(s, Number::F32, row)),
+        Number::I8 => dispatch!(isa, |s| best.sift::<_, i8>(s, Number::I8, row)),
+        Number::U8 => dispatch!(isa, |s| best.sift::<_, u8>(s, Number::U8, row)),
+        _ => (0..len).for_each(|position| best.offer([!number.key(row, position), position as u64])),
+    }
+    if k > MOST_SORTED {
+        sort_ranked(&mut best.entries[..best.count]);
+    }
     scratch[..k].iter().map(|entry| entry[1] as usize)
 }
 
-/// Keeps what beats the `k`th best so far, and raises that bar whenever the scratch fills.
-#[inline(always)]
-fn gather_candidates(number: Number, row: &[u8], k: usize, scratch: &mut [Ranked]) -> usize {
-    let len = row.len() / number.width();
-    let (scratch, mut count, mut bar) = (&mut scratch[..top_k_room(len, k)], 0, None);
-    for position in 0..len {
-        let key = !number.key(row, position);
-        if bar.is_none_or(|bar| key < bar) {
-            scratch[count] = [key, position as u64];
-            count += 1;
-            if count == scratch.len() {
-                (count, bar) = (k, Some(scratch.select_nth_unstable_by_key(k - 1, packed).1[0]));
+/// What may be among the `k` best of the elements so far. The best has the least key.
+struct Candidates<'a> {
+    entries: &'a mut [Ranked],
+    count: usize,
+    k: usize,
+    /// An entry that `k - 1` others equal or beat, once there is one.
+    bar: Option<Ranked>,
+}
+
+impl Candidates<'_> {
+    /// Offers only the elements that a comparison of vectors cannot rule out.
+    #[inline(always)]
+    fn sift<S: Simd, T: Lane>(&mut self, s: S, number: Number, row: &[u8]) {
+        let values: &[T] = cast_slice(row);
+        // Nothing is ruled out by NaN.
+        let mut bar = s.splat(f32::NAN);
+        for (index, vector) in values.chunks(S::LANES).enumerate() {
+            let value = T::floats(s, vector);
+            let beaten = s.mask_bits(s.less(value, bar)) | s.mask_bits(s.equal(value, bar));
+            let mut rest = !beaten & ((1 << vector.len()) - 1);
+            if rest == 0 {
+                continue;
+            }
+            while rest != 0 {
+                let position = index * S::LANES + rest.trailing_zeros() as usize;
+                self.offer([!number.key(row, position), position as u64]);
+                rest &= rest - 1;
+            }
+            if let Some([_, position]) = self.bar {
+                bar = T::floats(s, &[values[position as usize]; MOST_LANES]);
             }
         }
     }
-    count
+
+    /// Positions must come in rising order.
+    #[inline]
+    fn offer(&mut self, entry: Ranked) {
+        if self.bar.is_some_and(|bar| entry[0] >= bar[0]) {
+            return;
+        }
+        if self.k <= MOST_SORTED {
+            let mut place = self.count.min(self.k - 1);
+            while place > 0 && entry[0] < self.entries[place - 1][0] {
+                self.entries[place] = self.entries[place - 1];
+                place -= 1;
+            }
+            self.entries[place] = entry;
+            self.count = self.k.min(self.count + 1);
+            self.bar = (self.count == self.k).then_some(self.entries[self.k - 1]);
+            return;
+        }
+        self.entries[self.count] = entry;
+        self.count += 1;
+        if self.count == self.entries.len() {
+            self.bar = Some(*self.entries.select_nth_unstable_by_key(self.k - 1, packed).1);
+            self.count = self.k;
+        }
+    }
 }

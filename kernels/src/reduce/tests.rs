@@ -1,6 +1,7 @@
 //! The reductions against plain twins.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use half::f16;
 
 use super::*;
 use crate::testing::{Random, assert_close, cpus};
@@ -18,7 +19,8 @@ fn edge_cases() -> impl Iterator<Item = (Vec<usize>, Vec<bool>)> {
         (vec![4, 0, 3], vec![false, true, false]),
         (vec![4, 5], vec![false, false]),
     ];
-    pairs.map(|shape| (shape, vec![false, true, false])).chain(special)
+    let short_rows = EDGES.map(|len| vec![1100, len, 1]);
+    pairs.chain(short_rows).map(|shape| (shape, vec![false, true, false])).chain(special)
 }
 
 fn plain_twin<T: Copy, A: Copy>(
@@ -75,6 +77,8 @@ fn float_folds_match_and_keep_nan() {
     };
     let within = |tolerance| move |got: &[f32], want: &[f32]| assert_close(got, want, tolerance, "f32");
     sweep(reducer(Fold::Sum), Random::floats, |sum, x| sum + x, within(1e-4));
+    let halves = |random: &mut Random, count| random.floats(count).into_iter().map(f16::from_f32).collect();
+    sweep(Reducer::wide_sum(Number::F16, 1).unwrap(), halves, |sum, x: f16| sum + x.to_f32(), within(1e-4));
     sweep(reducer(Fold::Max), with_nan, fold::greater, within(0.0));
     sweep(reducer(Fold::Min), with_nan, fold::lesser, within(0.0));
 }
@@ -89,6 +93,7 @@ fn integer_folds_match() {
     sweep(wide(Number::I32), Random::ints, |sum: i64, x: i32| sum + i64::from(x), equal);
     sweep(same(Fold::Product, Number::I32), Random::ints, i32::wrapping_mul, equal);
     sweep(same(Fold::Max, Number::I8), Random::ints, i8::max, equal);
+    sweep(same(Fold::Min, Number::U8), Random::ints, u8::min, equal);
     sweep(same(Fold::And, Number::U64), Random::ints, |a: u64, b: u64| a & b, equal);
 }
 
@@ -96,8 +101,9 @@ fn integer_folds_match() {
 fn the_first_extreme_is_found() {
     let cpus = cpus();
     for (len, inner) in EDGES.into_iter().flat_map(|len| EDGES.map(|inner| (len, inner))) {
-        let extent = Extent { outer: 2, len, inner };
-        let bytes: Vec<i8> = Random(3).ints::<i8>(2 * len * inner).iter().map(|x| x / 16).collect();
+        let outer = if inner == 1 { 300 } else { 2 };
+        let extent = Extent { outer, len, inner };
+        let bytes: Vec<i8> = Random(3).ints::<i8>(outer * len * inner).iter().map(|x| x / 16).collect();
         let floats: Vec<f32> = bytes.iter().map(|&x| x.into()).collect();
         let words: Vec<i32> = bytes.iter().map(|&x| x.into()).collect();
         let inputs = [
@@ -109,7 +115,7 @@ fn the_first_extreme_is_found() {
             let first = |line: usize| {
                 (0..len).min_by_key(|at| sign * words[(line / inner * len + at) * inner + line % inner])
             };
-            let want: Vec<_> = (0..2 * inner).map(|line| first(line).unwrap() as u32).collect();
+            let want: Vec<_> = (0..outer * inner).map(|line| first(line).unwrap() as u32).collect();
             for (cpu, (number, input)) in cpus.iter().flat_map(|cpu| inputs.map(|input| (cpu, input))) {
                 let mut got = vec![9; want.len()];
                 arg_extreme(cpu, extreme, number, extent, input, &mut got);
@@ -121,12 +127,23 @@ fn the_first_extreme_is_found() {
 
 #[test]
 fn top_k_is_the_start_of_a_stable_sort() {
-    for (len, k) in [(1, 1), (40, 1), (40, 40), (1000, 7), (1000, 300)] {
-        let row = Random(5).ints::<i8>(len);
+    for (len, k) in [(1, 1), (40, 1), (40, 40), (1000, 7), (1000, 16), (1000, 17), (1000, 300)] {
+        let mut row = Random(5).ints::<i8>(len);
+        // The least value stands for NaN, which must lose even when it comes first.
+        row[..len / 50].fill(i8::MIN);
+        let floats: Vec<f32> = row.iter().map(|&x| if x == i8::MIN { f32::NAN } else { x.into() }).collect();
+        let words: Vec<i64> = row.iter().map(|&x| x.into()).collect();
         let mut want: Vec<_> = (0..len).collect();
         want.sort_by_key(|&at| !row[at]);
         let mut scratch = vec![[0; 2]; top_k_room(len, k)];
-        assert!(top_k(Number::I8, cast_slice(&row), k, &mut scratch).eq(want[..k].iter().copied()));
+        let rows = [
+            (Number::I8, cast_slice(&row)),
+            (Number::F32, cast_slice(&floats)),
+            (Number::I64, cast_slice(&words)),
+        ];
+        for (isa, (number, row)) in crate::Isa::available().flat_map(|isa| rows.map(|row| (isa, row))) {
+            assert!(top_k(isa, number, row, k, &mut scratch).eq(want[..k].iter().copied()), "{number:?} {k}");
+        }
     }
 }
 

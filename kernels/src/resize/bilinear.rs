@@ -5,9 +5,9 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Resize;
-use crate::reduce::lanes::inlined;
-use crate::reduce::{Coding, Number};
-use crate::simd::Simd;
+use crate::reduce::Number;
+use crate::reduce::lanes::{Lane, inlined};
+use crate::simd::{MOST_LANES, Simd, lanes};
 use crate::{Cpu, Isa, dispatch};
 
 /// Makes integers round their ties up, as LiteRT's do.
@@ -19,37 +19,35 @@ type Column = [u32; 3];
 impl Resize {
     /// The floats that each thread needs for [`Resize::bilinear`].
     pub fn scratch(&self) -> usize {
-        let rows = self.x.output.saturating_mul(2).saturating_add(self.x.input).saturating_mul(self.channels);
-        rows.saturating_add(self.x.output.saturating_mul(3))
+        let row = self.x.output.saturating_mul(self.channels).saturating_add(MOST_LANES);
+        row.saturating_mul(2).saturating_add(self.x.output.saturating_mul(3))
     }
 
     /// `number` is `F32`, `I8`, `U8` or `I16`.
     pub fn bilinear(&self, cpu: &Cpu, number: Number, input: &[u8], output: &mut [u8], scratch: &mut [f32]) {
         let (Self { y, x, channels }, isa) = (*self, cpu.isa);
         let (from_len, to_len, width) = (x.input * channels, x.output * channels, number.width());
+        let stretch = match number {
+            Number::F32 => stretch::<f32>,
+            Number::I8 => stretch::<i8>,
+            Number::U8 => stretch::<u8>,
+            _ => stretch::<i16>,
+        };
         cpu.split_with(output, to_len * width, to_len / 2, scratch, |first, part, scratch| {
-            let (decoded, scratch) = scratch.split_at_mut(from_len);
             let (columns, scratch) = scratch.split_at_mut(3 * x.output);
             let columns: &mut [Column] = cast_slice_mut(columns);
             for (index, column) in columns.iter_mut().enumerate() {
                 let ([left, right], share) = x.between(index);
                 *column = [left as u32, right as u32, share.to_bits()];
             }
-            let (even, odd) = scratch[..2 * to_len].split_at_mut(to_len);
+            let (even, odd) = scratch.split_at_mut(to_len + MOST_LANES);
             // Neighbouring rows differ in parity, so they never want the same place.
             let (stretched, mut held) = ([even, odd], [None; 2]);
             for (row, to) in (first..).zip(part.chunks_exact_mut(to_len * width)) {
                 let (rows, share) = y.between(row % y.output);
                 let rows = rows.map(|at| row / y.output * y.input + at);
                 for row in rows.into_iter().filter(|&row| held[row % 2].replace(row) != Some(row)) {
-                    let from = &input[row * from_len * width..][..from_len * width];
-                    let from = if number == Number::F32 {
-                        cast_slice(from)
-                    } else {
-                        Coding::plain(number).decode(isa, from, decoded);
-                        &*decoded
-                    };
-                    dispatch!(isa, |s| stretch(s, columns, channels, from, stretched[row % 2]));
+                    stretch(isa, columns, channels, &input[row * from_len * width..], stretched[row % 2]);
                 }
                 blend(isa, number, rows.map(|row| &*stretched[row % 2]), share, to);
             }
@@ -57,43 +55,43 @@ impl Resize {
     }
 }
 
-#[inline(always)]
-fn stretch<S: Simd>(s: S, columns: &[Column], channels: usize, from: &[f32], to: &mut [f32]) {
-    if channels == 1 {
-        for (&[left, right, share], to) in columns.iter().zip(to) {
-            let (left, right) = (from[left as usize], from[right as usize]);
-            *to = left + (right - left) * f32::from_bits(share);
-        }
-        return;
-    }
-    // A last vector that is too long spills into the next pixel, which then overwrites it.
-    let (whole, mut at) = (channels.next_multiple_of(S::LANES), 0);
-    for &[left, right, share] in columns {
-        let (left, right, share) =
-            (left as usize * channels, right as usize * channels, s.splat(f32::from_bits(share)));
-        let pixels =
-            (from.get(left..left + whole), from.get(right..right + whole), to.get_mut(at..at + whole));
-        if let (Some(left), Some(right), Some(to)) = pixels {
-            let pairs = left.chunks_exact(S::LANES).zip(right.chunks_exact(S::LANES));
-            for ((left, right), to) in pairs.zip(to.chunks_exact_mut(S::LANES)) {
-                s.store(mixed(s, left, right, share), to);
+/// `from` goes on past its row where it can, and `to` by a vector: a pixel's last vector spills into the
+/// next pixel, which then overwrites it.
+fn stretch<T: Lane>(isa: Isa, columns: &[Column], channels: usize, from: &[u8], to: &mut [f32]) {
+    let from: &[T] = cast_slice(from);
+    dispatch!(isa.for_rows_of(channels), |s| {
+        let mut at = 0;
+        if channels <= lanes(s) {
+            for &[left, right, share] in columns {
+                let [left, right] = [&from[left as usize * channels..], &from[right as usize * channels..]];
+                s.store(mixed(s, left, right, s.splat(f32::from_bits(share))), &mut to[at..at + lanes(s)]);
+                at += channels;
             }
-        } else {
-            for channel in (0..channels).step_by(S::LANES) {
-                s.store(
-                    mixed(s, &from[left + channel..], &from[right + channel..], share),
-                    &mut to[at + channel..],
-                );
-            }
+            return;
         }
-        at += channels;
-    }
+        for &[left, right, share] in columns {
+            let [left, right] = [&from[left as usize * channels..], &from[right as usize * channels..]];
+            let share = s.splat(f32::from_bits(share));
+            let to = &mut to[at..][..channels.next_multiple_of(lanes(s))];
+            if let (Some(left), Some(right)) = (left.get(..to.len()), right.get(..to.len())) {
+                let pairs = left.chunks_exact(lanes(s)).zip(right.chunks_exact(lanes(s)));
+                for ((left, right), to) in pairs.zip(to.chunks_exact_mut(lanes(s))) {
+                    s.store(mixed(s, left, right, share), to);
+                }
+            } else {
+                for channel in (0..channels).step_by(lanes(s)) {
+                    s.store(mixed(s, &left[channel..], &right[channel..], share), &mut to[channel..]);
+                }
+            }
+            at += channels;
+        }
+    });
 }
 
 #[inline(always)]
-fn mixed<S: Simd>(s: S, first: &[f32], second: &[f32], share: S::F32) -> S::F32 {
-    let first = s.load(first);
-    first + (s.load(second) - first) * share
+fn mixed<S: Simd, T: Lane>(s: S, first: &[T], second: &[T], share: S::F32) -> S::F32 {
+    let first = T::floats(s, first);
+    first + (T::floats(s, second) - first) * share
 }
 
 fn blend(isa: Isa, number: Number, rows: [&[f32]; 2], share: f32, to: &mut [u8]) {

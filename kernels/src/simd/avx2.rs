@@ -60,6 +60,9 @@ impl Simd for Avx2 {
         fn load_i16(from: &[i16]) -> I32 { I32(_mm256_cvtepi16_epi32(cast(padded::<_, 8>(from)))) }
         // Masked stores are slow on AMD.
         fn store(value: F32, to: &mut [f32]) { truncated::<_, 8>(cast(value.0), to) }
+        fn store_f16(value: F32, to: &mut [f16]) {
+            truncated::<_, 8>(cast(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(value.0)), to)
+        }
         fn store_bytes(value: I32, to: &mut [u8]) {
             let words = Avx2(()).narrow(value.0);
             let bytes = _mm_shuffle_epi8(words, _mm_set1_epi64x(0x0e0c_0a08_0604_0200));
@@ -94,6 +97,7 @@ impl Simd for Avx2 {
 
         fn less(a: F32, b: F32) -> F32 { F32(_mm256_cmp_ps::<_CMP_LT_OQ>(a.0, b.0)) }
         fn equal(a: F32, b: F32) -> F32 { F32(_mm256_cmp_ps::<_CMP_EQ_OQ>(a.0, b.0)) }
+        fn mask_bits(mask: F32) -> u32 { _mm256_movemask_ps(mask.0) as u32 }
         fn select(mask: F32, then: F32, otherwise: F32) -> F32 { F32(_mm256_blendv_ps(otherwise.0, then.0, mask.0)) }
 
         fn round_to_int(value: F32) -> I32 { I32(_mm256_cvtps_epi32(value.0)) }
@@ -107,6 +111,9 @@ impl Simd for Avx2 {
             let four = _mm_max_epi32(_mm256_castsi256_si128(value.0), _mm256_extracti128_si256::<1>(value.0));
             let two = _mm_max_epi32(four, _mm_unpackhi_epi64(four, four));
             _mm_cvtsi128_si32(_mm_max_epi32(two, _mm_srli_epi64::<32>(two)))
+        }
+        fn shuffle_bytes(bytes: [u8; 16], places: [u8; 16]) -> [u8; 16] {
+            cast(_mm_shuffle_epi8(cast(bytes), cast(places)))
         }
         fn dot_pairs(a: I32, b: I32, sum: I32) -> I32 { sum + I32(_mm256_madd_epi16(a.0, b.0)) }
     }

@@ -61,6 +61,10 @@ impl Simd for Avx512 {
             I32(_mm512_cvtepi16_epi32(_mm256_maskz_loadu_epi16(mask(from), from.as_ptr())))
         }
         fn store(value: F32, to: &mut [f32]) { _mm512_mask_storeu_ps(to.as_mut_ptr(), mask(to), value.0) }
+        fn store_f16(value: F32, to: &mut [f16]) {
+            let halves = _mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(value.0);
+            _mm256_mask_storeu_epi16(to.as_mut_ptr().cast(), mask(to), halves)
+        }
         fn store_bytes(value: I32, to: &mut [u8]) {
             _mm_mask_storeu_epi8(to.as_mut_ptr().cast(), mask(to), _mm512_cvtepi32_epi8(value.0))
         }
@@ -89,6 +93,7 @@ impl Simd for Avx512 {
 
         fn less(a: F32, b: F32) -> u16 { _mm512_cmp_ps_mask::<_CMP_LT_OQ>(a.0, b.0) }
         fn equal(a: F32, b: F32) -> u16 { _mm512_cmp_ps_mask::<_CMP_EQ_OQ>(a.0, b.0) }
+        fn mask_bits(mask: u16) -> u32 { mask.into() }
         fn select(mask: u16, then: F32, otherwise: F32) -> F32 { F32(_mm512_mask_blend_ps(mask, otherwise.0, then.0)) }
 
         fn round_to_int(value: F32) -> I32 { I32(_mm512_cvtps_epi32(value.0)) }
@@ -99,6 +104,9 @@ impl Simd for Avx512 {
         fn shift_right(value: I32, bits: u32) -> I32 { I32(_mm512_sra_epi32(value.0, _mm_cvtsi32_si128(bits as i32))) }
         fn max_int(a: I32, b: I32) -> I32 { I32(_mm512_max_epi32(a.0, b.0)) }
         fn greatest_int(value: I32) -> i32 { _mm512_reduce_max_epi32(value.0) }
+        fn shuffle_bytes(bytes: [u8; 16], places: [u8; 16]) -> [u8; 16] {
+            cast(_mm_shuffle_epi8(cast(bytes), cast(places)))
+        }
         fn dot_pairs(a: I32, b: I32, sum: I32) -> I32 { sum + I32(_mm512_madd_epi16(a.0, b.0)) }
     }
 }

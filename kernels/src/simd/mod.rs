@@ -85,6 +85,12 @@ macro_rules! dispatch_vectors {
 }
 pub(crate) use dispatch_vectors;
 
+/// [`Simd::LANES`], where the type has no name.
+#[inline(always)]
+pub(crate) fn lanes<S: Simd>(_: S) -> usize {
+    S::LANES
+}
+
 #[inline(always)]
 pub(crate) fn is_portable<S: Simd>(_: S) -> bool {
     S::PORTABLE
@@ -127,6 +133,8 @@ pub trait Simd: Copy + Send + Sync + 'static {
     fn load_u8(self, from: &[u8]) -> Self::I32;
     fn load_i16(self, from: &[i16]) -> Self::I32;
     fn store(self, value: Self::F32, to: &mut [f32]);
+    /// Rounds to the nearest, ties to even.
+    fn store_f16(self, value: Self::F32, to: &mut [f16]);
     /// Stores each lane's low byte, so it serves `i8` and `u8` values that are in range.
     fn store_bytes(self, value: Self::I32, to: &mut [u8]);
     /// The lanes must be in range.
@@ -145,6 +153,8 @@ pub trait Simd: Copy + Send + Sync + 'static {
     fn less(self, a: Self::F32, b: Self::F32) -> Self::Mask;
     fn equal(self, a: Self::F32, b: Self::F32) -> Self::Mask;
     fn select(self, mask: Self::Mask, then: Self::F32, otherwise: Self::F32) -> Self::F32;
+    /// A bit for each lane, the first one lowest.
+    fn mask_bits(self, mask: Self::Mask) -> u32;
 
     /// The nearest integer, ties to even. The lanes must be under 2^22 in magnitude.
     fn round_to_int(self, value: Self::F32) -> Self::I32;
@@ -159,6 +169,8 @@ pub trait Simd: Copy + Send + Sync + 'static {
     fn greatest_int(self, value: Self::I32) -> i32;
     /// Takes each lane as two `i16`s: `sum + a.low * b.low + a.high * b.high`.
     fn dot_pairs(self, a: Self::I32, b: Self::I32, sum: Self::I32) -> Self::I32;
+    /// The bytes at these places, which must be under 16.
+    fn shuffle_bytes(self, bytes: [u8; 16], places: [u8; 16]) -> [u8; 16];
 
     #[inline(always)]
     fn load_i32(self, from: &[i32]) -> Self::I32 {

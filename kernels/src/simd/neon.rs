@@ -132,6 +132,9 @@ impl Simd for Neon {
             vst1q_f32(to.as_mut_ptr(), value.0);
             vst1q_f32(to.as_mut_ptr().add(4), value.1);
         }
+        fn store_f16(value: F32, to: &mut [f16]) {
+            write(vreinterpretq_u16_f16(vcvt_high_f16_f32(vcvt_f16_f32(value.0), value.1)), to)
+        }
         fn store_bytes(value: I32, to: &mut [u8]) { write(vmovn_s16(Neon.narrow(value)), to) }
         fn store_i16(value: I32, to: &mut [i16]) { write(Neon.narrow(value), to) }
         fn store_rounded(rule: Requantize, steps: [F32; 2], to: [&mut [u8]; 2]) {
@@ -149,6 +152,10 @@ impl Simd for Neon {
 
         fn less(a: F32, b: F32) -> Mask { both!(Mask, vcltq_f32(a, b)) }
         fn equal(a: F32, b: F32) -> Mask { both!(Mask, vceqq_f32(a, b)) }
+        fn mask_bits(mask: Mask) -> u32 {
+            let [low, high]: [uint32x4_t; 2] = cast([1u32, 2, 4, 8, 16, 32, 64, 128]);
+            vaddvq_u32(vorrq_u32(vandq_u32(mask.0, low), vandq_u32(mask.1, high)))
+        }
         fn select(mask: Mask, then: F32, otherwise: F32) -> F32 { both!(F32, vbslq_f32(mask, then, otherwise)) }
 
         fn round_to_int(value: F32) -> I32 { both!(I32, vcvtnq_s32_f32(value)) }
@@ -159,6 +166,7 @@ impl Simd for Neon {
         fn shift_right(value: I32, bits: u32) -> I32 { both!(I32, vshlq_s32(value, Neon.splat_int(-(bits as i32)))) }
         fn max_int(a: I32, b: I32) -> I32 { both!(I32, vmaxq_s32(a, b)) }
         fn greatest_int(value: I32) -> i32 { vmaxvq_s32(vmaxq_s32(value.0, value.1)) }
+        fn shuffle_bytes(bytes: [u8; 16], places: [u8; 16]) -> [u8; 16] { cast(vqtbl1q_u8(cast(bytes), cast(places))) }
         fn dot_pairs(a: I32, b: I32, sum: I32) -> I32 { sum + I32(Neon.pair_sums(a.0, b.0), Neon.pair_sums(a.1, b.1)) }
     }
 }

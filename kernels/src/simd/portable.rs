@@ -77,6 +77,11 @@ fn widened(from: &[f16]) -> F32 {
 }
 
 #[inline(never)]
+fn narrowed(value: F32) -> [f16; 4] {
+    value.map(f16::from_f32).0
+}
+
+#[inline(never)]
 fn floored(value: F32) -> F32 {
     value.map(f32::floor)
 }
@@ -106,6 +111,7 @@ impl Simd for Portable {
         fn load_u8(self, from: &[u8]) -> I32 { Lanes(padded(from)).map(i32::from) }
         fn load_i16(self, from: &[i16]) -> I32 { Lanes(padded(from)).map(i32::from) }
         fn store(self, value: F32, to: &mut [f32]) { truncated(value.0, to) }
+        fn store_f16(self, value: F32, to: &mut [f16]) { truncated(narrowed(value), to) }
         fn store_bytes(self, value: I32, to: &mut [u8]) { truncated(value.map(|x| x as u8).0, to) }
         fn store_i16(self, value: I32, to: &mut [i16]) { truncated(value.map(|x| x as i16).0, to) }
 
@@ -118,6 +124,7 @@ impl Simd for Portable {
 
         fn less(self, a: F32, b: F32) -> I32 { a.zip(b, |a, b| -i32::from(a < b)) }
         fn equal(self, a: F32, b: F32) -> I32 { a.zip(b, |a, b| -i32::from(a == b)) }
+        fn mask_bits(self, mask: I32) -> u32 { (mask & Lanes([1, 2, 4, 8])).0.into_iter().sum::<i32>() as u32 }
         fn select(self, mask: I32, then: F32, otherwise: F32) -> F32 {
             self.with_bits(self.to_bits(otherwise) ^ (self.to_bits(then) ^ self.to_bits(otherwise)) & mask)
         }
@@ -132,6 +139,9 @@ impl Simd for Portable {
         fn shift_right(self, value: I32, bits: u32) -> I32 { value.map(|x| x >> bits) }
         fn max_int(self, a: I32, b: I32) -> I32 { a.zip(b, i32::max) }
         fn greatest_int(self, value: I32) -> i32 { value.0.into_iter().fold(i32::MIN, i32::max) }
+        fn shuffle_bytes(self, bytes: [u8; 16], places: [u8; 16]) -> [u8; 16] {
+            places.map(|place| bytes[usize::from(place % 16)])
+        }
         fn dot_pairs(self, a: I32, b: I32, sum: I32) -> I32 {
             let low = |x: i32| i32::from(x as i16);
             sum + a.zip(b, |a, b| (low(a) * low(b)).wrapping_add((a >> 16) * (b >> 16)))

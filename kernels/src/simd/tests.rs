@@ -15,6 +15,11 @@ fn short_slices<S: Simd>(s: S) {
         let total: f32 = floats[..kept].iter().sum();
         assert_eq!([s.sum(s.load(&floats)), s.sum(s.load_f16(&halves))], [total; 2]);
         assert_eq!(s.sum(s.to_float(s.load_i16(&words))), total);
+        let mut narrowed = [f16::ONE; 20];
+        s.store_f16(s.load(&floats), &mut narrowed[..len]);
+        assert!(narrowed[..kept] == halves[..kept] && narrowed[kept..].iter().all(|&x| x == f16::ONE));
+        let negative = source[..kept].iter().filter(|&&x| x < 0).count();
+        assert_eq!(s.mask_bits(s.less(s.load(&floats), s.splat(0.0))), (1 << negative) - 1);
 
         let (mut bytes, mut narrow, mut wide) = ([1; 20], [1; 20], [1.0; 20]);
         s.store_bytes(s.load_i8(source), &mut bytes[..len]);

@@ -118,6 +118,13 @@ impl Method {
                 zero_point: from.zero_point.wrapping_mul(count as i64),
             };
             (None, Some(reducer), Finish::Convert { results, output: Coding { scale: 1.0, ..to } })
+        } else if number == Number::F16 && fold == Fold::Sum {
+            let results = Coding { scale: share as f32, ..Coding::plain(Number::F32) };
+            (
+                None,
+                Reducer::wide_sum(number, count),
+                Finish::Convert { results, output: coding_of(node, output)? },
+            )
         } else if matches!(number, Number::F16 | Number::Bf16)
             || is_mean && number == Number::F32
             || is_quantized

@@ -36,10 +36,11 @@ impl Kernel for TopK {
         let (input, values, positions) = (io.input_bytes(0)?, io.output_bytes(0)?, io.output_bytes(1)?);
         let (width, scratch) = (number.width(), io.thread_scratch(top_k_room(len, k))?);
         let (row_bytes, work) = (k * index.width(), len.saturating_mul(4));
+        let isa = io.cpu().isa;
         io.cpu().split_with(positions, row_bytes, work, scratch, |first, part, scratch| {
             let rows = input.chunks_exact(len * width).skip(first);
             for (row, positions) in rows.zip(part.chunks_exact_mut(row_bytes)) {
-                let best = top_k(number, row, k, scratch);
+                let best = top_k(isa, number, row, k, scratch);
                 for (position, to) in best.zip(positions.chunks_exact_mut(index.width())) {
                     store_integer(position as i64, to);
                 }

@@ -19,12 +19,12 @@ use arm::kernel_for;
 #[cfg(target_arch = "x86_64")]
 use x86::kernel_for;
 
-use super::{Filter, Layer, Phase, Rescale, for_each_span, vectors};
+use super::{Filter, Layer, Phase, Rescale};
 use crate::Isa;
 use crate::post::Requantize;
 use crate::reduce::Number;
 use crate::simd::{Simd, opaque, unrolled};
-use crate::window::{Axis, Window};
+use crate::window::{Axis, Window, overlapping};
 
 const MOST_TAPS: usize = 5;
 
@@ -99,7 +99,7 @@ pub(super) fn pixels(
     let (padding, packed) = (&scratch[..row_len], bytemuck::cast_slice(layer.weights));
     let (inputs, scales) = ([padding; MOST_TAPS], layer.scales);
     let mut row = Row { inputs, padding, packed, scales, x: window.x, rule: rescale.rule };
-    for_each_span(window, first, input, output, |image, y, columns, to| {
+    window.for_each_span(first, window.channels, input, output, |image, y, columns, to| {
         for (tap, input) in row.inputs[..window.y.taps].iter_mut().enumerate() {
             *input = window.y.source(y, tap).map_or(padding, |at| &image[at * row_len..][..row_len]);
         }
@@ -137,7 +137,7 @@ fn pack<P: Products, const TAPS: usize>(
             let (s, lanes, channels) = (p.simd(), P::S::LANES, bias.len());
             let padding = p.inputs(&[&[zero_point as u8; crate::simd::MOST_LANES][..]; 4][..P::ROWS]);
             let blocks = to.chunks_exact_mut((TAPS * words::<P>(TAPS) + 1) * lanes);
-            for (channel, block) in vectors(channels, lanes).zip(blocks) {
+            for (channel, block) in overlapping(channels, lanes).zip(blocks) {
                 let mut excess = s.splat_int(0);
                 for tap in 0..TAPS {
                     let mut rows = [&[][..]; TAPS];
@@ -181,7 +181,7 @@ fn row<P: Products, const TAPS: usize, const STRIDE: usize>(
 
             for phase in Phase::all(row.x, columns) {
                 let blocks = row.packed.chunks_exact((TAPS * words::<P>(TAPS) + 1) * lanes);
-                for (channel, block) in vectors(channels, lanes).zip(blocks) {
+                for (channel, block) in overlapping(channels, lanes).zip(blocks) {
                     let bias = weights::<P>(s, block, TAPS * words::<P>(TAPS));
                     let scale = s.load(&row.scales[channel..][..lanes]);
                     let at = phase.input.wrapping_mul(channels).wrapping_add(channel);

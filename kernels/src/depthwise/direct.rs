@@ -1,0 +1,199 @@
+//! Layers whose windows are small or share few inputs, on the [direct walk](crate::window::direct).
+//!
+//! Integers are summed as floats in the filter's order, so they give the same bits as [`widened`](super::widened).
+
+use std::marker::PhantomData;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::{Finish, Layer, Rescale, float};
+use crate::Isa;
+use crate::post::Clamp;
+use crate::reduce::Number;
+use crate::reduce::lanes::Lane;
+use crate::simd::{Simd, dispatch_vectors};
+use crate::window::Window;
+use crate::window::direct::{Fold, runs};
+
+/// With more taps it pays to convert each integer only once.
+const MOST_INTEGER_TAPS: usize = 32;
+/// Tiles take pixels that are a dilation apart. From this one on, they would evict each other from the cache.
+const FAR_DILATION: usize = 16;
+
+pub(super) fn suits_floats(isa: Isa, window: &Window) -> bool {
+    let x = window.upright().x;
+    let shares_inputs = x.stride == 1 && x.dilation < FAR_DILATION || x.stride == 2 && x.dilation == 1;
+    fills_vectors(isa, window) && !shares_inputs
+}
+
+pub(super) fn suits_integers(isa: Isa, window: &Window) -> bool {
+    let Window { y, x, .. } = window.upright();
+    fills_vectors(isa, window) && (y.input == 1 || window.taps() <= MOST_INTEGER_TAPS * x.stride * y.stride)
+}
+
+fn fills_vectors(isa: Isa, window: &Window) -> bool {
+    isa.has_vectors() && window.channels >= isa.lanes()
+}
+
+/// Fills `output` with the pixels from `first` on.
+pub(super) fn pixels(layer: &Layer, window: &Window, first: usize, input: &[u8], output: &mut [u8]) {
+    match (layer.finish, layer.plan.number) {
+        (Finish::Float(clamp, curve), _) => {
+            let isa = layer.plan.isa;
+            let input = if input.is_empty() { &[] } else { cast_slice(input) };
+            window.for_each_span(
+                first,
+                window.channels,
+                input,
+                cast_slice_mut(output),
+                |image, y, columns, to| {
+                    let mut rest = &mut *to;
+                    dispatch_vectors!(isa, |s| for run in runs(window, y, columns) {
+                        run.fill(Floats { s, filter: Taps::of(layer), clamp }, image, &mut rest);
+                    });
+                    float::bend(isa, curve, window.channels, to);
+                },
+            );
+        }
+        (Finish::Quantized(rescale), Number::I8) => {
+            integers::<i8>(layer, rescale, window, first, input, output)
+        }
+        (Finish::Quantized(rescale), Number::U8) => {
+            integers::<u8>(layer, rescale, window, first, input, output)
+        }
+        (Finish::Quantized(rescale), _) => integers::<i16>(layer, rescale, window, first, input, output),
+    }
+}
+
+fn integers<T: Lane>(
+    layer: &Layer,
+    rescale: Rescale,
+    window: &Window,
+    first: usize,
+    input: &[u8],
+    output: &mut [u8],
+) {
+    let input: &[T] = if input.is_empty() { &[] } else { cast_slice(input) };
+    window.for_each_span(
+        first,
+        window.channels,
+        input,
+        cast_slice_mut(output),
+        |image, y, columns, mut to| {
+            dispatch_vectors!(layer.plan.isa, |s| for run in runs(window, y, columns) {
+                run.fill(
+                    Integers { s, filter: Taps::of(layer), rescale, element: PhantomData },
+                    image,
+                    &mut to,
+                );
+            });
+        },
+    );
+}
+
+/// A layer's parameters, as floats.
+#[derive(Clone, Copy)]
+struct Taps<'a> {
+    weights: &'a [f32],
+    bias: &'a [f32],
+    scales: &'a [f32],
+}
+
+impl<'a> Taps<'a> {
+    #[inline(always)]
+    fn of(layer: &Layer<'a>) -> Self {
+        Self { weights: layer.weights, bias: layer.bias, scales: layer.scales }
+    }
+
+    #[inline(always)]
+    fn weights<S: Simd>(self, s: S, tap: usize, channel: usize) -> S::F32 {
+        vector(s, self.weights, tap * self.bias.len() + channel)
+    }
+}
+
+#[inline(always)]
+fn vector<S: Simd>(s: S, values: &[f32], at: usize) -> S::F32 {
+    s.load(&values[at..at + S::LANES])
+}
+
+#[derive(Clone, Copy)]
+struct Floats<'a, S> {
+    s: S,
+    filter: Taps<'a>,
+    clamp: Clamp,
+}
+
+impl<S: Simd> Fold for Floats<'_, S> {
+    type Element = f32;
+    type Sum = S::F32;
+    const LANES: usize = S::LANES;
+    const IS_UNIFORM: bool = false;
+
+    #[inline(always)]
+    fn start(self, channel: usize) -> S::F32 {
+        vector(self.s, self.filter.bias, channel)
+    }
+
+    #[inline(always)]
+    fn add(self, sum: S::F32, values: &[f32], tap: usize, channel: usize) -> S::F32 {
+        self.s.mul_add(self.s.load(values), self.filter.weights(self.s, tap, channel), sum)
+    }
+
+    #[inline(always)]
+    fn store(self, sum: S::F32, _: usize, to: &mut [f32]) {
+        self.s.store(self.clamp.apply(self.s, sum), to);
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Integers<'a, S, T> {
+    s: S,
+    filter: Taps<'a>,
+    rescale: Rescale,
+    element: PhantomData<T>,
+}
+
+impl<S: Simd, T> Integers<'_, S, T> {
+    #[inline(always)]
+    fn steps(&self, sum: S::F32, channel: usize) -> S::F32 {
+        (sum + vector(self.s, self.filter.bias, channel)) * vector(self.s, self.filter.scales, channel)
+    }
+}
+
+impl<S: Simd, T: Lane> Fold for Integers<'_, S, T> {
+    type Element = T;
+    type Sum = S::F32;
+    const LANES: usize = S::LANES;
+    const IS_UNIFORM: bool = false;
+
+    #[inline(always)]
+    fn start(self, _: usize) -> S::F32 {
+        self.s.splat(0.0)
+    }
+
+    #[inline(always)]
+    fn add(self, sum: S::F32, values: &[T], tap: usize, channel: usize) -> S::F32 {
+        let s = self.s;
+        let value = s.to_float(T::ints(s, values) - s.splat_int(self.rescale.input_zero_point));
+        s.mul_add(value, self.filter.weights(s, tap, channel), sum)
+    }
+
+    #[inline(always)]
+    fn store(self, sum: S::F32, channel: usize, to: &mut [T]) {
+        let stored = self.rescale.rule.apply(self.s, self.steps(sum, channel));
+        match size_of::<T>() {
+            1 => self.s.store_bytes(stored, cast_slice_mut(to)),
+            _ => self.s.store_i16(stored, cast_slice_mut(to)),
+        }
+    }
+
+    #[inline(always)]
+    fn store_two(self, sums: [S::F32; 2], channel: usize, [first, second]: [&mut [T]; 2]) {
+        if size_of::<T>() > 1 {
+            self.store(sums[0], channel, first);
+            return self.store(sums[1], channel, second);
+        }
+        let steps = [self.steps(sums[0], channel), self.steps(sums[1], channel)];
+        self.s.store_rounded(self.rescale.rule, steps, [cast_slice_mut(first), cast_slice_mut(second)]);
+    }
+}

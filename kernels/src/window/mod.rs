@@ -1,0 +1,145 @@
+//! The geometry of a window that slides over an image, shared by convolutions and pooling.
+
+pub(crate) mod direct;
+
+use std::ops::Range;
+
+/// How a window moves along one axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Axis {
+    pub input: usize,
+    pub output: usize,
+    pub taps: usize,
+    pub stride: usize,
+    pub dilation: usize,
+    /// Padding before the first input. What the last windows need after the input is implied.
+    pub before: usize,
+}
+
+impl Axis {
+    /// A window of one tap that visits each of `length` inputs.
+    pub fn pointwise(length: usize) -> Self {
+        Self { input: length, output: length, taps: 1, stride: 1, dilation: 1, before: 0 }
+    }
+
+    /// The inputs from a window's first tap to its last.
+    pub fn reach(&self) -> usize {
+        (self.taps - 1) * self.dilation + 1
+    }
+
+    /// The length from the first window's start to the last one's end, padding included.
+    pub fn padded(&self) -> usize {
+        self.output.saturating_sub(1) * self.stride + self.reach()
+    }
+
+    /// The input under `tap` of window `output`, unless that is padding.
+    #[inline(always)]
+    pub fn source(&self, output: usize, tap: usize) -> Option<usize> {
+        (output * self.stride + tap * self.dilation).checked_sub(self.before).filter(|&at| at < self.input)
+    }
+
+    /// The taps of window `output` that lie on the input.
+    #[inline(always)]
+    pub fn taps_inside(&self, output: usize) -> Range<usize> {
+        let start = output * self.stride;
+        let end = (self.input + self.before).saturating_sub(start).div_ceil(self.dilation).min(self.taps);
+        self.before.saturating_sub(start).div_ceil(self.dilation).min(end)..end
+    }
+
+    /// Cuts these windows into runs that have the same taps on the input. Gives each run with those taps.
+    pub fn runs(self, mut outputs: Range<usize>) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
+        // The first window whose `tap` lies at `position` of the padded input, or past it.
+        let reaching =
+            move |position: usize, tap: usize| (position - tap * self.dilation).div_ceil(self.stride);
+        std::iter::from_fn(move || {
+            let first = outputs.next()?;
+            let taps = self.taps_inside(first);
+            if !taps.is_empty() {
+                let loses_one = reaching(self.before + self.input, taps.end - 1);
+                let gains_one =
+                    taps.start.checked_sub(1).map_or(usize::MAX, |tap| reaching(self.before, tap));
+                outputs.start = outputs.end.min(loses_one).min(gains_one);
+            }
+            Some((first..outputs.start, taps))
+        })
+    }
+
+    /// The windows that touch no padding.
+    pub fn interior(&self) -> Range<usize> {
+        let end = (self.input + self.before + 1).saturating_sub(self.reach()).div_ceil(self.stride);
+        let end = end.min(self.output);
+        self.before.div_ceil(self.stride).min(end)..end
+    }
+}
+
+/// A window over a batch of images stored as `[batch, y, x, channels]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Window {
+    pub batch: usize,
+    pub y: Axis,
+    pub x: Axis,
+    /// Of the input.
+    pub channels: usize,
+}
+
+impl Window {
+    pub fn taps(&self) -> usize {
+        self.y.taps * self.x.taps
+    }
+
+    /// Output pixels in the whole batch.
+    pub fn pixels(&self) -> usize {
+        self.batch * self.y.output * self.x.output
+    }
+
+    /// Kernels work along rows, so an image of one column is taken as one row.
+    pub(crate) fn upright(&self) -> Self {
+        if self.x == Axis::pointwise(1) { Self { y: self.x, x: self.y, ..*self } } else { *self }
+    }
+
+    /// Calls `task(image, y, columns, their output)` for each row's share of the pixels from `first` on.
+    /// A pixel has `pixel_len` elements, in both `input` and `output`.
+    pub(crate) fn for_each_span<'a, T>(
+        &self,
+        first: usize,
+        pixel_len: usize,
+        input: &'a [T],
+        mut output: &mut [T],
+        mut task: impl FnMut(&'a [T], usize, Range<usize>, &mut [T]),
+    ) {
+        let image_len = self.y.input * self.x.input * pixel_len;
+        let mut image = first / self.x.output / self.y.output;
+        let mut y = first / self.x.output % self.y.output;
+        let mut x = first % self.x.output;
+        let mut left = output.len() / pixel_len;
+        while left > 0 {
+            let count = left.min(self.x.output - x);
+            let span = output.split_off_mut(..count * pixel_len).expect("whole pixels");
+            task(&input[image * image_len..][..image_len], y, x..x + count, span);
+            (image, y) = if y + 1 < self.y.output { (image, y + 1) } else { (image + 1, 0) };
+            left -= count;
+            x = 0;
+        }
+    }
+}
+
+/// Where each piece of `size` starts, to cover `len`. The last overlaps its neighbour, if need be, to be whole.
+#[inline(always)]
+pub(crate) fn overlapping(len: usize, size: usize) -> impl Iterator<Item = usize> {
+    (0..len.div_ceil(size)).map(move |index| (index * size).min(len.saturating_sub(size)))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn runs_cover_the_windows_and_have_their_taps() {
+        for axis in crate::testing::windows(400).map(|window| window.x) {
+            let runs: Vec<_> = axis.runs(0..axis.output).collect();
+            assert!(runs.iter().flat_map(|run| run.0.clone()).eq(0..axis.output), "{axis:?}");
+            for (outputs, taps) in &runs {
+                assert!(outputs.clone().all(|output| axis.taps_inside(output) == *taps), "{axis:?}");
+            }
+            assert!(runs.windows(2).all(|pair| pair[0].1 != pair[1].1 || pair[0].1.is_empty()), "{axis:?}");
+        }
+    }
+}
