@@ -2,62 +2,15 @@
 
 use std::sync::OnceLock;
 
-/// An instruction set that kernels are written for, weakest first within an architecture.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Level {
-    Portable,
-    /// With FMA, F16C and BMI2.
-    Avx2,
-    AvxVnni,
-    /// F, BW, DQ and VL, as on Skylake.
-    Avx512,
-    Avx512Vnni,
-    Neon,
-    NeonDot,
-    NeonI8mm,
-}
-
-const NAMES: [(Level, &str); 8] = [
-    (Level::Portable, "portable"),
-    (Level::Avx2, "avx2"),
-    (Level::AvxVnni, "avxvnni"),
-    (Level::Avx512, "avx512"),
-    (Level::Avx512Vnni, "avx512vnni"),
-    (Level::Neon, "neon"),
-    (Level::NeonDot, "dotprod"),
-    (Level::NeonI8mm, "i8mm"),
-];
+use crate::arch::{LEVELS, Level, LevelRow};
 
 impl Level {
     pub fn name(self) -> &'static str {
-        NAMES[self as usize].1
+        self.row().name
     }
 
-    fn detected(self) -> bool {
-        #[cfg(target_arch = "aarch64")]
-        use std::arch::is_aarch64_feature_detected as has;
-        #[cfg(target_arch = "x86_64")]
-        use std::arch::is_x86_feature_detected as has;
-        match self {
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => has!("avx2") && has!("fma") && has!("f16c") && has!("bmi2"),
-            #[cfg(target_arch = "x86_64")]
-            Self::AvxVnni => Self::Avx2.detected() && has!("avxvnni"),
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => {
-                let parts = has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
-                Self::Avx2.detected() && parts
-            }
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx512Vnni => Self::Avx512.detected() && has!("avx512vnni"),
-            #[cfg(target_arch = "aarch64")]
-            Self::Neon => true,
-            #[cfg(target_arch = "aarch64")]
-            Self::NeonDot => has!("dotprod"),
-            #[cfg(target_arch = "aarch64")]
-            Self::NeonI8mm => has!("dotprod") && has!("i8mm"),
-            _ => self == Self::Portable,
-        }
+    fn row(self) -> &'static LevelRow {
+        &LEVELS[self as usize]
     }
 }
 
@@ -71,7 +24,7 @@ impl Isa {
 
     /// Every level that this CPU runs, weakest first.
     pub fn available() -> impl Iterator<Item = Self> {
-        NAMES.into_iter().filter(|(level, _)| level.detected()).map(|(level, _)| Self(level))
+        LEVELS.iter().filter(|row| (row.is_detected)()).map(|row| Self(row.level))
     }
 
     /// The strongest level, capped by the environment variable `FLINTLITE_ISA`.
@@ -81,28 +34,23 @@ impl Isa {
     }
 
     fn capped(name: &str) -> Result<Self, String> {
-        let cap = match NAMES.iter().find(|row| row.1.eq_ignore_ascii_case(name)) {
-            Some(&(level, _)) => level,
-            None if name.is_empty() => Level::NeonI8mm,
-            None => {
-                return Err(format!("FLINTLITE_ISA is {name:?}, not one of {:?}", NAMES.map(|row| row.1)));
-            }
-        };
-        Ok(Self::available().filter(|isa| isa.0 <= cap).last().unwrap_or(Self(Level::Portable)))
+        let cap = LEVELS.iter().find(|row| row.name.eq_ignore_ascii_case(name));
+        if cap.is_none() && !name.is_empty() {
+            let names: Vec<_> = LEVELS.iter().map(|row| row.name).collect();
+            return Err(format!("FLINTLITE_ISA is \"{name}\", not one of {}", names.join(", ")));
+        }
+        let allowed = Self::available().filter(|isa| cap.is_none_or(|cap| isa.0 <= cap.level));
+        Ok(allowed.last().unwrap_or(Self::PORTABLE))
     }
 
     /// The floats in a vector of this instruction set.
     pub fn lanes(self) -> usize {
-        match self.0 {
-            Level::Portable if !cfg!(target_arch = "aarch64") => 4,
-            Level::Avx512 | Level::Avx512Vnni => 16,
-            _ => 8,
-        }
+        self.0.row().lanes
     }
 
-    /// Steps down from AVX-512 for rows that would not fill its vectors.
+    /// Steps down to narrower vectors, if there are any, for rows that would not fill these.
     pub fn for_rows_of(self, len: usize) -> Self {
-        if len < 16 && self.lanes() == 16 { Self(Level::Avx2) } else { self }
+        if len < self.lanes() { Self(self.0.row().for_short_rows) } else { self }
     }
 
     pub fn has_vectors(self) -> bool {
@@ -123,6 +71,7 @@ mod tests {
     fn a_cap_lowers_the_level_and_a_wrong_one_lists_the_names() {
         assert_eq!(Isa::capped("portable").unwrap().level(), Level::Portable);
         assert_eq!(Isa::capped("").ok(), Isa::available().last());
-        assert!(Isa::capped("sse9").unwrap_err().contains("avx2"));
+        assert!(Isa::capped("sse9").unwrap_err().contains("portable"));
+        assert!(LEVELS.iter().enumerate().all(|(index, row)| row.level as usize == index));
     }
 }

@@ -3,6 +3,7 @@
 //! Engines take a [`Cpu`], trust their callers for shapes (a mismatch panics) and allocate nothing.
 //! This crate is part of Flintlite's implementation: programs should use the `flintlite` crate.
 
+mod arch;
 pub mod copy;
 pub mod depthwise;
 pub mod elementwise;
@@ -10,8 +11,11 @@ pub mod gemm;
 mod isa;
 pub mod math;
 pub mod normalize;
+mod number;
+mod parts;
 pub mod pooling;
 pub mod post;
+mod quantized;
 pub mod recurrent;
 pub mod reduce;
 pub mod resize;
@@ -24,5 +28,10 @@ pub mod testing;
 mod threads;
 pub mod window;
 
-pub use isa::{Isa, Level};
+pub use arch::Level;
+pub(crate) use arch::dispatch;
+pub use isa::Isa;
+pub use number::Number;
+pub use parts::{NoKernel, is_built, parts_used};
+pub use quantized::Quantized;
 pub use threads::{Cpu, Session, ThreadPool};

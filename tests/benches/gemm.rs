@@ -2,17 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use flintlite_kernels::gemm::{Coding, Finish, Format, Input, Output, Problem, Product, Weights};
+use flintlite_kernels::gemm::{Epilogue, Input, Output, Problem, Product, WeightFormat, Weights};
 use flintlite_kernels::post::{Clamp, Requantize};
 use flintlite_kernels::testing::Random;
-use flintlite_kernels::{Cpu, Isa};
+use flintlite_kernels::{Cpu, Isa, Number, Quantized};
 
 /// Rows, depth and columns: layers of MobileNetV2 from first to last, then a language model's.
 const SHAPES: [[usize; 3]; 5] =
     [[3136, 32, 144], [196, 384, 64], [49, 160, 960], [64, 512, 1024], [1, 512, 1024]];
 
 fn rate(cpu: &Cpu, problem: &Problem) -> f64 {
-    let product = Product::new(cpu.isa, 1, problem);
+    let product = Product::new(cpu.isa, 1, problem).unwrap();
     let [input, stored] =
         [problem.window.pixels(), problem.columns].map(|n| Random(1).floats(n * problem.depth()));
     let (mut packed, mut sums) = (vec![0; product.packed_len()], vec![0; product.sums_len()]);
@@ -24,24 +24,29 @@ fn rate(cpu: &Cpu, problem: &Problem) -> f64 {
     product.pack(&weights, &mut packed);
     product.sum_columns(&weights, &mut sums);
     let weights = Weights { packed: &packed, sums: &sums, ..weights };
-    let finish = Finish { scales: &[0.01], factor: 1.0, ..Finish::default() };
+    let epilogue = Epilogue { scales: &[0.01], factor: 1.0, ..Epilogue::default() };
     let (mut best, began) = (Duration::MAX, Instant::now());
     while began.elapsed() < Duration::from_millis(50) {
         let started = Instant::now();
-        product.run(cpu, bytemuck::cast_slice(&input), &weights, &finish, output, &mut scratch);
+        product.run(cpu, bytemuck::cast_slice(&input), &weights, &epilogue, output, &mut scratch);
         best = best.min(started.elapsed());
     }
     problem.multiply_adds() as f64 / best.as_nanos() as f64
 }
 
 fn main() {
-    let (floats, bytes) = (Output::Floats(Clamp::NONE), Format::Bytes(Coding::SYMMETRIC));
+    let (floats, bytes) = (Output::Floats(Clamp::NONE), WeightFormat::Bytes(Quantized::plain(Number::I8)));
     let flavours = [
-        ("f32", Input::Floats, Format::F32, floats),
-        ("int8", Input::Bytes(Coding::SYMMETRIC), bytes, Output::Bytes(Requantize::new(0, -128, 127))),
+        ("f32", Input::Floats, WeightFormat::F32, floats),
+        (
+            "int8",
+            Input::Bytes(Quantized::plain(Number::I8)),
+            bytes,
+            Output::Bytes(Requantize::new(0, -128, 127)),
+        ),
         ("int16x8", Input::Shorts, bytes, Output::Shorts(Requantize::new(0, -32768, 32767))),
         ("dynamic int8", Input::Floats, bytes, floats),
-        ("dynamic int4", Input::Floats, Format::Nibbles, floats),
+        ("dynamic int4", Input::Floats, WeightFormat::Nibbles, floats),
     ];
     println!(
         "{:24}{}",

@@ -11,6 +11,7 @@ pub(crate) mod flex;
 pub(crate) mod indexing;
 pub(crate) mod layers;
 pub(crate) mod layout;
+mod no_kernel;
 pub(crate) mod normalization;
 mod operands;
 pub(crate) mod pooling;
@@ -35,6 +36,7 @@ pub(crate) mod prelude {
     pub(crate) use flintlite_schema::{Builtin, Shape, options};
 
     pub(crate) use super::activation::{clamp_for, requantize_for};
+    pub(crate) use super::no_kernel::{kernel_for_types, no_kernel};
     pub(crate) use super::operands::{check_integers, image_size_in, shape_in, single_element};
     pub(crate) use super::{MANY, Op, boxed};
     pub(crate) use crate::op::{Eval, Ints, Kernel, Prepare, TensorInfo};

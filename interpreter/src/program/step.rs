@@ -113,8 +113,8 @@ impl Step {
     #[inline(always)]
     pub fn expect(later: &[Self]) {
         if let [Self { plan: Some(plan), .. }, second, ..] = later {
-            simd::expect(&*plan.kernel);
-            simd::expect(second);
+            simd::prefetch(&*plan.kernel);
+            simd::prefetch(second);
         }
     }
 

@@ -9,8 +9,6 @@ mod runs;
 mod shuffle;
 #[cfg(test)]
 mod tests;
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-mod tiles;
 mod unpack;
 mod view;
 
@@ -22,7 +20,7 @@ use shuffle::Shuffle;
 pub use unpack::unpack;
 pub use view::View;
 
-use crate::{Cpu, Isa};
+use crate::{Cpu, Isa, arch};
 
 /// The bytes of a side of a transpose's tile.
 pub(crate) const TILE_BYTES: usize = 16;
@@ -37,20 +35,20 @@ const NO_CUT: (usize, usize) = (usize::MAX, 0);
 
 /// One loop of a copy, with its steps in bytes.
 #[derive(Clone, Copy, Debug)]
-struct Axis {
-    len: usize,
-    from: isize,
-    to: usize,
+pub(crate) struct Axis {
+    pub len: usize,
+    pub from: isize,
+    pub to: usize,
 }
 
 /// The two innermost loops, which copy `rows.len * columns.len` runs of `run` bytes.
 #[derive(Clone, Copy)]
-struct Block {
-    rows: Axis,
-    columns: Axis,
-    run: usize,
+pub(crate) struct Block {
+    pub rows: Axis,
+    pub columns: Axis,
+    pub run: usize,
     /// Where the first run is in the source. Negative steps go back from there.
-    start: usize,
+    pub start: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -284,9 +282,5 @@ fn transpose(isa: Isa, block: Block, from: &[u8], to: &mut [u8]) -> bool {
         return false;
     }
     let from = &from[block.start..];
-    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-    if tiles::transpose(isa, block, from, to) {
-        return true;
-    }
-    narrow::transpose(isa, block, from, to)
+    arch::transpose(isa, block, from, to) || narrow::transpose(isa, block, from, to)
 }

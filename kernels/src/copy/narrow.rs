@@ -4,6 +4,7 @@ use bytemuck::Pod;
 
 use super::Block;
 use crate::Isa;
+use crate::arch::dispatch_narrow;
 
 /// Whether it took the block. `from` starts at its first element.
 pub(super) fn transpose(isa: Isa, block: Block, from: &[u8], to: &mut [u8]) -> bool {
@@ -31,7 +32,7 @@ fn either_way<T: Pod, const N: usize>(isa: Isa, block: Block, from: &[u8], to: &
     if (columns.len, to_step) == (N, N) {
         let planes = std::array::from_fn(|plane| &from[plane * from_step..][..rows.len]);
         let groups = &mut to.as_chunks_mut::<N>().0[..rows.len];
-        vectorised(
+        dispatch_narrow(
             isa,
             #[inline(always)]
             || interleave(planes, groups),
@@ -40,7 +41,7 @@ fn either_way<T: Pod, const N: usize>(isa: Isa, block: Block, from: &[u8], to: &
         let mut planes = to.chunks_mut(to_step);
         let planes = std::array::from_fn(|_| planes.next().unwrap_or_default());
         let groups = &from.as_chunks::<N>().0[..columns.len];
-        vectorised(
+        dispatch_narrow(
             isa,
             #[inline(always)]
             || deinterleave(groups, planes),
@@ -49,16 +50,6 @@ fn either_way<T: Pod, const N: usize>(isa: Isa, block: Block, from: &[u8], to: &
         return false;
     }
     true
-}
-
-/// Wider shuffles than AVX2's gain nothing here, so there is no third copy.
-#[inline(always)]
-fn vectorised(isa: Isa, body: impl FnOnce()) {
-    match isa {
-        #[cfg(target_arch = "x86_64")]
-        isa if let Some(s) = crate::simd::Avx2::new(isa) => crate::simd::Simd::enter(s, body),
-        _ => body(),
-    }
 }
 
 #[inline(always)]

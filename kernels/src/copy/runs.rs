@@ -1,7 +1,8 @@
 //! Loops over short runs of bytes, which a call to `memcpy` for each would slow several times.
 
 use super::{Axis, Block, step};
-use crate::simd::{LINE, prefetch};
+use crate::arch::TUNING;
+use crate::simd::{LINE, prefetch_line};
 use crate::{Isa, dispatch};
 
 /// Evaluates the body with `$copy` bound to the quickest way to copy `$run` bytes.
@@ -13,11 +14,11 @@ macro_rules! by_length {
             3 => by_length!(@exactly 3, $run, $copy, $body),
             4 => by_length!(@exactly 4, $run, $copy, $body),
             8 => by_length!(@exactly 8, $run, $copy, $body),
-            5..8 => by_length!(@with ends::<4>, $copy, $body),
-            9..=16 => by_length!(@with ends::<8>, $copy, $body),
-            17..=32 => by_length!(@with ends::<16>, $copy, $body),
-            33..=64 => by_length!(@with ends::<32>, $copy, $body),
-            65..=128 => by_length!(@with ends::<64>, $copy, $body),
+            5..8 => by_length!(@with overlapping::<4>, $copy, $body),
+            9..=16 => by_length!(@with overlapping::<8>, $copy, $body),
+            17..=32 => by_length!(@with overlapping::<16>, $copy, $body),
+            33..=64 => by_length!(@with overlapping::<32>, $copy, $body),
+            65..=128 => by_length!(@with overlapping::<64>, $copy, $body),
             _ => by_length!(@with <[u8]>::copy_from_slice, $copy, $body),
         }
     };
@@ -33,7 +34,7 @@ macro_rules! by_length {
 
 /// Copies from `N` to `2 * N` bytes as their two ends, which may overlap.
 #[inline(always)]
-fn ends<const N: usize>(to: &mut [u8], from: &[u8]) {
+fn overlapping<const N: usize>(to: &mut [u8], from: &[u8]) {
     let last = to.len() - N;
     to[..N].copy_from_slice(&from[..N]);
     to[last..].copy_from_slice(&from[last..]);
@@ -55,13 +56,13 @@ pub(super) fn copy(block: Block, from: &[u8], to: &mut [u8]) {
 /// Copies a long run. Out of the last-level cache, prefetching both sides is twice as fast as `memcpy`.
 pub(super) fn stream(isa: Isa, from: &[u8], to: &mut [u8]) {
     const AHEAD: usize = 32;
-    if !cfg!(target_arch = "x86_64") {
+    if !TUNING.prefetches {
         return to.copy_from_slice(from);
     }
     let ((sources, last), (targets, rest)) = (from.as_chunks::<LINE>(), to.as_chunks_mut::<LINE>());
     dispatch!(isa, |_s| for (to, from) in targets.iter_mut().zip(sources) {
-        prefetch((&raw const *from).wrapping_add(AHEAD));
-        prefetch((&raw const *to).wrapping_add(AHEAD));
+        prefetch_line((&raw const *from).wrapping_add(AHEAD));
+        prefetch_line((&raw const *to).wrapping_add(AHEAD));
         *to = *from;
     });
     rest.copy_from_slice(last);

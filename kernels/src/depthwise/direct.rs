@@ -6,14 +6,14 @@ use std::marker::PhantomData;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::{Finish, Layer, Rescale, float};
-use crate::Isa;
+use super::{Epilogue, Layer, Rescale, float};
+use crate::parts::Part;
 use crate::post::Clamp;
-use crate::reduce::Number;
 use crate::reduce::lanes::Lane;
 use crate::simd::{Simd, dispatch_vectors};
 use crate::window::Window;
 use crate::window::direct::{Fold, runs};
+use crate::{Isa, Number};
 
 /// With more taps it pays to convert each integer only once.
 const MOST_INTEGER_TAPS: usize = 32;
@@ -37,8 +37,9 @@ fn fills_vectors(isa: Isa, window: &Window) -> bool {
 
 /// Fills `output` with the pixels from `first` on.
 pub(super) fn pixels(layer: &Layer, window: &Window, first: usize, input: &[u8], output: &mut [u8]) {
-    match (layer.finish, layer.plan.number) {
-        (Finish::Float(clamp, curve), _) => {
+    match (layer.epilogue, layer.plan.number) {
+        (Epilogue::Float(clamp, curve), _) => {
+            Part::DepthwiseF32.assert_built();
             let isa = layer.plan.isa;
             let input = if input.is_empty() { &[] } else { cast_slice(input) };
             window.for_each_span(
@@ -51,17 +52,22 @@ pub(super) fn pixels(layer: &Layer, window: &Window, first: usize, input: &[u8],
                     dispatch_vectors!(isa, |s| for run in runs(window, y, columns) {
                         run.fill(Floats { s, filter: Taps::of(layer), clamp }, image, &mut rest);
                     });
-                    float::bend(isa, curve, window.channels, to);
+                    float::apply_curve(isa, curve, window.channels, to);
                 },
             );
         }
-        (Finish::Quantized(rescale), Number::I8) => {
+        (Epilogue::Quantized(rescale), Number::I8) => {
+            Part::DepthwiseInt8.assert_built();
             integers::<i8>(layer, rescale, window, first, input, output)
         }
-        (Finish::Quantized(rescale), Number::U8) => {
+        (Epilogue::Quantized(rescale), Number::U8) => {
+            Part::DepthwiseUint8.assert_built();
             integers::<u8>(layer, rescale, window, first, input, output)
         }
-        (Finish::Quantized(rescale), _) => integers::<i16>(layer, rescale, window, first, input, output),
+        (Epilogue::Quantized(rescale), _) => {
+            Part::DepthwiseInt16.assert_built();
+            integers::<i16>(layer, rescale, window, first, input, output)
+        }
     }
 }
 

@@ -1,9 +1,8 @@
 //! A filter as the file stores it, and its conversion to floats.
 
 use crate::reduce::lanes::update;
-use crate::reduce::{Coding, Number};
 use crate::simd::Simd;
-use crate::{Isa, dispatch};
+use crate::{Isa, Number, Quantized, dispatch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Weights {
@@ -30,7 +29,7 @@ impl<'a> Filter<'a> {
     /// Every method takes the bias rounded to a float, so that they all give the same bits.
     pub(super) fn bias_as_floats(&self, isa: Isa, to: &mut [f32]) {
         let Some((number, bias)) = self.bias else { return to.fill(0.0) };
-        Coding::plain(number).decode(isa, bias, to);
+        Quantized::plain(number).decode(isa, bias, to);
         if number == Number::I32 {
             scale_and_limit(isa, 1.0, MOST_BIAS, to);
         }
@@ -63,7 +62,7 @@ impl<'a> Filter<'a> {
     /// Byte weights less their zero point, times `scales` if there are any.
     pub(super) fn weights_as_floats(&self, isa: Isa, scales: Option<&[f32]>, to: &mut [f32]) {
         let number = if self.kind == Weights::I8 { Number::I8 } else { Number::U8 };
-        Coding { number, scale: 1.0, zero_point: self.zero_point().into() }.decode(isa, self.weights, to);
+        Quantized { number, scale: 1.0, zero_point: self.zero_point().into() }.decode(isa, self.weights, to);
         let Some(scales) = scales else { return };
         for tap in to.chunks_exact_mut(scales.len()) {
             tap.iter_mut().zip(scales).for_each(|(weight, scale)| *weight *= scale);

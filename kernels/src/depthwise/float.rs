@@ -9,15 +9,15 @@ use std::ops::Range;
 use std::slice;
 
 use super::Phase;
+use crate::arch::TUNING;
 use crate::post::{Clamp, Curve};
 use crate::reduce::lanes::update;
 use crate::simd::{Simd, is_portable, opaque_pointer, unrolled};
 use crate::window::{Axis, Window, overlapping};
 use crate::{Isa, dispatch};
 
-/// The pixels of a tile whose columns lie far apart. AVX2 reads half a cache line of each at a time, and
-/// fewer columns are likelier to be cached still for the other half.
-const FEW: usize = if cfg!(target_arch = "x86_64") { 4 } else { 8 };
+/// The pixels of a tile whose columns lie far apart.
+const FEW: usize = TUNING.scattered_tile_pixels;
 /// In place of a tile's number of taps across.
 const ANY: usize = 0;
 
@@ -267,7 +267,7 @@ impl<S: Simd, const PIXELS: usize> Sums<S, PIXELS> {
 }
 
 /// Applies a curve to pixels while they are in cache.
-pub(super) fn bend(isa: Isa, curve: Curve, channels: usize, pixels: &mut [f32]) {
+pub(super) fn apply_curve(isa: Isa, curve: Curve, channels: usize, pixels: &mut [f32]) {
     let run = match curve {
         Curve::None => return,
         Curve::Prelu(_) => channels,

@@ -1,14 +1,14 @@
 //! Depthwise convolution: each channel has a filter of its own.
 //!
-//! Floats run in [`float`] tiles, and the usual 8-bit layers in [`bytes`] walks. Small or scattered windows
+//! Floats run in [`float`] tiles, and the usual 8-bit layers in [`sliding`] windows. Small or scattered windows
 //! are taken [`direct`]ly, and all others are [`widened`] to floats a few rows at a time. Nothing is packed ahead of time: a filter is so small that
 //! [`Plan::layer`] converts it into scratch for each run.
 
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-mod bytes;
 mod direct;
 mod filter;
 mod float;
+#[allow(dead_code, reason = "not every architecture has them")]
+pub(crate) mod sliding;
 #[cfg(test)]
 mod tests;
 mod widened;
@@ -17,11 +17,12 @@ use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 pub use filter::{Filter, Weights};
+use sliding::SlidingWindow;
 
+use crate::parts::Part;
 use crate::post::{Clamp, Curve, Requantize};
-use crate::reduce::Number;
 use crate::window::{Axis, Window};
-use crate::{Cpu, Isa};
+use crate::{Cpu, Isa, NoKernel, Number};
 
 /// The vector operations between two looks at whether the invoke was cancelled.
 const LONG_WORK: usize = 1 << 24;
@@ -42,14 +43,13 @@ pub struct Plan {
 enum Method {
     Float,
     Direct,
-    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-    Bytes(bytes::Kernel),
+    Sliding(SlidingWindow),
     Widened,
 }
 
 /// What becomes of the sums.
 #[derive(Clone, Copy)]
-pub enum Finish<'a> {
+pub enum Epilogue<'a> {
     Float(Clamp, Curve<'a>),
     Quantized(Rescale),
 }
@@ -70,24 +70,32 @@ pub struct Layer<'a> {
     weights: &'a [f32],
     bias: &'a [f32],
     scales: &'a [f32],
-    finish: Finish<'a>,
+    epilogue: Epilogue<'a>,
 }
 
 impl Plan {
     /// `number` is `F32`, `I8`, `U8` or `I16`. Each input channel feeds `multiplier` output channels.
-    pub fn new(isa: Isa, number: Number, window: &Window, multiplier: usize) -> Self {
+    pub fn new(isa: Isa, number: Number, window: &Window, multiplier: usize) -> Result<Self, NoKernel> {
+        let part = match number {
+            Number::F32 => Part::DepthwiseF32,
+            Number::I8 => Part::DepthwiseInt8,
+            Number::U8 => Part::DepthwiseUint8,
+            Number::I16 => Part::DepthwiseInt16,
+            _ => return Err(NoKernel::ForTypes),
+        };
+        part.require()?;
+        let sliding = SlidingWindow::find(isa.for_rows_of(window.channels), number, window);
         let channels = window.channels * multiplier;
         let isa = isa.for_rows_of(channels);
         let method = match number {
             _ if multiplier > 1 => Method::Widened,
             Number::F32 if direct::suits_floats(isa, window) => Method::Direct,
             Number::F32 => Method::Float,
-            #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-            _ if let Some(kernel) = bytes::Kernel::find(isa, number, window) => Method::Bytes(kernel),
+            _ if let Some(kernel) = sliding => Method::Sliding(kernel),
             _ if direct::suits_integers(isa, window) => Method::Direct,
             _ => Method::Widened,
         };
-        Self { isa, method, number, taps: window.taps(), channels }
+        Ok(Self { isa, method, number, taps: window.taps(), channels })
     }
 
     pub fn name(&self) -> &'static str {
@@ -95,8 +103,7 @@ impl Plan {
             Method::Float => "tiles",
             Method::Direct => "direct",
             Method::Widened => "widened tiles",
-            #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-            Method::Bytes(_) => "sliding window",
+            Method::Sliding(_) => "sliding window",
         }
     }
 
@@ -114,34 +121,32 @@ impl Plan {
         match self.method {
             Method::Float | Method::Direct => 0,
             Method::Widened => widened::scratch(window, self.channels),
-            #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-            Method::Bytes(_) => window.x.input.saturating_mul(window.channels).div_ceil(4),
+            Method::Sliding(_) => window.x.input.saturating_mul(window.channels).div_ceil(4),
         }
     }
 
     /// Converts into `room` what cannot be read where it is.
-    pub fn layer<'a>(&self, filter: Filter<'a>, finish: Finish<'a>, room: &'a mut [f32]) -> Layer<'a> {
+    pub fn layer<'a>(&self, filter: Filter<'a>, epilogue: Epilogue<'a>, room: &'a mut [f32]) -> Layer<'a> {
         let (bias, room) = room.split_at_mut(self.channels);
         filter.bias_as_floats(self.isa, bias);
         if filter.kind == Weights::F32 {
-            return Layer { plan: *self, weights: cast_slice(filter.weights), bias, scales: &[], finish };
+            return Layer { plan: *self, weights: cast_slice(filter.weights), bias, scales: &[], epilogue };
         }
         let (scales, room) = room.split_at_mut(self.channels);
         let (unpacked, room) = room.split_at_mut((self.taps * self.channels).div_ceil(4));
         let filter = filter.as_bytes(&mut cast_slice_mut(unpacked)[..self.taps * self.channels]);
-        let ratio = if let Finish::Quantized(rescale) = finish { rescale.ratio } else { 1.0 };
+        let ratio = if let Epilogue::Quantized(rescale) = epilogue { rescale.ratio } else { 1.0 };
         filter.scales_times(self.isa, ratio, scales);
-        match (self.method, finish) {
-            #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-            (Method::Bytes(kernel), Finish::Quantized(rescale)) => {
+        match (self.method, epilogue) {
+            (Method::Sliding(kernel), Epilogue::Quantized(rescale)) => {
                 (kernel.pack)(self.isa, &filter, bias, rescale.input_zero_point, cast_slice_mut(room));
             }
             _ => {
-                let real = matches!(finish, Finish::Float(..)).then_some(&*scales);
+                let real = matches!(epilogue, Epilogue::Float(..)).then_some(&*scales);
                 filter.weights_as_floats(self.isa, real, &mut room[..self.taps * self.channels]);
             }
         }
-        Layer { plan: *self, weights: room, bias, scales, finish }
+        Layer { plan: *self, weights: room, bias, scales, epilogue }
     }
 }
 
@@ -173,8 +178,9 @@ impl Layer<'_> {
 
     /// Fills `output` with the pixels from `first` on.
     fn pixels(&self, window: &Window, first: usize, input: &[u8], output: &mut [u8], scratch: &mut [f32]) {
-        match (self.plan.method, self.finish) {
-            (Method::Float, Finish::Float(clamp, curve)) => {
+        match (self.plan.method, self.epilogue) {
+            (Method::Float, Epilogue::Float(clamp, curve)) => {
+                Part::DepthwiseF32.assert_built();
                 let input = if input.is_empty() { &[] } else { cast_slice(input) };
                 window.for_each_span(
                     first,
@@ -187,13 +193,20 @@ impl Layer<'_> {
                             columns,
                             to,
                         );
-                        float::bend(self.plan.isa, curve, self.plan.channels, to);
+                        float::apply_curve(self.plan.isa, curve, self.plan.channels, to);
                     },
                 );
             }
-            #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-            (Method::Bytes(kernel), Finish::Quantized(rescale)) => {
-                bytes::pixels(self, (kernel, rescale), window, first, input, output, cast_slice_mut(scratch));
+            (Method::Sliding(kernel), Epilogue::Quantized(rescale)) => {
+                sliding::pixels(
+                    self,
+                    (kernel, rescale),
+                    window,
+                    first,
+                    input,
+                    output,
+                    cast_slice_mut(scratch),
+                );
             }
             (Method::Direct, _) => direct::pixels(self, window, first, input, output),
             _ => widened::rows(self, window, first / window.x.output, input, output, scratch),

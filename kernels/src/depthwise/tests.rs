@@ -1,11 +1,10 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::{Filter, Finish, Plan, Rescale, Weights};
-use crate::Cpu;
+use super::{Epilogue, Filter, Plan, Rescale, Weights};
 use crate::post::{Clamp, Curve, Requantize};
-use crate::reduce::Number;
 use crate::testing::{Random, assert_close, cpus, windows};
 use crate::window::{Axis, Window};
+use crate::{Cpu, Number};
 
 /// The plain twin: each output's sum of products.
 fn sums(window: &Window, multiplier: usize, input: &[f64], weights: &[f64]) -> Vec<f64> {
@@ -27,7 +26,7 @@ fn input_len(window: &Window) -> usize {
     window.batch * window.y.input * window.x.input * window.channels
 }
 
-fn run(cpu: &Cpu, plan: Plan, window: &Window, layer: (Filter, Finish), input: &[u8], output: &mut [u8]) {
+fn run(cpu: &Cpu, plan: Plan, window: &Window, layer: (Filter, Epilogue), input: &[u8], output: &mut [u8]) {
     let mut room = vec![f32::NAN; plan.room(layer.0.kind)];
     let mut scratch = vec![f32::NAN; plan.scratch(window) * cpu.threads()];
     plan.layer(layer.0, layer.1, &mut room).run(cpu, window, input, output, &mut scratch);
@@ -46,21 +45,21 @@ fn floats_match_their_twin() {
         let [input, weights, bias, slopes] =
             [input_len(&window), window.taps() * wide, wide, wide].map(|count| random.floats(count));
         let doubles = |values: &[f32]| values.iter().map(|&x| x.into()).collect::<Vec<f64>>();
-        let finish = |(index, sum): (usize, f64)| match (sum as f32 + bias[index % wide]).clamp(-1.5, 2.0) {
+        let epilogue = |(index, sum): (usize, f64)| match (sum as f32 + bias[index % wide]).clamp(-1.5, 2.0) {
             x if x < 0.0 => x * slopes[index % wide],
             x => x,
         };
         let want: Vec<_> = sums(&window, multiplier, &doubles(&input), &doubles(&weights))
             .into_iter()
             .enumerate()
-            .map(finish)
+            .map(epilogue)
             .collect();
         let bias = Some((Number::F32, cast_slice(&bias)));
         let filter = Filter { kind: Weights::F32, weights: cast_slice(&weights), scales: &[], bias };
-        let layer = (filter, Finish::Float(Clamp { low: -1.5, high: 2.0 }, Curve::Prelu(&slopes)));
+        let layer = (filter, Epilogue::Float(Clamp { low: -1.5, high: 2.0 }, Curve::Prelu(&slopes)));
         for cpu in &cpus {
             let (plan, mut got) =
-                (Plan::new(cpu.isa, Number::F32, &window, multiplier), vec![9.0; want.len()]);
+                (Plan::new(cpu.isa, Number::F32, &window, multiplier).unwrap(), vec![9.0; want.len()]);
             run(cpu, plan, &window, layer, cast_slice(&input), cast_slice_mut(&mut got));
             assert_close(&got, &want, 1e-5, (window, multiplier, cpu.isa));
         }
@@ -94,15 +93,16 @@ fn bytes_match_their_twin_exactly() {
             &less(&input, input_zero_point),
             &less(&weights, if signed { 0 } else { 120 }),
         );
-        let finish = |(index, sum): (usize, f64)| {
+        let epilogue = |(index, sum): (usize, f64)| {
             rule.scalar((sum as f32 + bias[index % wide] as f32) * (scales[index % wide] * 0.5)) as u8
         };
-        let want: Vec<_> = sums.into_iter().enumerate().map(finish).collect();
+        let want: Vec<_> = sums.into_iter().enumerate().map(epilogue).collect();
         let filter =
             Filter { kind, weights: &weights, scales: &scales, bias: Some((Number::I32, cast_slice(&bias))) };
-        let layer = (filter, Finish::Quantized(Rescale { input_zero_point, ratio: 0.5, rule }));
+        let layer = (filter, Epilogue::Quantized(Rescale { input_zero_point, ratio: 0.5, rule }));
         for cpu in &cpus {
-            let (plan, mut got) = (Plan::new(cpu.isa, number, &window, multiplier), vec![9; want.len()]);
+            let (plan, mut got) =
+                (Plan::new(cpu.isa, number, &window, multiplier).unwrap(), vec![9; want.len()]);
             run(cpu, plan, &window, layer, &input, &mut got);
             assert!(got == want, "{window:?} x {multiplier}, {number:?}, {:?}", cpu.isa);
         }
@@ -118,7 +118,7 @@ fn sixteen_bits_are_the_same_on_every_cpu_and_in_bands() {
     let (input, weights) = (random.ints::<i16>(input_len(&window)), random.ints::<i8>(25 * 35));
     let rule = Requantize::new(0, -32768, 32767);
     let filter = Filter { kind: Weights::I8, weights: cast_slice(&weights), scales: &[1e-3], bias: None };
-    let finish = Finish::Quantized(Rescale { input_zero_point: 0, ratio: 1.0, rule });
+    let epilogue = Epilogue::Quantized(Rescale { input_zero_point: 0, ratio: 1.0, rule });
     let doubles = (
         input.iter().map(|&x| x.into()).collect::<Vec<_>>(),
         weights.iter().map(|&x| x.into()).collect::<Vec<_>>(),
@@ -127,8 +127,9 @@ fn sixteen_bits_are_the_same_on_every_cpu_and_in_bands() {
 
     let mut results = Vec::new();
     for cpu in cpus() {
-        let (plan, mut whole) = (Plan::new(cpu.isa, Number::I16, &window, 1), vec![0i16; want.len()]);
-        run(&cpu, plan, &window, (filter, finish), cast_slice(&input), cast_slice_mut(&mut whole));
+        let (plan, mut whole) =
+            (Plan::new(cpu.isa, Number::I16, &window, 1).unwrap(), vec![0i16; want.len()]);
+        run(&cpu, plan, &window, (filter, epilogue), cast_slice(&input), cast_slice_mut(&mut whole));
         assert!(
             whole
                 .iter()
@@ -141,7 +142,12 @@ fn sixteen_bits_are_the_same_on_every_cpu_and_in_bands() {
         let (mut room, mut scratch) = (vec![0.0; plan.room(Weights::I8)], vec![0.0; plan.scratch(&window)]);
         let mut rows = vec![0i16; 4 * 20 * 35];
         let from = cast_slice(&input[18 * 40 * 35..29 * 40 * 35]);
-        plan.layer(filter, finish, &mut room).run_here(&band, from, cast_slice_mut(&mut rows), &mut scratch);
+        plan.layer(filter, epilogue, &mut room).run_here(
+            &band,
+            from,
+            cast_slice_mut(&mut rows),
+            &mut scratch,
+        );
         assert!(whole[10 * 20 * 35..].starts_with(&rows));
         results.push(whole);
     }

@@ -5,13 +5,12 @@
 
 use bytemuck::cast_slice_mut;
 
-use super::{Finish, Layer, float};
+use super::{Epilogue, Layer, float};
 use crate::post::Clamp;
-use crate::reduce::Coding;
 use crate::reduce::lanes::update;
 use crate::simd::Simd;
 use crate::window::{Axis, Window};
-use crate::{Isa, dispatch};
+use crate::{Isa, Quantized, dispatch};
 
 /// The floats that a band should hold, if its windows are not taller.
 const BAND: usize = 1 << 14;
@@ -44,8 +43,9 @@ pub(super) fn rows(
     let [band, narrow, sums, zeros] =
         parts(window, channels).map(|len| scratch.split_off_mut(..len).expect("the plan's scratch"));
     zeros.fill(0.0);
-    let zero_point = if let Finish::Quantized(rescale) = layer.finish { rescale.input_zero_point } else { 0 };
-    let coding = Coding { number, scale: 1.0, zero_point: zero_point.into() };
+    let zero_point =
+        if let Epilogue::Quantized(rescale) = layer.epilogue { rescale.input_zero_point } else { 0 };
+    let quantized = Quantized::unscaled(number, zero_point);
     let (stored_row, wide_row) =
         (window.x.input * window.channels * number.width(), window.x.input * channels);
     let (most_rows, mut held) = (band_rows(window, channels), None);
@@ -65,7 +65,7 @@ pub(super) fn rows(
         if held.replace((image, band_top)) != Some((image, band_top)) {
             for offset in 0..band_height {
                 let from = &input[(image * y.input + band_top + offset) * stored_row..][..stored_row];
-                widen(isa, coding, from, narrow, &mut band[offset * wide_row..][..wide_row]);
+                widen(isa, quantized, from, narrow, &mut band[offset * wide_row..][..wide_row]);
             }
         }
 
@@ -77,29 +77,28 @@ pub(super) fn rows(
             let row = float::Row::new(&view, &band[skipped * wide_row..], 0, layer.weights, bias, clamp);
             row.run(isa, 0..window.x.output, to);
         };
-        match layer.finish {
-            Finish::Float(clamp, curve) => {
+        match layer.epilogue {
+            Epilogue::Float(clamp, curve) => {
                 sum(layer.bias, clamp, cast_slice_mut(to));
-                float::bend(isa, curve, channels, cast_slice_mut(to));
+                float::apply_curve(isa, curve, channels, cast_slice_mut(to));
             }
-            Finish::Quantized(rescale) => {
+            Epilogue::Quantized(rescale) => {
                 sum(zeros, Clamp::NONE, sums);
                 dispatch!(isa, |s| to_steps(s, layer, rescale.rule.clamp, sums));
-                Coding { number, scale: 1.0, zero_point: rescale.rule.zero_point.into() }
-                    .encode(isa, sums, to);
+                Quantized::unscaled(number, rescale.rule.zero_point).encode(isa, sums, to);
             }
         }
     }
 }
 
 /// Decodes a row, and repeats each value until it fills `to`.
-fn widen(isa: Isa, coding: Coding, from: &[u8], narrow: &mut [f32], to: &mut [f32]) {
-    let count = from.len() / coding.number.width();
+fn widen(isa: Isa, quantized: Quantized, from: &[u8], narrow: &mut [f32], to: &mut [f32]) {
+    let count = from.len() / quantized.number.width();
     if count == to.len() {
-        return coding.decode(isa, from, to);
+        return quantized.decode(isa, from, to);
     }
     let (narrow, repeats) = (&mut narrow[..count], to.len() / count);
-    coding.decode(isa, from, narrow);
+    quantized.decode(isa, from, narrow);
     dispatch!(isa, |s| repeat(s, narrow, repeats, to));
 }
 

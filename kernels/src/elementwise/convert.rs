@@ -3,12 +3,11 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use half::{bf16, f16};
 
-use super::Number;
 use super::plain::{Loop, plain};
 use crate::post::Requantize;
 use crate::reduce::lanes::{in_pieces, inlined};
 use crate::simd::Simd;
-use crate::{Isa, dispatch};
+use crate::{Isa, Number, dispatch};
 
 /// From `i8`, `u8` or `i16` to `f32`.
 pub(super) fn dequantize(isa: Isa, number: Number, scale: f32, zero_point: i32, from: &[u8], to: &mut [u8]) {

@@ -3,6 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{Binary, Operand, Unary};
+use crate::parts::Part;
 use crate::post::Clamp;
 use crate::simd::{MOST_LANES, Simd};
 use crate::{Isa, dispatch, math};
@@ -89,6 +90,7 @@ pub(super) fn sum_or_product(isa: Isa, function: Binary, a: &[u8], b: &[u8], out
             *out = function(x, y);
         }
     }
+    Part::BinaryF32.assert_built();
     let (a, b, out) = (cast_slice(a), cast_slice(b), cast_slice_mut(out));
     dispatch!(isa, |_s| match function {
         Binary::Add => fill(a, b, out, |x, y| x + y),
@@ -130,6 +132,7 @@ pub(super) fn unary(isa: Isa, function: Unary, a: Operand, out: &mut [u8]) {
     fn whole(isa: Isa, function: Unary, a: Operand, out: &mut [u8]) {
         dispatch!(isa, |s| unary_on(s, function, a, out));
     }
+    Part::UnaryF32.assert_built();
     let start = out.len() & !(4 * isa.lanes() - 1);
     let (out, rest) = out.split_at_mut(start);
     whole(isa, function, a, out);
@@ -225,6 +228,7 @@ pub(super) fn binary_cost(function: Binary) -> Option<usize> {
 
 /// Its results are the same on every CPU.
 pub(super) fn binary(isa: Isa, function: Binary, clamp: Clamp, operands: [Operand; 2], out: &mut [u8]) {
+    Part::BinaryF32.assert_built();
     dispatch!(isa, |s| {
         // A copy that the stores cannot alias stays in registers.
         let clamp = Clamp { ..clamp };

@@ -6,10 +6,11 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::plain::{self, Loop};
 use super::words::Words;
-use super::{Binary, MOST_INPUTS, Number, Operand, Unary, bytes, convert, float};
-use crate::Isa;
+use super::{Binary, MOST_INPUTS, Operand, Unary, bytes, convert, float};
+use crate::parts::Part;
 use crate::post::{Clamp, Requantize};
-use crate::reduce::{narrow_to_halves, widen_halves};
+use crate::quantized::{narrow_to_halves, widen_halves};
+use crate::{Isa, Number};
 
 #[derive(Clone)]
 pub(super) enum Kernel {
@@ -87,7 +88,10 @@ impl Kernel {
             Self::Plain(run) => run(&operands.map(Option::unwrap_or_default), out),
             Self::Unary(function) => float::unary(isa, function, a, out),
             Self::Reproducible(function) => float::unary(Isa::PORTABLE, function, a, out),
-            Self::Exact(function) => plain::map(from, out, |x: f64| function.of(x)),
+            Self::Exact(function) => {
+                Part::ScalarFloats.assert_built();
+                plain::map(from, out, |x: f64| function.of(x));
+            }
             Self::Binary(function @ (Binary::Add | Binary::Mul), Clamp::NONE)
                 if let (Some(a), Some(b)) = (a, b) =>
             {

@@ -4,7 +4,7 @@
 //! whole tensors on all threads.
 
 mod broadcast;
-mod bytes;
+pub(crate) mod bytes;
 mod convert;
 mod float;
 mod format;
@@ -19,7 +19,7 @@ mod tests;
 mod words;
 
 pub use broadcast::Broadcast;
-pub use format::{Format, Number};
+pub use format::Format;
 pub use function::{Binary, Unary};
 pub use packed::{pack, unpack};
 pub use row::Row;

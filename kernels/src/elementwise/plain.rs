@@ -2,7 +2,8 @@
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut, try_cast_slice, try_cast_slice_mut};
 
-use super::{Binary, MOST_INPUTS, Number, Unary};
+use super::{Binary, MOST_INPUTS, Unary};
+use crate::Number;
 
 /// Fills the output from operands of as many elements.
 pub(super) type Loop = fn(&[&[u8]; MOST_INPUTS], &mut [u8]);
@@ -157,8 +158,20 @@ macro_rules! integers {
 
 integers!(i32, i64, u64);
 
-/// The loop for two operands of one type. `f32` has only those that lack a vector form.
-pub(super) fn binary(function: Binary, number: Number) -> Option<Loop> {
+/// The loop for two bools or integers of one type.
+pub(super) fn integer_binary(function: Binary, number: Number) -> Option<Loop> {
+    Some(match (number, function) {
+        (Number::Bool, Binary::And) => plain!(|x, y: u8| u8::from((x != 0) & (y != 0))),
+        (Number::Bool, Binary::Or) => plain!(|x, y: u8| u8::from(x | y != 0)),
+        (Number::I32, _) => i32::binary(function)?,
+        (Number::I64, _) => i64::binary(function)?,
+        (Number::U64, _) => u64::binary(function)?,
+        _ => return None,
+    })
+}
+
+/// The loop for two floats of one type. `f32` has only those that lack a vector form.
+pub(super) fn float_binary(function: Binary, number: Number) -> Option<Loop> {
     use Binary::*;
     macro_rules! float {
         ($type:ty) => {
@@ -185,11 +198,6 @@ pub(super) fn binary(function: Binary, number: Number) -> Option<Loop> {
         };
     }
     Some(match (number, function) {
-        (Number::Bool, And) => plain!(|x, y: u8| u8::from((x != 0) & (y != 0))),
-        (Number::Bool, Or) => plain!(|x, y: u8| u8::from(x | y != 0)),
-        (Number::I32, _) => i32::binary(function)?,
-        (Number::I64, _) => i64::binary(function)?,
-        (Number::U64, _) => u64::binary(function)?,
         (Number::F32, _) => float!(f32),
         (Number::F64, Add) => plain!(|x, y: f64| x + y),
         (Number::F64, Sub) => plain!(|x, y: f64| x - y),

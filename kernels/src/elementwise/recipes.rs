@@ -1,49 +1,54 @@
-//! Which kernels make up each function for each type. A constructor gives `None` where there are none.
+//! Which kernels make up each function for each type.
 
 use std::sync::Arc;
 
 use super::kernel::Kernel;
 use super::row::{Source, Term};
 use super::words::Words;
-use super::{Binary, Format, Number, Row, Unary, bytes, convert, float, plain};
-use crate::Isa;
+use super::{Binary, Format, Row, Unary, bytes, convert, float, plain};
+use crate::parts::Part;
 use crate::post::{Clamp, Requantize};
+use crate::{Isa, NoKernel, Number, Quantized};
 
 impl Row {
     /// Keeps the value as well as `to` can: plain types convert as `as` does, and quantized ones
     /// round and saturate. A complex number gives its real part.
-    pub fn convert(from: Format, to: Format) -> Option<Self> {
+    pub fn convert(from: Format, to: Format) -> Result<Self, NoKernel> {
         let value =
             if from == to { Value::input(0, from.number()) } else { Value::read(0, from)?.write(to)? };
-        Some(value.finish(from, to))
+        Ok(value.finish(from, to))
     }
 
-    pub fn unary(function: Unary, from: Format, to: Format) -> Option<Self> {
+    pub fn unary(function: Unary, from: Format, to: Format) -> Result<Self, NoKernel> {
         let (Format::Plain(number), Format::Plain(_)) = (from, to) else {
             let value = Value::read(0, from)?;
             let value = match function {
                 Unary::Clamp(clamp) => value.write_within(to, clamp),
                 _ => value.unary(function, Kernel::Reproducible)?.write(to),
             };
-            return Some(value?.finish(from, to));
+            return Ok(value?.finish(from, to));
         };
         let working = if number == Number::Bool { number } else { number.working() };
-        Some(Value::input(0, number).cast(working)?.unary(function, Kernel::Unary)?.write(to)?.row())
+        Ok(Value::input(0, number).cast(working)?.unary(function, Kernel::Unary)?.write(to)?.row())
     }
 
     /// `clamp` bounds the real value of the result.
-    pub fn binary(function: Binary, clamp: Clamp, from: [Format; 2], to: Format) -> Option<Self> {
+    pub fn binary(function: Binary, clamp: Clamp, from: [Format; 2], to: Format) -> Result<Self, NoKernel> {
         let raw = || [0, 1].map(|index| Value::input(index, from[index].number()));
-        let words = Words::new(function, clamp, from, to).map(Kernel::Words);
-        if let Some(kernel) = words.or_else(|| bytes::binary(function, clamp, from, to)) {
-            return Some(Value::apply(kernel, raw(), to.number()).row());
+        if let Some(words) = Words::new(function, clamp, from, to) {
+            Part::BinaryInt16.require()?;
+            return Ok(Value::apply(Kernel::Words(words), raw(), to.number()).row());
+        }
+        if let Some(kernel) = bytes::binary(function, clamp, from, to) {
+            Part::BinaryInt8.require()?;
+            return Ok(Value::apply(kernel, raw(), to.number()).row());
         }
         if from == [Number::Bool.into(); 2] && matches!(function, Binary::And | Binary::Or) {
-            return Some(Value::binary(function, Clamp::NONE, raw())?.write(to)?.row());
+            return Ok(Value::binary(function, Clamp::NONE, raw())?.write(to)?.row());
         }
         let working = from[0].working();
         let operands = [Value::read(0, from[0])?.cast(working)?, Value::read(1, from[1])?.cast(working)?];
-        Some(Value::binary(function, clamp, operands)?.write(to)?.row())
+        Ok(Value::binary(function, clamp, operands)?.write(to)?.row())
     }
 
     /// `a * b + c` in `f32`.
@@ -53,33 +58,35 @@ impl Row {
     }
 
     /// The second input where the first, a bool, is true, else the third.
-    pub fn select(number: Number) -> Option<Self> {
+    pub fn select(number: Number) -> Result<Self, NoKernel> {
+        Part::Select.require()?;
+        let choose = plain::select(number.width()).ok_or(NoKernel::ForTypes)?;
         let operands = [Value::input(0, Number::Bool), Value::input(1, number), Value::input(2, number)];
-        Some(Value::apply(Kernel::Plain(plain::select(number.width())?), operands, number).row())
+        Ok(Value::apply(Kernel::Plain(choose), operands, number).row())
     }
 
     /// The second input, kept between the first and the third.
-    pub fn clamp(from: [Format; 3], to: Format) -> Option<Self> {
+    pub fn clamp(from: [Format; 3], to: Format) -> Result<Self, NoKernel> {
         let read = |index: usize| Value::read(index, from[index])?.cast(to.working());
         let raised = Value::binary(Binary::Max, Clamp::NONE, [read(1)?, read(0)?])?;
-        Some(Value::binary(Binary::Min, Clamp::NONE, [raised, read(2)?])?.write(to)?.row())
+        Ok(Value::binary(Binary::Min, Clamp::NONE, [raised, read(2)?])?.write(to)?.row())
     }
 
     /// Quantized values to `f32`. The other two inputs are each one's scale and zero point, as `f32`.
-    pub fn dequantize_each(from: Number) -> Option<Self> {
+    pub fn dequantize_each(from: Number) -> Result<Self, NoKernel> {
         let [scale, zero_point] = [1, 2].map(|index| Value::input(index, Number::F32));
         let value = Value::input(0, from).cast(Number::F32)?;
         let steps = Value::binary(Binary::Sub, Clamp::NONE, [value, zero_point])?;
-        Some(Value::binary(Binary::Mul, Clamp::NONE, [steps, scale])?.row())
+        Ok(Value::binary(Binary::Mul, Clamp::NONE, [steps, scale])?.row())
     }
 
     /// The inverse of [`Row::dequantize_each`].
-    pub fn quantize_each(to: Number) -> Option<Self> {
+    pub fn quantize_each(to: Number) -> Result<Self, NoKernel> {
         let [value, scale, zero_point] = [0, 1, 2].map(|index| Value::input(index, Number::F32));
         let steps =
             Value::binary(Binary::Div, Clamp::NONE, [value, scale])?.unary(Unary::Round, Kernel::Unary)?;
         let stored = Value::binary(Binary::Add, Clamp::NONE, [steps, zero_point])?;
-        Some(stored.write(Format::Quantized { number: to, scale: 1.0, zero_point: 0 })?.row())
+        Ok(stored.write(Format::Quantized(Quantized { number: to, scale: 1.0, zero_point: 0 }))?.row())
     }
 
     /// From a byte to the entry at that index.
@@ -119,7 +126,7 @@ impl Value {
 
     /// The row of a function of one input: a table, if it maps quantized bytes to bytes.
     fn finish(self, from: Format, to: Format) -> Row {
-        let (row, quantized) = (self.row(), matches!(from, Format::Quantized { .. }));
+        let (row, quantized) = (self.row(), matches!(from, Format::Quantized(_)));
         let copies = matches!(row.root.source, Source::Kernel(Kernel::Copy, _));
         if copies || !quantized || from.number().width() != 1 || to.number().width() != 1 {
             return row;
@@ -130,88 +137,104 @@ impl Value {
     }
 
     /// An input's real values.
-    fn read(index: usize, format: Format) -> Option<Self> {
+    fn read(index: usize, format: Format) -> Result<Self, NoKernel> {
         let input = Self::input(index, format.number());
-        let Format::Quantized { number, scale, zero_point } = format else { return Some(input) };
-        number.limits()?;
+        let Format::Quantized(Quantized { number, scale, zero_point }) = format else { return Ok(input) };
+        number.limits().ok_or(NoKernel::ForTypes)?;
         let kernel = match number {
             Number::I32 => Kernel::DequantizeWide { scale: scale.into(), zero_point: zero_point.into() },
             _ => Kernel::Dequantize { number, scale, zero_point },
         };
-        Some(input.then(kernel, format.working()))
+        Ok(input.then(kernel, format.working()))
     }
 
-    fn write(self, format: Format) -> Option<Self> {
+    fn write(self, format: Format) -> Result<Self, NoKernel> {
         self.write_within(format, Clamp::NONE)
     }
 
-    fn write_within(self, format: Format, clamp: Clamp) -> Option<Self> {
-        let Format::Quantized { number, scale, zero_point } = format else {
+    fn write_within(self, format: Format, clamp: Clamp) -> Result<Self, NoKernel> {
+        let Format::Quantized(Quantized { number, scale, zero_point }) = format else {
             return self.within(clamp)?.cast(format.number());
         };
         let value = self.cast(format.working())?;
-        Some(if number == Number::I32 {
+        Ok(if number == Number::I32 {
             let kernel = Kernel::QuantizeWide { scale: scale.into(), zero_point: zero_point.into() };
             value.within(clamp)?.then(kernel, number)
         } else {
-            let rule = requantize(format, clamp)?;
+            let rule = requantize(format, clamp).ok_or(NoKernel::ForTypes)?;
             value.then(Kernel::Quantize { per_unit: 1.0 / scale, rule }, number)
         })
     }
 
-    fn cast(self, to: Number) -> Option<Self> {
+    fn cast(self, to: Number) -> Result<Self, NoKernel> {
         use Number::*;
         let from = self.number;
         let between = match (from, to) {
-            _ if from == to => return Some(self),
-            (F16, F32) => return Some(self.then(Kernel::FromHalf, to)),
-            (F32, F16) => return Some(self.then(Kernel::ToHalf, to)),
+            _ if from == to => return Ok(self),
+            (F16, F32) => return Ok(self.then(Kernel::FromHalf, to)),
+            (F32, F16) => return Ok(self.then(Kernel::ToHalf, to)),
             (I8 | U8 | I16, F32) => {
-                return Some(self.then(Kernel::Dequantize { number: from, scale: 1.0, zero_point: 0 }, to));
+                return Ok(self.then(Kernel::Dequantize { number: from, scale: 1.0, zero_point: 0 }, to));
             }
-            _ if let Some(run) = convert::cast(from, to) => return Some(self.then(Kernel::Plain(run), to)),
+            _ if let Some(run) = Part::Casts.require().map(|()| convert::cast(from, to))? => {
+                return Ok(self.then(Kernel::Plain(run), to));
+            }
             _ if from.working() != from => from.working(),
             (Complex64, _) | (_, F8E4M3 | F8E5M2 | F16 | Bf16 | Complex64) => F32,
             (Complex128, _) | (_, Complex128) => F64,
-            _ => return None,
+            _ => return Err(NoKernel::ForTypes),
         };
         self.cast(between)?.cast(to)
     }
 
-    fn within(self, clamp: Clamp) -> Option<Self> {
-        if clamp == Clamp::NONE { Some(self) } else { self.unary(Unary::Clamp(clamp), Kernel::Unary) }
+    fn within(self, clamp: Clamp) -> Result<Self, NoKernel> {
+        if clamp == Clamp::NONE { Ok(self) } else { self.unary(Unary::Clamp(clamp), Kernel::Unary) }
     }
 
-    fn unary(self, function: Unary, vector: fn(Unary) -> Kernel) -> Option<Self> {
+    fn unary(self, function: Unary, vector: fn(Unary) -> Kernel) -> Result<Self, NoKernel> {
         match (self.number, function) {
             (Number::F32, _) if float::unary_cost(function).is_some() => {
-                Some(self.then(vector(function), Number::F32))
+                Part::UnaryF32.require()?;
+                Ok(self.then(vector(function), Number::F32))
             }
-            (Number::F32 | Number::F64, Unary::Not) => None,
+            (Number::F32 | Number::F64, Unary::Not) => Err(NoKernel::ForTypes),
             (Number::F32 | Number::F64, _) => {
-                Some(self.cast(Number::F64)?.then(Kernel::Exact(function), Number::F64))
+                Part::ScalarFloats.require()?;
+                Ok(self.cast(Number::F64)?.then(Kernel::Exact(function), Number::F64))
             }
             (Number::I32 | Number::I64, Unary::Clamp(clamp)) => {
-                Some(self.cast(Number::I64)?.then(Kernel::ClampInteger(clamp), Number::I64))
+                Ok(self.cast(Number::I64)?.then(Kernel::ClampInteger(clamp), Number::I64))
             }
-            (number, _) => Some(self.then(Kernel::Plain(plain::unary(function, number)?), number)),
+            (number, _) => {
+                Part::ScalarIntegers.require()?;
+                let run = plain::unary(function, number).ok_or(NoKernel::ForTypes)?;
+                Ok(self.then(Kernel::Plain(run), number))
+            }
         }
     }
 
     /// The operands have one type.
-    fn binary(function: Binary, clamp: Clamp, operands: [Self; 2]) -> Option<Self> {
+    fn binary(function: Binary, clamp: Clamp, operands: [Self; 2]) -> Result<Self, NoKernel> {
         let number = operands[0].number;
         if number == Number::F32 && float::binary_cost(function).is_some() {
-            return Some(Self::apply(Kernel::Binary(function, clamp), operands, number));
+            Part::BinaryF32.require()?;
+            return Ok(Self::apply(Kernel::Binary(function, clamp), operands, number));
         }
-        let kernel = Kernel::Plain(plain::binary(function, number)?);
+        let run = if matches!(number, Number::Bool | Number::I32 | Number::I64 | Number::U64) {
+            Part::ScalarIntegers.require()?;
+            plain::integer_binary(function, number)
+        } else {
+            Part::ScalarFloats.require()?;
+            plain::float_binary(function, number)
+        };
+        let kernel = Kernel::Plain(run.ok_or(NoKernel::ForTypes)?);
         Self::apply(kernel, operands, if function.compares() { Number::Bool } else { number }).within(clamp)
     }
 }
 
 /// How to store values of a quantized format that are kept within `clamp`.
 pub(super) fn requantize(format: Format, clamp: Clamp) -> Option<Requantize> {
-    let Format::Quantized { number, scale, zero_point } = format else { return None };
+    let Format::Quantized(Quantized { number, scale, zero_point }) = format else { return None };
     let (low, high) = number.limits()?;
     let stored = |bound: f32| ((bound / scale).round() as i32).saturating_add(zero_point).clamp(low, high);
     Some(Requantize::new(zero_point, stored(clamp.low), stored(clamp.high)))

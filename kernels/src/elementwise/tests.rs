@@ -1,9 +1,9 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::*;
-use crate::Isa;
 use crate::post::Clamp;
 use crate::testing::{Random, assert_close, cpus};
+use crate::{Isa, NoKernel, Number, Quantized};
 
 const FLOAT: Format = Format::Plain(Number::F32);
 /// Around each vector, block and piece.
@@ -27,7 +27,7 @@ fn runs<T: Pod, U: Pod>(row: &Row, inputs: &[&[T]]) -> Vec<Vec<U>> {
 
 /// The results, which must be the same however the row runs.
 #[track_caller]
-fn run<T: Pod, U: Pod>(row: Option<Row>, inputs: &[&[T]]) -> Vec<U> {
+fn run<T: Pod, U: Pod>(row: Result<Row, NoKernel>, inputs: &[&[T]]) -> Vec<U> {
     let mut all = runs::<T, U>(&row.unwrap(), inputs);
     assert!(all.iter().all(|other| cast_slice::<U, u8>(other) == cast_slice(&all[0])), "the runs differ");
     all.swap_remove(0)
@@ -117,8 +117,8 @@ fn check_quantized<T: Pod + Into<i32>>(number: Number) {
         // The widest ratios pass what the byte kernels take.
         let scales = [0; 3].map(|_| 2f32.powf(random.floats(1)[0] * (1 + round % 5) as f32 - 6.0));
         let zeros = [0; 3].map(|_| low + random.between(0, (high - low) as usize) as i32);
-        let [a, b, to] =
-            [0, 1, 2].map(|at| Format::Quantized { number, scale: scales[at], zero_point: zeros[at] });
+        let [a, b, to] = [0, 1, 2]
+            .map(|at| Format::Quantized(Quantized { number, scale: scales[at], zero_point: zeros[at] }));
         let inputs: [Vec<T>; 2] = [random.ints(len), random.ints(len)];
         let real =
             |at: usize, index: usize| f64::from(inputs[at][index].into() - zeros[at]) * f64::from(scales[at]);
@@ -149,7 +149,8 @@ fn quantized_results_are_the_nearest_step_and_the_same_on_every_cpu() {
 
 #[test]
 fn quantizing_saturates_and_turns_nan_into_zero() {
-    let row = Row::convert(FLOAT, Format::Quantized { number: Number::I16, scale: 0.5, zero_point: 3 });
+    let row =
+        Row::convert(FLOAT, Format::Quantized(Quantized { number: Number::I16, scale: 0.5, zero_point: 3 }));
     let inputs = [f32::NAN, f32::INFINITY, -1e30, 0.25, 0.75];
     assert_eq!(run::<_, i16>(row, &[&inputs]), [3, 32767, -32768, 3, 5]);
 }
@@ -160,7 +161,7 @@ fn a_table_gives_every_entry() {
     for len in LENGTHS {
         let indices: Vec<u8> = (0..len).map(|index| (index * 37) as u8).collect();
         let want: Vec<u8> = indices.iter().map(|&index| entries[usize::from(index)]).collect();
-        assert_eq!(run::<_, u8>(Some(Row::table(entries)), &[&indices]), want);
+        assert_eq!(run::<_, u8>(Ok(Row::table(entries)), &[&indices]), want);
     }
 }
 
@@ -181,7 +182,7 @@ fn integers_wrap_and_never_trap() {
 
 #[test]
 fn every_type_casts_to_every_other() {
-    use Number::*;
+    use crate::Number::*;
     let all = [
         Bool, I8, U8, I16, U16, I32, U32, I64, U64, F8E4M3, F8E5M2, F16, Bf16, F32, F64, Complex64,
         Complex128,

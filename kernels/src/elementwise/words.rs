@@ -3,10 +3,11 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::recipes::requantize;
-use super::{Binary, Format, Number, Operand};
+use super::{Binary, Format, Operand};
+use crate::parts::Part;
 use crate::post::{Clamp, Requantize};
 use crate::simd::Simd;
-use crate::{Isa, dispatch};
+use crate::{Isa, Number, Quantized, dispatch};
 
 /// Each operand is less its zero point and times its weight. Their sum or product is in output steps.
 #[derive(Clone, Copy)]
@@ -23,7 +24,9 @@ impl Words {
 
     pub fn new(function: Binary, clamp: Clamp, [a, b]: [Format; 2], to: Format) -> Option<Self> {
         let affine = |format| match format {
-            Format::Quantized { number: Number::I16, scale, zero_point } => Some((scale, zero_point)),
+            Format::Quantized(Quantized { number: Number::I16, scale, zero_point }) => {
+                Some((scale, zero_point))
+            }
             _ => None,
         };
         let ((scale_a, zero_a), (scale_b, zero_b), (scale, _)) = (affine(a)?, affine(b)?, affine(to)?);
@@ -39,6 +42,7 @@ impl Words {
     }
 
     pub fn run(self, isa: Isa, operands: [Operand; 2], out: &mut [u8]) {
+        Part::BinaryInt16.assert_built();
         let ([a, b], out) = (operands.map(|operand| operand.map(cast_slice)), cast_slice_mut::<_, i16>(out));
         dispatch!(isa, |s| self.run_on(s, a, b, out));
     }

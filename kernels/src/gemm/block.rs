@@ -2,7 +2,7 @@
 
 /// Where a window's words lie, from its start: `[y][x]` runs of `words`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Runs {
+pub(crate) struct Runs {
     /// How many there are along y and x, and the bytes between them.
     pub counts: [usize; 2],
     pub steps: [usize; 2],
@@ -34,7 +34,7 @@ impl Runs {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Block<'a> {
+pub(crate) struct Block<'a> {
     pub values: &'a [u8],
     /// Where each row's window starts in `values`, in rising order.
     pub offsets: &'a [u32],

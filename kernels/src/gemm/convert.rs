@@ -1,14 +1,14 @@
 //! Turns activations into the values of words: bytes are widened or shifted, and floats quantized.
 
-use super::Coding;
 use super::mac::Word;
+use crate::parts::Part;
 use crate::post::Requantize;
 use crate::reduce::lanes::{across, greatest};
 use crate::simd::Simd;
-use crate::{Isa, dispatch};
+use crate::{Isa, Quantized, dispatch};
 
-pub(super) fn convert_bytes(isa: Isa, coding: Coding, word: Word, from: &[u8], to: &mut [u8]) {
-    let (flip, zero) = (coding.flip(), coding.signed_zero() as i16);
+pub(crate) fn convert_bytes(isa: Isa, quantized: Quantized, word: Word, from: &[u8], to: &mut [u8]) {
+    let (flip, zero) = (quantized.flip(), quantized.signed_zero() as i16);
     dispatch!(isa, |_s| match word {
         Word::Quad { offset } => {
             for (to, from) in to.iter_mut().zip(from) {
@@ -24,7 +24,8 @@ pub(super) fn convert_bytes(isa: Isa, coding: Coding, word: Word, from: &[u8], t
 }
 
 /// The scale and zero point that fit the values, and zero, to signed bytes.
-pub(super) fn range_of(isa: Isa, values: &[f32]) -> [f32; 2] {
+pub(crate) fn range_of(isa: Isa, values: &[f32]) -> [f32; 2] {
+    Part::GemmDynamic.assert_built();
     dispatch!(isa, |s| range_with(s, values))
 }
 
@@ -67,7 +68,8 @@ fn extremes<S: Simd>(s: S, values: &[f32]) -> (f32, f32) {
     (least.min(0.0), greatest(s, s.max(high[0], high[1])).max(0.0) + s.sum(nans[0] + nans[1]))
 }
 
-pub(super) fn quantize(isa: Isa, range: [f32; 2], word: Word, from: &[f32], to: &mut [u8]) {
+pub(crate) fn quantize(isa: Isa, range: [f32; 2], word: Word, from: &[f32], to: &mut [u8]) {
+    Part::GemmDynamic.assert_built();
     dispatch!(isa, |s| quantize_with(s, range, word, from, to));
 }
 
@@ -99,7 +101,7 @@ fn quantize_with<S: Simd>(s: S, [scale, zero]: [f32; 2], word: Word, from: &[f32
 }
 
 /// Quantizes to bytes, with all the even values before the odd ones.
-pub(super) fn quantize_apart(isa: Isa, range: [f32; 2], word: Word, from: &[f32], to: &mut [u8]) {
+pub(crate) fn quantize_apart(isa: Isa, range: [f32; 2], word: Word, from: &[f32], to: &mut [u8]) {
     let ((evens, odds), mut pairs) = (to.split_at_mut(from.len() / 2), [0u16; 128]);
     for (from, (evens, odds)) in from.chunks(256).zip(evens.chunks_mut(128).zip(odds.chunks_mut(128))) {
         quantize(isa, range, word, from, bytemuck::cast_slice_mut(&mut pairs[..from.len() / 2]));

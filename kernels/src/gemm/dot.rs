@@ -6,38 +6,71 @@ use std::ops::Range;
 use std::slice;
 
 use super::block::Runs;
-use super::finish::{Columns, expect_columns, finish};
+use super::epilogue::{Columns, finish, prefetch_columns};
 use super::mac::{Flush, Ints, Lanes, Mac, Word};
-use super::pack::{Decode, Matrix, Quads, Singles, with_decode};
+use super::pack::{Decode, Matrix, Quads, Singles};
 use super::tile::{Job, add};
-use super::{Coding, Format, nibbles};
-use crate::Isa;
 use crate::simd::{MOST_LANES, Simd, unrolled};
+use crate::{Isa, Number, Quantized};
 
 /// Hardware prefetches a few long streams best. So this many columns are read side by side, from places
 /// far apart, and each stream goes on with the next column.
 const STREAMS: usize = 4;
 
+/// How a weight format multiplies a row by columns.
+pub(crate) trait LaneSums: Copy {
+    /// It reads columns that lie far apart side by side, and wants their lines.
+    const STREAMS: bool;
+
+    /// For each column, a vector whose lanes add up to its product with the window.
+    fn lane_sums<M: Mac>(
+        self,
+        m: M,
+        window: &[u8],
+        matrix: &Matrix,
+        columns: Range<usize>,
+        lines: &[&[u8]],
+        sums: &mut [Ints<M>],
+    );
+}
+
+impl<D: Decode> LaneSums for D {
+    const STREAMS: bool = true;
+
+    #[inline(always)]
+    fn lane_sums<M: Mac>(
+        self,
+        m: M,
+        window: &[u8],
+        matrix: &Matrix,
+        _: Range<usize>,
+        lines: &[&[u8]],
+        sums: &mut [Ints<M>],
+    ) {
+        lane_sums(m, self, window, matrix, &matrix.runs, lines, sums);
+    }
+}
+
 /// # Safety
 /// The target's part must be this job's alone.
-pub(super) unsafe fn dot<M: Mac>(isa: Isa, job: &Job, matrix: &Matrix) {
+pub(crate) unsafe fn dot<M: Mac>(isa: Isa, job: &Job, matrix: &Matrix, format: impl LaneSums) {
     // Wide sums must be flushed at the same places on every CPU, which only tiles do.
     assert!(M::FLUSH != Flush::Wide && !M::S::PORTABLE);
     let m = M::of(isa).expect("the table gives a CPU its own kernels");
     m.enter(
         #[inline(always)]
         // SAFETY: by the caller's promise.
-        || unsafe { dot_with(m, job, matrix) },
+        || unsafe { dot_with(m, job, matrix, format) },
     );
 }
 
 #[inline(always)]
-unsafe fn dot_with<M: Mac>(m: M, job: &Job, matrix: &Matrix) {
+unsafe fn dot_with<M: Mac, L: LaneSums>(m: M, job: &Job, matrix: &Matrix, format: L) {
     let (s, lanes, Range { start, end }) = (m.simd(), M::S::LANES, job.columns.clone());
     let mut sums = [s.splat_int(0); STREAMS * MOST_LANES];
     let mut lines = [&[][..]; STREAMS * MOST_LANES];
     // A turn takes a vector of columns for each stream. The vectors that are left take a turn each.
-    let turns = if M::FLUSH == Flush::Blocks { 0 } else { (end - start) / (STREAMS * lanes) };
+    let turns = if L::STREAMS { (end - start) / (STREAMS * lanes) } else { 0 };
     for turn in 0..(end - start).div_ceil(lanes) - (STREAMS - 1) * turns {
         let (first, vectors) = if turn < turns { (turn, STREAMS) } else { (turn + (STREAMS - 1) * turns, 1) };
         let columns_of = |vector: usize| {
@@ -46,19 +79,14 @@ unsafe fn dot_with<M: Mac>(m: M, job: &Job, matrix: &Matrix) {
         };
         let (sums, lines) = (&mut sums[..vectors * lanes], &mut lines[..vectors * lanes]);
         for (vector, lines) in lines.chunks_exact_mut(lanes).enumerate() {
-            expect_columns(&job.target, columns_of(vector).start);
-            if M::FLUSH != Flush::Blocks {
+            prefetch_columns(&job.target, columns_of(vector).start);
+            if L::STREAMS {
                 matrix.find(columns_of(vector), lines);
             }
         }
         for (row, &offset) in job.block.offsets.iter().enumerate() {
             let window = &job.block.values[offset as usize..];
-            match M::FLUSH {
-                Flush::Blocks => nibbles::dot(m, window, matrix, columns_of(0), sums),
-                _ => with_decode!(M, matrix.format, |decode| {
-                    lane_sums(m, decode, window, matrix, &job.block.runs, lines, sums)
-                }),
-            }
+            format.lane_sums(m, window, matrix, columns_of(0), lines, sums);
             for (vector, sums) in sums.chunks_exact(lanes).enumerate() {
                 let columns = Columns::<M, 1>::load(m, job, columns_of(vector));
                 // SAFETY: by the caller's promise.
@@ -122,7 +150,7 @@ fn lane_sums<M: Mac, D: Decode>(
             let activations = if M::WORD == Word::Float {
                 Singles.part(s, rest)
             } else {
-                Quads(Coding::SYMMETRIC).part(s, rest)
+                Quads(Quantized::plain(Number::I8)).part(s, rest)
             };
             for (sum, line) in sums.iter_mut().zip(lines) {
                 *sum = m.mac(activations, decode.part(s, &line[run * len..][whole * step..len]), *sum);

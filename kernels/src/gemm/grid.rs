@@ -6,14 +6,14 @@ use crate::window::Window;
 
 /// The output pixels of a block: whole lines, or part of one.
 #[derive(Clone, Debug)]
-pub(super) struct Rectangle {
+pub(crate) struct Rectangle {
     pub image: usize,
     pub y: Range<usize>,
     pub x: Range<usize>,
 }
 
 /// Blocks of equal size, with about `rows` pixels at most.
-pub(super) fn block_size(window: &Window, rows: usize, tile: usize) -> [usize; 2] {
+pub(crate) fn block_size(window: &Window, rows: usize, tile: usize) -> [usize; 2] {
     let (height, width) = (window.y.output.max(1), window.x.output.max(1));
     if width > rows + rows / 2 || height == 1 {
         return [1, width.div_ceil(width.div_ceil(rows)).next_multiple_of(tile).min(width)];
@@ -22,7 +22,7 @@ pub(super) fn block_size(window: &Window, rows: usize, tile: usize) -> [usize; 2
 }
 
 /// The blocks that cover some pixels.
-pub(super) struct Grid {
+pub(crate) struct Grid {
     /// What they cover of the first image, and as much of each later one.
     pub area: Rectangle,
     images: usize,

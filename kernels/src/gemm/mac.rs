@@ -4,21 +4,21 @@
 
 use crate::Isa;
 use crate::post::Requantize;
-use crate::simd::{LINE, MOST_LANES, Simd, prefetch, unrolled};
+use crate::simd::{LINE, MOST_LANES, Simd, prefetch_line, unrolled};
 
 /// A tile of so few rows waits on its weights.
-pub(super) const FEW_ROWS: usize = 4;
+pub(crate) const FEW_ROWS: usize = 4;
 
-pub(super) type Ints<M> = <<M as Mac>::S as Simd>::I32;
-pub(super) type Reals<M> = <<M as Mac>::S as Simd>::F32;
+pub(crate) type Ints<M> = <<M as Mac>::S as Simd>::I32;
+pub(crate) type Reals<M> = <<M as Mac>::S as Simd>::F32;
 
 /// What the inner loop prefetches, a step for each word.
-pub(super) struct Ahead {
+pub(crate) struct Prefetcher {
     pub at: *const u8,
     pub step: usize,
 }
 
-impl Ahead {
+impl Prefetcher {
     /// Prefetches for so many words of a tile of `R` rows and `V` vectors.
     #[inline(always)]
     fn fetch<M: Mac, const R: usize, const V: usize>(&mut self, words: usize) {
@@ -29,7 +29,7 @@ impl Ahead {
             _ => 1,
         };
         for line in 0..lines {
-            prefetch(self.at.wrapping_add(line * LINE));
+            prefetch_line(self.at.wrapping_add(line * LINE));
         }
         self.at = self.at.wrapping_add(words * self.step);
     }
@@ -37,7 +37,7 @@ impl Ahead {
 
 /// What a word of activations or weights holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Word {
+pub(crate) enum Word {
     Float,
     /// Two `i16`s, less their zero point.
     Pair,
@@ -60,7 +60,7 @@ impl Word {
 
 /// When integer sums move into floats.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Flush {
+pub(crate) enum Flush {
     Never,
     /// Before products of 16 by 8 bits can overflow.
     Wide,
@@ -69,7 +69,7 @@ pub(super) enum Flush {
 }
 
 /// The vector operations that only matrix products need. The defaults are slow.
-pub(super) trait Lanes: Simd {
+pub(crate) trait Lanes: Simd {
     /// Common tiles take two words in each turn of their inner loop.
     const TWO_WORDS: bool = false;
 
@@ -146,7 +146,7 @@ pub(super) trait Lanes: Simd {
 }
 
 /// A multiply-accumulate on vectors of words. A value of it proves that the CPU has it.
-pub(super) trait Mac: Copy {
+pub(crate) trait Mac: Copy {
     type S: Lanes;
     const WORD: Word;
     const FLUSH: Flush = Flush::Never;
@@ -182,7 +182,7 @@ pub(super) trait Mac: Copy {
         rows: &[*const u8; R],
         (start, words): (usize, usize),
         panel: &mut *const i32,
-        ahead: &mut Ahead,
+        ahead: &mut Prefetcher,
     ) {
         let is_common = Self::WORD.values() <= 2 && Self::FLUSH == Flush::Never && R > 1 && V == 2;
         let paired = if Self::S::TWO_WORDS && is_common { words / 2 * 2 } else { 0 };
@@ -231,7 +231,7 @@ pub(super) trait Mac: Copy {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Floats<S>(S);
+pub(crate) struct Floats<S>(S);
 
 impl<S: Lanes> Mac for Floats<S> {
     type S = S;
@@ -255,7 +255,7 @@ impl<S: Lanes> Mac for Floats<S> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Pairs<S, const WIDE: bool>(S);
+pub(crate) struct Pairs<S, const WIDE: bool>(S);
 
 impl<S: Lanes, const WIDE: bool> Mac for Pairs<S, WIDE> {
     type S = S;

@@ -8,74 +8,49 @@
 
 #![allow(clippy::needless_range_loop, reason = "constant indices keep arrays in registers")]
 
-#[cfg(target_arch = "aarch64")]
-mod arm;
 mod block;
 mod convert;
 mod dot;
-mod finish;
+pub(crate) mod epilogue;
 mod grid;
-mod mac;
-mod nibbles;
-mod pack;
+pub(crate) mod mac;
+pub(crate) mod microkernel;
+pub(crate) mod nibbles;
+pub(crate) mod pack;
 mod panels;
-#[cfg(not(target_arch = "aarch64"))]
-mod portable;
 mod product;
 mod run;
 mod stage;
 mod sums;
-mod table;
 #[cfg(test)]
 mod tests;
-mod tile;
+pub(crate) mod tile;
 pub mod transposed;
 pub mod wide;
 mod winograd;
-#[cfg(target_arch = "x86_64")]
-mod x86;
 
 pub use product::Product;
 
 use crate::post::{Clamp, Curve, Requantize};
 use crate::window::{Axis, Window};
-
-/// How bytes stand for integers.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Coding {
-    pub signed: bool,
-    pub zero_point: i32,
-}
-
-impl Coding {
-    pub const SYMMETRIC: Self = Self { signed: true, zero_point: 0 };
-
-    /// What makes a byte signed, by exclusive or.
-    fn flip(self) -> u8 {
-        if self.signed { 0 } else { 0x80 }
-    }
-
-    /// The zero point of the flipped bytes.
-    fn signed_zero(self) -> i32 {
-        self.zero_point - i32::from(self.flip())
-    }
-}
+use crate::{Number, Quantized};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Input {
     /// With integer weights, they are quantized to 8 bits by each row's or image's own range.
     Floats,
-    Bytes(Coding),
+    /// [Unscaled](Quantized::unscaled), as weights are: the [`Epilogue`] has the scales.
+    Bytes(Quantized),
     /// `i16`s whose zero point is 0.
     Shorts,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Format {
+pub enum WeightFormat {
     F32,
     F16,
-    /// With float input, they must be [`Coding::SYMMETRIC`].
-    Bytes(Coding),
+    /// With float input, they must be `i8`s whose zero point is 0.
+    Bytes(Quantized),
     /// Signed 4-bit values, for float input, a pointwise window and a depth that 32 divides.
     Nibbles,
 }
@@ -86,7 +61,7 @@ pub enum Order {
     ByColumn,
     /// `[columns / n][n][depth]` in memory, taken as `[n][columns / n][depth]`.
     Interleaved(usize),
-    /// `[depth][columns]`, for [`Format::F32`].
+    /// `[depth][columns]`, for [`WeightFormat::F32`].
     ByDepth,
 }
 
@@ -107,7 +82,7 @@ pub struct Problem {
     pub groups: usize,
     pub columns: usize,
     pub input: Input,
-    pub format: Format,
+    pub format: WeightFormat,
     pub order: Order,
     pub output: Output,
     /// The weights never change, so a packed copy of them can be kept.
@@ -122,7 +97,7 @@ impl Problem {
             groups: 1,
             columns,
             input: Input::Floats,
-            format: Format::F32,
+            format: WeightFormat::F32,
             order: Order::ByColumn,
             output: Output::Floats(Clamp::NONE),
             constant: false,
@@ -140,7 +115,7 @@ impl Problem {
 
     /// Whether float input is quantized while running.
     pub fn is_dynamic(&self) -> bool {
-        self.input == Input::Floats && matches!(self.format, Format::Bytes(_) | Format::Nibbles)
+        self.input == Input::Floats && matches!(self.format, WeightFormat::Bytes(_) | WeightFormat::Nibbles)
     }
 
     /// Whether integer sums may pass 32 bits, and so are gathered in floats.
@@ -159,7 +134,12 @@ impl Input {
     }
 }
 
-impl Format {
+impl WeightFormat {
+    /// How its integers are stored, once each has a byte.
+    fn integers(self) -> Quantized {
+        if let Self::Bytes(quantized) = self { quantized } else { Quantized::plain(Number::I8) }
+    }
+
     /// The bytes of `count` weights.
     fn bytes_for(self, count: usize) -> usize {
         match self {
@@ -181,7 +161,7 @@ impl Output {
     }
 }
 
-/// The scales of [`Format::Nibbles`], one for each `size` weights, a multiple of 32.
+/// The scales of [`WeightFormat::Nibbles`], one for each `size` weights, a multiple of 32.
 #[derive(Clone, Copy, Default)]
 pub enum BlockScales<'a> {
     #[default]
@@ -215,7 +195,7 @@ pub struct Addend<'a> {
 
 /// What becomes of the sums.
 #[derive(Clone, Copy, Default)]
-pub struct Finish<'a> {
+pub struct Epilogue<'a> {
     /// One for each column, or none. With byte input that is not wide they are `i32`s, else floats.
     /// With integer input they are added before scaling.
     pub bias: &'a [u32],

@@ -5,23 +5,69 @@
 
 use std::ops::Range;
 
+use super::BlockScales;
+use super::dot::LaneSums;
 use super::mac::{Ints, Lanes, Mac};
+use super::microkernel::Reader;
 use super::pack::{Decode, Matrix, Quads, filled, store_rows};
-use super::tile::HALF_BLOCK;
-use super::{BlockScales, Coding};
-use crate::simd::{LINE, MOST_LANES, Simd, prefetch, unrolled};
+use super::tile::{HALF_BLOCK, Job};
+use crate::simd::{LINE, MOST_LANES, Simd, prefetch_line, unrolled};
+use crate::{Isa, Number, Quantized};
 
-pub(super) const BLOCK: usize = 32;
+pub(crate) const BLOCK: usize = 32;
 const BLOCK_BYTES: usize = BLOCK / 2;
 
 /// The most that [`dot`] reads past a row.
-pub(super) const SLACK: usize = MOST_LANES * BLOCK_BYTES;
+pub(crate) const SLACK: usize = MOST_LANES * BLOCK_BYTES;
 /// The bytes between a weight that is read and one that is prefetched.
 const AHEAD: usize = 8 << 10;
 
 /// A panel's rows for each block: even weights and odd weights, apart or sharing bytes, then the scales.
-pub(super) const fn block_rows(compact: bool) -> usize {
+pub(crate) const fn block_rows(compact: bool) -> usize {
     if compact { HALF_BLOCK + 1 } else { 2 * HALF_BLOCK + 1 }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Blocks;
+
+impl Reader for Blocks {
+    fn pack<M: Mac>(isa: Isa, matrix: &Matrix, columns: Range<usize>, panel: &mut [u32]) {
+        let m = M::of(isa).expect("the table gives a CPU its own kernels");
+        let pitch = columns.len().next_multiple_of(M::S::LANES);
+        let panel = bytemuck::cast_slice_mut(panel);
+        m.enter(
+            #[inline(always)]
+            || {
+                for first in (0..pitch).step_by(M::S::LANES) {
+                    let columns = columns.start + first..columns.end;
+                    pack(m.simd(), matrix, columns, &mut panel[first..], pitch, M::COMPACT);
+                }
+            },
+        );
+    }
+
+    #[allow(unsafe_code)]
+    unsafe fn dot<M: Mac>(isa: Isa, job: &Job, matrix: &Matrix) {
+        // SAFETY: by the caller's promise.
+        unsafe { super::dot::dot::<M>(isa, job, matrix, Self) }
+    }
+}
+
+impl LaneSums for Blocks {
+    const STREAMS: bool = false;
+
+    #[inline(always)]
+    fn lane_sums<M: Mac>(
+        self,
+        m: M,
+        window: &[u8],
+        matrix: &Matrix,
+        columns: Range<usize>,
+        _: &[&[u8]],
+        sums: &mut [Ints<M>],
+    ) {
+        dot(m, window, matrix, columns, sums);
+    }
 }
 
 /// The scales of a vector of a column's blocks, from `first` on. Those past the end are zero.
@@ -55,12 +101,16 @@ fn repeated<T: bytemuck::Pod>(all: &[T], times: usize, range: Range<usize>, lane
 #[inline(always)]
 fn load<S: Lanes>(s: S, from: &[u8], vector: usize) -> S::I32 {
     let from = from.get(4 * S::LANES * vector..).unwrap_or(&[]);
-    if from.len() >= 4 * S::LANES { s.load_words(from) } else { Quads(Coding::SYMMETRIC).part(s, from) }
+    if from.len() >= 4 * S::LANES {
+        s.load_words(from)
+    } else {
+        Quads(Quantized::plain(Number::I8)).part(s, from)
+    }
 }
 
 /// Fills one vector's lanes of a panel.
 #[inline(always)]
-pub(super) fn pack<S: Lanes>(
+fn pack<S: Lanes>(
     s: S,
     matrix: &Matrix,
     columns: Range<usize>,
@@ -101,7 +151,7 @@ pub(super) fn pack<S: Lanes>(
 
 /// For each column, floats that add up to its product with a staged row, which [`SLACK`] bytes follow.
 #[inline(always)]
-pub(super) fn dot<M: Mac>(m: M, row: &[u8], matrix: &Matrix, columns: Range<usize>, sums: &mut [Ints<M>]) {
+fn dot<M: Mac>(m: M, row: &[u8], matrix: &Matrix, columns: Range<usize>, sums: &mut [Ints<M>]) {
     let (s, lanes, len) = (m.simd(), M::S::LANES, matrix.column_bytes);
     // One vector of scales serves a stretch of four vectors of weights. Past a column's end the scales are 0.
     let stretch = lanes * BLOCK_BYTES;
@@ -113,7 +163,7 @@ pub(super) fn dot<M: Mac>(m: M, row: &[u8], matrix: &Matrix, columns: Range<usiz
         {
             let (first, mut products) = (column * len + index * stretch, [s.splat_int(0); HALF_BLOCK]);
             for line in 0..stretch / LINE {
-                prefetch(matrix.bytes.as_ptr().wrapping_add(first + AHEAD + LINE * line));
+                prefetch_line(matrix.bytes.as_ptr().wrapping_add(first + AHEAD + LINE * line));
             }
             let spare;
             let weights = match matrix.bytes.get(first..first + stretch) {
@@ -141,14 +191,14 @@ pub(super) fn dot<M: Mac>(m: M, row: &[u8], matrix: &Matrix, columns: Range<usiz
 
 /// The low and the high nibbles as signed bytes. Where sums have room they stay times 16, which is quicker.
 #[inline(always)]
-pub(super) fn as_bytes<M: Mac>(m: M, words: Ints<M>) -> [Ints<M>; 2] {
+pub(crate) fn as_bytes<M: Mac>(m: M, words: Ints<M>) -> [Ints<M>; 2] {
     let (s, high) = (m.simd(), m.simd().splat_int(i32::from_ne_bytes([0xf0; 4])));
     if M::NARROW { s.split_nibbles(words) } else { [s.shift_left(words, 4) & high, words & high] }
 }
 
 /// A column's weights, scaled and added up.
 #[inline(always)]
-pub(super) fn sum<S: Simd>(s: S, matrix: &Matrix, column: usize) -> f32 {
+pub(crate) fn sum<S: Simd>(s: S, matrix: &Matrix, column: usize) -> f32 {
     let mut total = s.splat(0.0);
     for (index, stretch) in matrix.column(column).chunks(S::LANES * BLOCK_BYTES).enumerate() {
         let mut sums = [0; MOST_LANES];

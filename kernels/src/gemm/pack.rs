@@ -3,15 +3,17 @@
 use std::ops::Range;
 
 use super::block::Runs;
-use super::mac::{Flush, Lanes, Mac, Word};
-use super::{BlockScales, Coding, Format, Order, nibbles};
-use crate::Isa;
+use super::mac::{Lanes, Mac, Word};
+use super::microkernel::Reader;
+use super::tile::Job;
+use super::{BlockScales, Order, WeightFormat, dot};
 use crate::simd::{MOST_LANES, Simd};
+use crate::{Isa, Quantized};
 
 /// Weights as the file has them.
-pub(super) struct Matrix<'a> {
+pub(crate) struct Matrix<'a> {
     pub bytes: &'a [u8],
-    pub format: Format,
+    pub format: WeightFormat,
     pub order: Order,
     pub columns: usize,
     pub depth: usize,
@@ -67,7 +69,7 @@ impl<'a> Matrix<'a> {
 }
 
 /// Slices of one length, which one comparison checks.
-pub(super) struct Lines<'a> {
+pub(crate) struct Lines<'a> {
     starts: [*const u8; MOST_LANES],
     len: usize,
     matrix: std::marker::PhantomData<&'a [u8]>,
@@ -100,9 +102,11 @@ impl Lines<'_> {
 }
 
 /// Turns stored weights into words.
-pub(super) trait Decode: Copy {
+pub(crate) trait Decode: Copy {
     /// The stored bytes of a word.
     const BYTES: usize;
+
+    fn of(format: WeightFormat) -> Self;
 
     /// Takes `LANES * BYTES` bytes.
     fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32;
@@ -120,17 +124,21 @@ pub(super) trait Decode: Copy {
 }
 
 #[inline(never)]
-pub(super) fn filled<const N: usize>(from: &[u8], blank: u8) -> [u8; N] {
+pub(crate) fn filled<const N: usize>(from: &[u8], blank: u8) -> [u8; N] {
     let mut bytes = [blank; N];
     bytes[..from.len()].copy_from_slice(from);
     bytes
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Singles;
+pub(crate) struct Singles;
 
 impl Decode for Singles {
     const BYTES: usize = 4;
+
+    fn of(_: WeightFormat) -> Self {
+        Self
+    }
 
     #[inline(always)]
     fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
@@ -144,10 +152,14 @@ impl Decode for Singles {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Halves;
+pub(crate) struct Halves;
 
 impl Decode for Halves {
     const BYTES: usize = 2;
+
+    fn of(_: WeightFormat) -> Self {
+        Self
+    }
 
     #[inline(always)]
     fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
@@ -158,10 +170,14 @@ impl Decode for Halves {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct SymmetricPairs;
+pub(crate) struct SymmetricPairs;
 
 impl Decode for SymmetricPairs {
     const BYTES: usize = 2;
+
+    fn of(_: WeightFormat) -> Self {
+        Self
+    }
 
     #[inline(always)]
     fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
@@ -170,10 +186,14 @@ impl Decode for SymmetricPairs {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct OffsetPairs(pub Coding);
+pub(crate) struct OffsetPairs(pub Quantized);
 
 impl Decode for OffsetPairs {
     const BYTES: usize = 2;
+
+    fn of(format: WeightFormat) -> Self {
+        Self(format.integers())
+    }
 
     /// Subtracts in 32-bit lanes: a bias of 2^15 on each half stops the borrow between them.
     #[inline(always)]
@@ -191,10 +211,14 @@ impl Decode for OffsetPairs {
 
 /// Signed bytes. The rows' corrections take care of their zero point.
 #[derive(Clone, Copy)]
-pub(super) struct Quads(pub Coding);
+pub(crate) struct Quads(pub Quantized);
 
 impl Decode for Quads {
     const BYTES: usize = 4;
+
+    fn of(format: WeightFormat) -> Self {
+        Self(format.integers())
+    }
 
     #[inline(always)]
     fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
@@ -206,50 +230,31 @@ impl Decode for Quads {
     }
 }
 
-/// Runs the body with the [`Decode`] that takes a format to a [`Mac`]'s words.
-macro_rules! with_decode {
-    ($mac:ty, $format:expr, |$decode:ident| $body:expr) => {{
-        use $crate::gemm::pack::{Halves, OffsetPairs, Quads, Singles, SymmetricPairs};
-        macro_rules! with {
-            ($value:expr) => {{
-                let $decode = $value;
-                $body
-            }};
-        }
-        let coding = if let Format::Bytes(coding) = $format { coding } else { Coding::SYMMETRIC };
-        match <$mac>::WORD {
-            Word::Float if $format == Format::F16 => with!(Halves),
-            Word::Float => with!(Singles),
-            Word::Pair if coding == Coding::SYMMETRIC => with!(SymmetricPairs),
-            Word::Pair => with!(OffsetPairs(coding)),
-            Word::Quad { .. } => with!(Quads(coding)),
-        }
-    }};
-}
-pub(super) use with_decode;
-
-/// Fills a panel with these columns, as `[words][vectors][lanes]`.
-pub(super) fn pack<M: Mac>(isa: Isa, matrix: &Matrix, columns: Range<usize>, panel: &mut [u32]) {
-    let m = M::of(isa).expect("the table gives a CPU its own kernels");
-    m.enter(
-        #[inline(always)]
-        || {
-            let (s, lanes) = (m.simd(), M::S::LANES);
-            let (pitch, panel) = (columns.len().next_multiple_of(lanes), bytemuck::cast_slice_mut(panel));
-            if M::WORD == Word::Float && matrix.order == Order::ByDepth {
-                return copy_rows(s, matrix, columns, panel, pitch);
-            }
-            for first in (0..pitch).step_by(lanes) {
-                let (columns, panel) = (columns.start + first..columns.end, &mut panel[first..]);
-                match M::FLUSH {
-                    Flush::Blocks => nibbles::pack(s, matrix, columns, panel, pitch, M::COMPACT),
-                    _ => with_decode!(M, matrix.format, |decode| {
-                        transpose_columns(s, decode, matrix, columns, panel, pitch)
-                    }),
+impl<D: Decode> Reader for D {
+    fn pack<M: Mac>(isa: Isa, matrix: &Matrix, columns: Range<usize>, panel: &mut [u32]) {
+        let m = M::of(isa).expect("the table gives a CPU its own kernels");
+        let decode = D::of(matrix.format);
+        let pitch = columns.len().next_multiple_of(M::S::LANES);
+        let panel = bytemuck::cast_slice_mut(panel);
+        m.enter(
+            #[inline(always)]
+            || {
+                if M::WORD == Word::Float && D::BYTES == 4 && matrix.order == Order::ByDepth {
+                    return copy_rows(m.simd(), matrix, columns, panel, pitch);
                 }
-            }
-        },
-    );
+                for first in (0..pitch).step_by(M::S::LANES) {
+                    let columns = columns.start + first..columns.end;
+                    transpose_columns(m.simd(), decode, matrix, columns, &mut panel[first..], pitch);
+                }
+            },
+        );
+    }
+
+    #[allow(unsafe_code)]
+    unsafe fn dot<M: Mac>(isa: Isa, job: &Job, matrix: &Matrix) {
+        // SAFETY: by the caller's promise.
+        unsafe { dot::dot::<M>(isa, job, matrix, D::of(matrix.format)) }
+    }
 }
 
 #[inline(always)]
@@ -298,7 +303,7 @@ fn transpose_columns<S: Lanes, D: Decode>(
 /// Stores vectors `pitch` apart, with one check of the bounds.
 #[inline(always)]
 #[allow(unsafe_code)]
-pub(super) fn store_rows<S: Simd>(s: S, vectors: &[S::I32], to: &mut [i32], pitch: usize) {
+pub(crate) fn store_rows<S: Simd>(s: S, vectors: &[S::I32], to: &mut [i32], pitch: usize) {
     assert!(pitch <= u16::MAX.into() && vectors.len() * pitch + S::LANES <= to.len() + pitch);
     for (row, &vector) in vectors.iter().enumerate() {
         // SAFETY: the last row ends within `to`, by the assertion.

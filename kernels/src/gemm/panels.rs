@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::mac::Flush;
+use super::microkernel::Microkernel;
 use super::nibbles;
 use super::stage::Stage;
-use super::table::Kernel;
 
 /// Worked out once: in a layer of a microsecond, a few dozen divisions would count.
 #[derive(Clone, Copy)]
-pub(super) struct Panels {
+pub(crate) struct Panels {
     groups: usize,
     /// The columns and the panels of each group.
     pub columns: usize,
@@ -22,7 +22,7 @@ pub(super) struct Panels {
 }
 
 impl Panels {
-    pub fn new(kernel: &Kernel, Stage { problem, runs, .. }: &Stage) -> Self {
+    pub fn new(kernel: &Microkernel, Stage { problem, runs, .. }: &Stage) -> Self {
         let (groups, width, lanes) = (problem.groups, kernel.width(), kernel.lanes);
         let words = match kernel.flush {
             Flush::Blocks => problem.depth() / nibbles::BLOCK * nibbles::block_rows(kernel.compact),

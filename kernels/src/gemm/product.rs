@@ -2,14 +2,15 @@
 
 use super::grid::block_size;
 use super::mac::{Flush, Word};
+use super::microkernel::Microkernel;
 use super::panels::Panels;
 use super::stage::Stage;
-use super::table::{Kernel, kernel_for};
 use super::winograd::Winograd;
-use super::{Format, Order, Problem};
+use super::{Order, Problem};
+use crate::arch::TUNING;
 use crate::simd::MOST_LANES;
 use crate::window::{Axis, Window};
-use crate::{Cpu, Isa};
+use crate::{Cpu, Isa, NoKernel};
 
 /// Weights past this size are never packed whole.
 const WHOLE_BYTES: usize = 1 << 20;
@@ -21,13 +22,11 @@ const MANY_ROWS: usize = 256;
 const BLOCK_ROWS: usize = 192;
 /// Fewer rows do not repay a thread's reading all the weights, and packing them takes half as many again.
 const LEAST_ROWS: usize = 40;
-/// How fast weights come from the last-level cache or beyond.
-const BYTES_A_CYCLE: usize = 8;
 /// The input that stays in the second-level cache while all panels pass by.
 const RESIDENT_BYTES: usize = 320 << 10;
 
 #[derive(Clone)]
-pub(super) enum Method {
+pub(crate) enum Method {
     /// All panels are packed first.
     Packed,
     /// Each thread packs a panel, uses it, and packs the next in its place.
@@ -40,44 +39,38 @@ pub(super) enum Method {
 /// A planned matrix product or convolution.
 #[derive(Clone)]
 pub struct Product {
-    pub(super) isa: Isa,
-    pub(super) kernel: &'static Kernel,
-    pub(super) stage: Stage,
-    pub(super) panels: Panels,
-    pub(super) method: Method,
-    pub(super) threads: usize,
+    pub(crate) isa: Isa,
+    pub(crate) kernel: &'static Microkernel,
+    pub(crate) stage: Stage,
+    pub(crate) panels: Panels,
+    pub(crate) method: Method,
+    pub(crate) threads: usize,
     /// Even all its pixels make just one task.
-    pub(super) is_small: bool,
+    pub(crate) is_small: bool,
 }
 
 impl Product {
     /// A plan for one thread may run inside another kernel's task.
-    ///
-    /// # Panics
-    /// If the output is bytes or shorts, and the weights are not bytes.
-    pub fn new(isa: Isa, threads: usize, problem: &Problem) -> Self {
+    /// Only byte weights can give an output of bytes or shorts.
+    pub fn new(isa: Isa, threads: usize, problem: &Problem) -> Result<Self, NoKernel> {
         Self::planned(isa, threads, problem, false)
     }
 
     /// A plan for weights that are packed once and serve many runs, whatever their size.
-    pub fn with_packed_weights(isa: Isa, threads: usize, problem: &Problem) -> Self {
+    pub fn with_packed_weights(isa: Isa, threads: usize, problem: &Problem) -> Result<Self, NoKernel> {
         Self::planned(isa, threads, problem, true)
     }
 
-    fn planned(isa: Isa, threads: usize, problem: &Problem, packed: bool) -> Self {
-        // The other kernels store floats whatever the output is, and rely on its alignment for that.
-        assert!(
-            matches!(problem.format, Format::Bytes(_)) || problem.output.bytes() == size_of::<f32>(),
-            "only byte weights give a quantized output"
-        );
-        let (problem, kernel) = (&flattened(problem), kernel_for(isa, problem));
+    fn planned(isa: Isa, threads: usize, problem: &Problem, packed: bool) -> Result<Self, NoKernel> {
+        let kernel = Microkernel::find(isa, problem)?;
+        let problem = &flattened(problem);
         let staged =
             |rows| Stage::new(problem, kernel.word, block_size(&problem.window, rows, kernel.height()));
         let stage = staged(BLOCK_ROWS);
         let panels = Panels::new(kernel, &stage);
         let mut this = Self { isa, kernel, stage, panels, method: Method::Packed, threads, is_small: false };
-        if !packed && let Some(winograd) = Winograd::new(isa, kernel, threads, problem) {
-            return Self { method: Method::Winograd(Box::new(winograd)), ..this };
+        if let Some(winograd) = Winograd::new(isa, kernel, threads, problem).filter(|_| !packed) {
+            return Ok(Self { method: Method::Winograd(Box::new(winograd)), ..this });
         }
         let (pixels, bytes) = (problem.window.pixels(), this.panels.len().saturating_mul(4));
         let kept = packed || problem.constant && bytes <= this.kept_bytes();
@@ -103,7 +96,7 @@ impl Product {
             this.stage = staged(rows);
             this.panels = Panels::new(kernel, &this.stage);
         }
-        this
+        Ok(this)
     }
 
     fn kept_bytes(&self) -> usize {
@@ -120,20 +113,19 @@ impl Product {
         }
     }
 
-    /// Compares costs in multiply-adds of vectors, as calibrated on AVX2.
+    /// Compares costs in multiply-adds of vectors.
     fn prefers_dots(&self, kept: bool) -> bool {
         let (problem, runs, lanes) = (self.problem(), self.stage.runs, self.kernel.lanes as f32);
         let (rows, words) = (problem.window.pixels() as f32, runs.count() as f32 * runs.words as f32);
-        // A tile of fewer rows than `least` takes as long, waiting on its sums or its weights.
-        let (packing, slowdown, least) = match self.kernel.word {
-            Word::Float => (6.0, 1.3, 2.5),
-            _ if self.kernel.flush == Flush::Blocks => (3.0, 1.5, 3.0),
-            Word::Pair => (3.5, 1.6, 2.5),
-            Word::Quad { .. } => (6.0, 1.5, 3.5),
+        let costs = match self.kernel.word {
+            Word::Float => TUNING.float_products,
+            _ if self.kernel.flush == Flush::Blocks => TUNING.nibble_products,
+            Word::Pair => TUNING.pair_products,
+            Word::Quad { .. } => TUNING.quad_products,
         };
         let each_run = if runs.words % self.kernel.lanes == 0 { 4.0 } else { 8.0 };
-        let dots = rows * (words * slowdown + (6.0 + each_run * runs.count() as f32) * lanes);
-        let tiles = words * (rows.max(least) + if kept { 0.0 } else { packing });
+        let dots = rows * (words * costs.dot + (6.0 + each_run * runs.count() as f32) * lanes);
+        let tiles = words * (rows.max(costs.least_rows) + if kept { 0.0 } else { costs.packing });
         let possible =
             problem.order != Order::ByDepth && self.kernel.flush != Flush::Wide && self.isa.has_vectors();
         possible && !(kept && self.streams()) && dots < tiles
@@ -186,12 +178,12 @@ impl Product {
     }
 
     /// A staged block, then a panel if it is packed there.
-    pub(super) fn thread_scratch(&self) -> usize {
+    pub(crate) fn thread_scratch(&self) -> usize {
         let columns = if matches!(self.method, Method::Panels) { self.panels.width } else { 0 };
         self.stage.scratch.saturating_add(self.panels.len_of(columns.next_multiple_of(MOST_LANES)))
     }
 
-    pub(super) fn image_ranges_len(&self) -> usize {
+    pub(crate) fn image_ranges_len(&self) -> usize {
         if self.stage.ranges_images() {
             (2 * self.problem().window.batch).next_multiple_of(MOST_LANES)
         } else {
@@ -200,10 +192,11 @@ impl Product {
     }
 
     /// About the cycles that `rows` rows take.
-    pub(super) fn work(&self, rows: usize) -> usize {
+    pub(crate) fn work(&self, rows: usize) -> usize {
         let finishing = if self.kernel.word == Word::Float { 2 } else { 5 };
         let each = self.panels.len() / 2 + finishing * self.problem().columns.max(2 * self.kernel.lanes);
-        let reading = self.problem().format.bytes_for(self.problem().depth().min(1 << 24)) / BYTES_A_CYCLE;
+        let reading =
+            self.problem().format.bytes_for(self.problem().depth().min(1 << 24)) / TUNING.bytes_a_cycle;
         (each / self.kernel.lanes).saturating_mul(rows).max(reading.saturating_mul(self.problem().columns))
     }
 }

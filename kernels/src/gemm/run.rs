@@ -7,12 +7,12 @@ use std::ops::Range;
 
 use super::block::Block;
 use super::convert::range_of;
-use super::finish::{Target, expect_columns};
+use super::epilogue::{Target, prefetch_columns};
 use super::grid::Grid;
 use super::pack::Matrix;
 use super::product::{Method, Product};
 use super::tile::Job;
-use super::{Finish, Order, Problem, Weights, sums};
+use super::{Epilogue, Order, Problem, Weights, sums};
 use crate::Cpu;
 use crate::simd::LINE;
 use crate::threads::{Disjoint, Indices, portion};
@@ -51,11 +51,11 @@ impl Product {
         cpu: &Cpu,
         input: &[u8],
         weights: &Weights,
-        finish: &Finish,
+        epilogue: &Epilogue,
         output: &mut [u8],
         scratch: &mut [u32],
     ) {
-        self.run_from(cpu, (input, 0), weights, finish, output, scratch);
+        self.run_from(cpu, (input, 0), weights, epilogue, output, scratch);
     }
 
     /// Fills `output` with the pixels from `first` on: all of them or, with packed weights, whole lines of
@@ -65,7 +65,7 @@ impl Product {
         cpu: &Cpu,
         (input, first): (&[u8], usize),
         weights: &Weights,
-        finish: &Finish,
+        epilogue: &Epilogue,
         output: &mut [u8],
         scratch: &mut [u32],
     ) {
@@ -76,7 +76,7 @@ impl Product {
         assert!(output.as_ptr().addr().is_multiple_of(kind.bytes()));
         let pixels = output.len() / (columns * kind.bytes());
         let bytes = &Disjoint::new(output);
-        let target = Target { bytes, row: 0, stride: columns, output: kind, finish, sums: weights.sums };
+        let target = Target { bytes, row: 0, stride: columns, output: kind, epilogue, sums: weights.sums };
         if let Method::Winograd(winograd) = &self.method {
             return winograd.run(cpu, input, self.matrix(weights), target, scratch);
         }
@@ -156,7 +156,7 @@ impl Product {
             while job.columns.end < columns.end {
                 job.columns = job.columns.end..columns.end.min(job.columns.end + all.width);
                 let len = all.len_of(job.columns.len());
-                expect_columns(&target, job.columns.end);
+                prefetch_columns(&target, job.columns.end);
                 let panel = if let Method::Packed = self.method {
                     let panel = packed.split_off(..len).expect("every panel");
                     let is_cold = self.is_small || weights.packed.len() * 4 > CACHED_BYTES;
@@ -177,7 +177,7 @@ impl Product {
 
 /// Hands `0..count` to the threads, in so many tasks at most, until the invoke is cancelled.
 /// A single task stays on this thread, and gets all the scratch.
-pub(super) fn share(
+pub(crate) fn share(
     cpu: &Cpu,
     tasks: usize,
     count: usize,
@@ -195,7 +195,7 @@ pub(super) fn share(
 }
 
 /// The stored weights of as many columns after these.
-pub(super) fn following<'a>(matrix: &Matrix<'a>, columns: Range<usize>) -> &'a [u8] {
+pub(crate) fn following<'a>(matrix: &Matrix<'a>, columns: Range<usize>) -> &'a [u8] {
     let pitch = if matrix.order == Order::ByColumn { matrix.pitch } else { 0 };
     let end = (columns.end + columns.len()).min(matrix.columns);
     matrix.bytes.get(columns.end * pitch..end * pitch).unwrap_or_default()

@@ -6,14 +6,14 @@ use super::block::{Block, Runs};
 use super::convert::{convert_bytes, quantize, quantize_apart, range_of};
 use super::grid::Rectangle;
 use super::mac::Word;
-use super::{Format, Input, Problem, nibbles};
+use super::{Input, Problem, WeightFormat, nibbles};
 use crate::simd::MOST_LANES;
 use crate::window::{Axis, Window};
 use crate::{Isa, dispatch};
 
 /// How blocks of at most `size` pixels are staged.
 #[derive(Clone, Debug)]
-pub(super) struct Stage {
+pub(crate) struct Stage {
     pub problem: Problem,
     word: Word,
     /// Along y and x.
@@ -44,7 +44,7 @@ impl Stage {
             if joined { (1, x.taps.saturating_mul(group)) } else { (x.taps, group) };
         let is_words = match (problem.input, word) {
             (Input::Floats, Word::Float) | (Input::Shorts, Word::Pair) => true,
-            (Input::Bytes(coding), Word::Quad { offset }) => coding.flip() == offset,
+            (Input::Bytes(quantized), Word::Quad { offset }) => quantized.flip() == offset,
             _ => false,
         };
         let (pixel, unpadded) =
@@ -81,7 +81,7 @@ impl Stage {
     /// For each row an offset, a range and corrections, then values.
     fn count_scratch(&self) -> usize {
         let bytes = if self.in_place { 0 } else { self.footprint() };
-        let slack = if self.problem.format == Format::Nibbles { nibbles::SLACK } else { 0 };
+        let slack = if self.problem.format == WeightFormat::Nibbles { nibbles::SLACK } else { 0 };
         let values =
             if bytes < 1 << 30 { ((bytes + slack) / 4 + 2).next_multiple_of(MOST_LANES) } else { usize::MAX };
         values.saturating_add(self.rows().saturating_mul(3 + self.corrected_groups()))
@@ -90,7 +90,7 @@ impl Stage {
     /// The zero point that bytes keep in their words.
     fn weights_zero(&self) -> i32 {
         match (self.problem.format, self.word) {
-            (Format::Bytes(coding), Word::Quad { .. }) => coding.signed_zero(),
+            (WeightFormat::Bytes(quantized), Word::Quad { .. }) => quantized.signed_zero(),
             _ => 0,
         }
     }
@@ -135,7 +135,7 @@ impl Stage {
             &*staged
         };
         let zero = match (self.problem.input, self.word) {
-            (Input::Bytes(coding), Word::Quad { offset }) => coding.signed_zero() + i32::from(offset),
+            (Input::Bytes(quantized), Word::Quad { offset }) => quantized.signed_zero() + i32::from(offset),
             _ => 0,
         };
         let block = Block { values, offsets, runs: self.runs, ranges, corrections: &[], zero };
@@ -159,7 +159,9 @@ impl Stage {
         let offset = if let Word::Quad { offset } = self.word { offset } else { 0 };
         let stored = |[scale, zero]: [f32; 2]| [scale, zero + f32::from(offset)];
         let blank = match (self.word, self.problem.input) {
-            (Word::Quad { .. }, Input::Bytes(coding)) => (coding.signed_zero() as u8).wrapping_add(offset),
+            (Word::Quad { .. }, Input::Bytes(quantized)) => {
+                (quantized.signed_zero() as u8).wrapping_add(offset)
+            }
             (Word::Quad { .. }, _) => image_range.map_or(0, |&range| stored(range)[1] as i32 as u8),
             _ => 0,
         };
@@ -182,14 +184,14 @@ impl Stage {
             let to = &mut to[start * self.pixel..end * self.pixel];
             match (self.problem.input, image_range) {
                 _ if from.is_empty() => {}
-                (Input::Bytes(coding), _) => convert_bytes(isa, coding, self.word, from, to),
+                (Input::Bytes(quantized), _) => convert_bytes(isa, quantized, self.word, from, to),
                 (Input::Floats, Some(&range)) => quantize(isa, range, self.word, cast_slice(from), to),
                 (Input::Floats, None) if self.problem.is_dynamic() => {
                     let ranges = &mut ranges[line / y.stride * part.x.len()..];
                     let pixels = from.chunks_exact(from_pixel).zip(to.chunks_exact_mut(self.pixel));
                     let pixels = (start..).zip(pixels).filter(|(at, _)| x.stride == 1 || at % x.stride == 0);
                     let quantize =
-                        if self.problem.format == Format::Nibbles { quantize_apart } else { quantize };
+                        if self.problem.format == WeightFormat::Nibbles { quantize_apart } else { quantize };
                     // Each range is found a pixel early, so that the wait for it overlaps other work.
                     let mut pixels = pixels
                         .map(|(at, (from, to))| (at, range_of(isa, cast_slice(from)), from, to))

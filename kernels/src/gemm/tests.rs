@@ -3,8 +3,8 @@
 use half::f16;
 
 use super::*;
-use crate::Cpu;
 use crate::testing::{Random, assert_close, cpus};
+use crate::{Cpu, Number, Quantized};
 
 /// A problem's operands, with the real values that they stand for.
 struct Case {
@@ -20,9 +20,9 @@ fn words<T: bytemuck::Pod>(values: &[T]) -> Vec<u32> {
     bytemuck::pod_collect_to_vec(values)
 }
 
-fn bytes(random: &mut Random, count: usize, coding: Coding) -> (Vec<u32>, Vec<f64>) {
+fn bytes(random: &mut Random, count: usize, quantized: Quantized) -> (Vec<u32>, Vec<f64>) {
     let stored = random.ints::<u8>(count);
-    let real = |&byte: &u8| f64::from(i32::from((byte ^ coding.flip()) as i8) - coding.signed_zero());
+    let real = |&byte: &u8| f64::from(i32::from((byte ^ quantized.flip()) as i8) - quantized.signed_zero());
     (words(&stored), stored.iter().map(real).collect())
 }
 
@@ -33,7 +33,7 @@ impl Case {
         let floats = |values: Vec<f32>| (words(&values), values.into_iter().map(f64::from).collect());
         let input = match problem.input {
             Input::Floats => floats(random.floats(inputs)),
-            Input::Bytes(coding) => bytes(random, inputs, coding),
+            Input::Bytes(quantized) => bytes(random, inputs, quantized),
             Input::Shorts => {
                 let values = random.ints::<i16>(inputs);
                 (words(&values), values.into_iter().map(f64::from).collect())
@@ -41,13 +41,13 @@ impl Case {
         };
         let block_scales: Vec<_> = random.floats(count / 32).into_iter().map(f16::from_f32).collect();
         let weights = match problem.format {
-            Format::F32 => floats(random.floats(count)),
-            Format::F16 => {
+            WeightFormat::F32 => floats(random.floats(count)),
+            WeightFormat::F16 => {
                 let halves: Vec<_> = random.floats(count).into_iter().map(f16::from_f32).collect();
                 (words(&halves), halves.into_iter().map(f64::from).collect())
             }
-            Format::Bytes(coding) => bytes(random, count, coding),
-            Format::Nibbles => {
+            WeightFormat::Bytes(quantized) => bytes(random, count, quantized),
+            WeightFormat::Nibbles => {
                 let stored = random.ints::<i8>(count / 2);
                 let size = Self::block(&problem);
                 let real = |at: usize| {
@@ -92,7 +92,7 @@ impl Case {
         let value = |at: usize| {
             let (sum, bias) = (self.sum(at / columns, at % columns), f64::from(self.bias[at % columns]));
             let real = match (format, input) {
-                (Format::F32 | Format::F16, _) => (sum + bias) as f32,
+                (WeightFormat::F32 | WeightFormat::F16, _) => (sum + bias) as f32,
                 (_, Input::Floats) => sum as f32 * self.scales[at % columns] * 500.0 + bias as f32,
                 _ => (sum + bias) as f32 * self.scales[at % columns],
             };
@@ -106,8 +106,9 @@ impl Case {
         (0..self.problem.window.pixels() * columns).map(value).collect()
     }
 
-    fn run(&self, cpu: &Cpu, extra: Finish) -> Vec<f32> {
-        let (problem, product) = (&self.problem, Product::new(cpu.isa, cpu.threads(), &self.problem));
+    fn run(&self, cpu: &Cpu, extra: Epilogue) -> Vec<f32> {
+        let (problem, product) =
+            (&self.problem, Product::new(cpu.isa, cpu.threads(), &self.problem).unwrap());
         let stored = &bytemuck::cast_slice(&self.weights.0)[..problem.format.bytes_for(self.weights.1.len())];
         let blocks = BlockScales::F16(&self.block_scales, Self::block(problem));
         let weights = Weights { bytes: stored, blocks, ..Weights::default() };
@@ -124,7 +125,7 @@ impl Case {
             cpu,
             &bytemuck::cast_slice(&self.input.0)[..self.input.1.len() * problem.input.bytes()],
             &Weights { packed: &packed, sums: &sums, ..weights },
-            &Finish { bias: &bias, scales: &self.scales, factor, ..extra },
+            &Epilogue { bias: &bias, scales: &self.scales, factor, ..extra },
             &mut bytemuck::cast_slice_mut(&mut output)[..count * width],
             &mut vec![!0; product.scratch_len()],
         );
@@ -149,25 +150,25 @@ fn check(cpus: &[Cpu], problem: Problem, random: &mut Random) {
         Input::Bytes(_) if !problem.is_wide() => 0.0,
         _ => 1e-3,
     };
-    let (want, first) = (case.expected(), case.run(&cpus[0], Finish::default()));
+    let (want, first) = (case.expected(), case.run(&cpus[0], Epilogue::default()));
     for cpu in cpus {
-        let got = case.run(cpu, Finish::default());
+        let got = case.run(cpu, Epilogue::default());
         assert_close(&got, &want, tolerance, (cpu.isa, problem));
         assert!(problem.input == Input::Floats || got == first, "{:?} differs on {problem:?}", cpu.isa);
     }
 }
 
-fn flavours() -> [(Input, Format, Output); 9] {
-    let (signed, unsigned) =
-        (Coding { signed: true, zero_point: -7 }, Coding { signed: false, zero_point: 140 });
-    let (floats, symmetric) = (Output::Floats(Clamp::NONE), Format::Bytes(Coding::SYMMETRIC));
+fn flavours() -> [(Input, WeightFormat, Output); 9] {
+    let (signed, unsigned) = (Quantized::unscaled(Number::I8, -7), Quantized::unscaled(Number::U8, 140));
+    let (floats, symmetric) =
+        (Output::Floats(Clamp::NONE), WeightFormat::Bytes(Quantized::plain(Number::I8)));
     [
-        (Input::Floats, Format::F32, Output::Floats(Clamp { low: -90.0, high: 100.0 })),
-        (Input::Floats, Format::F16, floats),
+        (Input::Floats, WeightFormat::F32, Output::Floats(Clamp { low: -90.0, high: 100.0 })),
+        (Input::Floats, WeightFormat::F16, floats),
         (Input::Floats, symmetric, floats),
         (Input::Bytes(signed), symmetric, Output::Bytes(Requantize::new(5, -100, 127))),
-        (Input::Bytes(signed), Format::Bytes(signed), Output::Sums),
-        (Input::Bytes(unsigned), Format::Bytes(unsigned), Output::Bytes(Requantize::new(130, 0, 250))),
+        (Input::Bytes(signed), WeightFormat::Bytes(signed), Output::Sums),
+        (Input::Bytes(unsigned), WeightFormat::Bytes(unsigned), Output::Bytes(Requantize::new(130, 0, 250))),
         (Input::Bytes(signed), symmetric, floats),
         (Input::Bytes(signed), symmetric, Output::Shorts(Requantize::new(0, -32768, 32767))),
         (Input::Shorts, symmetric, Output::Shorts(Requantize::new(0, -32768, 32767))),
@@ -175,10 +176,10 @@ fn flavours() -> [(Input, Format, Output); 9] {
 }
 
 #[test]
-#[should_panic(expected = "only byte weights give a quantized output")]
 fn float_weights_cannot_give_bytes() {
     let output = Output::Bytes(Requantize::new(0, -128, 127));
-    Product::new(crate::Isa::PORTABLE, 1, &Problem { output, ..Problem::new(1, 1, 1) });
+    let product = Product::new(crate::Isa::PORTABLE, 1, &Problem { output, ..Problem::new(1, 1, 1) });
+    assert_eq!(product.err(), Some(crate::NoKernel::ForTypes));
 }
 
 #[test]
@@ -213,12 +214,12 @@ fn nibbles_and_other_orders() {
         for blocks in [1, 3, 8, 19] {
             let plain = Problem::new(rows, 32 * blocks, random.between(1, 40) * 3);
             for constant in [false, true] {
-                check(&cpus, Problem { format: Format::Nibbles, constant, ..plain }, &mut random);
+                check(&cpus, Problem { format: WeightFormat::Nibbles, constant, ..plain }, &mut random);
             }
         }
         // One row has tiles of its own, of up to four vectors.
         let row = Problem::new(1, 32 * rows, 11 * rows);
-        check(&cpus, Problem { format: Format::Nibbles, constant: true, ..row }, &mut random);
+        check(&cpus, Problem { format: WeightFormat::Nibbles, constant: true, ..row }, &mut random);
         for order in [Order::ByDepth, Order::Interleaved(3)] {
             let plain = Problem::new(rows, random.between(1, 70), random.between(1, 20) * 3);
             check(&cpus, Problem { order, ..plain }, &mut random);
@@ -283,7 +284,7 @@ fn addends_and_curves() {
             };
             let want: Vec<_> = case.expected().into_iter().enumerate().map(finished).collect();
             assert_close(
-                &case.run(&cpu, Finish { addend, curve, ..Finish::default() }),
+                &case.run(&cpu, Epilogue { addend, curve, ..Epilogue::default() }),
                 &want,
                 1e-5,
                 (cpu.isa, columns),
@@ -306,7 +307,7 @@ fn winograd_in_floats_and_exactly_in_integers() {
             };
             let window = Window { batch: 1 + size % 2, y: axis(1), x: axis(size % 2), channels };
             let problem = Problem { window, input, format, output, ..Problem::new(0, 0, columns) };
-            names.extend(cpus.iter().map(|cpu| Product::new(cpu.isa, 1, &problem).name()));
+            names.extend(cpus.iter().map(|cpu| Product::new(cpu.isa, 1, &problem).unwrap().name()));
             check(&cpus, problem, &mut random);
         }
     }
@@ -318,15 +319,17 @@ fn winograd_in_floats_and_exactly_in_integers() {
 fn winograd_is_exact_on_the_largest_sums() {
     let axis = Axis { input: 18, output: 16, taps: 3, stride: 1, dilation: 1, before: 0 };
     let window = Window { batch: 1, y: axis, x: axis, channels: 228 };
-    let (input, format) =
-        (Input::Bytes(Coding { signed: true, zero_point: -128 }), Format::Bytes(Coding::SYMMETRIC));
+    let (input, format) = (
+        Input::Bytes(Quantized::unscaled(Number::I8, -128)),
+        WeightFormat::Bytes(Quantized::plain(Number::I8)),
+    );
     let problem = Problem { window, input, format, output: Output::Sums, ..Problem::new(0, 0, 32) };
     let mut case = Case::new(problem, &mut Random(6));
     case.input.0.fill(0x7f7f_7f7f);
     case.weights.0.fill(0x8080_8080);
     case.bias.fill(0);
     for cpu in cpus() {
-        assert!(case.run(&cpu, Finish::default()).iter().all(|&sum| sum == (-9 * 228 * 255 * 128) as f32));
+        assert!(case.run(&cpu, Epilogue::default()).iter().all(|&sum| sum == (-9 * 228 * 255 * 128) as f32));
     }
 }
 
@@ -357,7 +360,7 @@ fn winograd_keeps_each_output_to_its_own_window() {
         };
         let want = case.expected();
         for cpu in cpus() {
-            let got = case.run(&cpu, Finish::default());
+            let got = case.run(&cpu, Epilogue::default());
             for (pixel, (got, want)) in got.chunks(40).zip(want.chunks(40)).enumerate() {
                 let allowed = (3e-4 * largest_under(pixel)).min(f32::MAX);
                 let is_close =

@@ -5,21 +5,22 @@
 use std::ops::Range;
 
 use super::block::Block;
-use super::finish::{Columns, Target, finish};
-use super::mac::{Ahead, FEW_ROWS, Flush, Ints, Mac, Word};
+use super::epilogue::{Columns, Target, finish};
+use super::mac::{FEW_ROWS, Flush, Ints, Mac, Prefetcher, Word};
 use super::nibbles;
 use crate::Isa;
+use crate::arch::TUNING;
 use crate::simd::{Simd, unrolled};
 
 /// The most words whose products of 16 by 9 bits stay within 32.
-pub(super) const WIDE_WORDS: usize = 128;
+pub(crate) const WIDE_WORDS: usize = 128;
 /// The words of a block of nibbles, in each of a row's two halves.
-pub(super) const HALF_BLOCK: usize = 4;
+pub(crate) const HALF_BLOCK: usize = 4;
 /// How far ahead a job prefetches that reads its panel only once.
 const STREAM_AHEAD: usize = 3 << 10;
 
 /// A block of rows times some columns.
-pub(super) struct Job<'a> {
+pub(crate) struct Job<'a> {
     pub block: Block<'a>,
     pub columns: Range<usize>,
     pub target: Target<'a>,
@@ -31,7 +32,7 @@ pub(super) struct Job<'a> {
 
 /// # Safety
 /// The block must be whole, the panel packed for it with `V` vectors, and the target's part this job's alone.
-pub(super) unsafe fn tile<M: Mac, const R: usize, const V: usize>(
+pub(crate) unsafe fn tile<M: Mac, const R: usize, const V: usize>(
     isa: Isa,
     job: &Job,
     panel: &[u32],
@@ -64,16 +65,16 @@ pub(super) unsafe fn tile<M: Mac, const R: usize, const V: usize>(
 
 /// Spreads the fetching of the next weights evenly over a job's tiles of `height` rows, from `row` on.
 #[inline(always)]
-fn ahead_of(job: &Job, panel: &[u32], pitch: usize, row: usize, height: usize) -> Ahead {
+fn ahead_of(job: &Job, panel: &[u32], pitch: usize, row: usize, height: usize) -> Prefetcher {
     let (rows, words) = (job.block.offsets.len(), panel.len() / pitch);
     if rows <= FEW_ROWS {
-        return Ahead { at: panel.as_ptr().cast::<u8>().wrapping_add(STREAM_AHEAD), step: 4 * pitch };
+        return Prefetcher { at: panel.as_ptr().cast::<u8>().wrapping_add(STREAM_AHEAD), step: 4 * pitch };
     }
-    if job.ahead.is_empty() || words == 0 || !cfg!(target_arch = "x86_64") {
-        return Ahead { at: panel.as_ptr().cast(), step: 0 };
+    if job.ahead.is_empty() || words == 0 || !TUNING.prefetches {
+        return Prefetcher { at: panel.as_ptr().cast(), step: 0 };
     }
     let step = (job.ahead.len() * height).div_ceil(rows * words);
-    Ahead { at: job.ahead.as_ptr().wrapping_add(row * words * step / height), step }
+    Prefetcher { at: job.ahead.as_ptr().wrapping_add(row * words * step / height), step }
 }
 
 #[inline(always)]
@@ -95,7 +96,7 @@ fn load<M: Mac, const R: usize, const V: usize>(
 
 /// Adds two sums, which are floats unless they are integers that are never flushed.
 #[inline(always)]
-pub(super) fn add<M: Mac>(s: M::S, a: Ints<M>, b: Ints<M>) -> Ints<M> {
+pub(crate) fn add<M: Mac>(s: M::S, a: Ints<M>, b: Ints<M>) -> Ints<M> {
     let floats = M::WORD == Word::Float || M::FLUSH != Flush::Never;
     if floats { s.to_bits(s.with_bits(a) + s.with_bits(b)) } else { a + b }
 }
@@ -108,7 +109,7 @@ unsafe fn sum<M: Mac, const R: usize, const V: usize>(
     panel: &[u32],
     rows: &[*const u8; R],
     start: [Ints<M>; V],
-    ahead: &mut Ahead,
+    ahead: &mut Prefetcher,
 ) -> [[Ints<M>; V]; R] {
     let (s, runs, mut panel) = (m.simd(), &job.block.runs, panel.as_ptr().cast::<i32>());
     let (mut totals, zeros) = ([start; R], [[s.splat_int(0); V]; R]);

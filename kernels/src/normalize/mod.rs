@@ -13,8 +13,8 @@ pub use norms::Norm;
 use softmax::Power;
 pub use softmax::{softmax_rows, unmasked_len};
 
-use crate::reduce::{Coding, Number, planes};
-use crate::{Cpu, Isa};
+use crate::reduce::planes;
+use crate::{Cpu, Isa, Number, Quantized};
 
 /// Rows are taken in blocks of about this many elements, which stay in the nearest cache.
 const BLOCK: usize = 2048;
@@ -37,8 +37,8 @@ pub enum RowOp<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Rows {
     pub len: usize,
-    pub input: Coding,
-    pub output: Coding,
+    pub input: Quantized,
+    pub output: Quantized,
 }
 
 impl Rows {

@@ -4,6 +4,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::*;
 use crate::testing::{Random, assert_close, cpus};
+use crate::{Number, Quantized};
 
 const LENGTHS: [usize; 15] = [1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 64, 65, 131, 2100];
 
@@ -43,7 +44,7 @@ fn plain_twin(op: RowOp, row: &[f32]) -> Vec<f32> {
 
 #[test]
 fn float_rows_match_apart_and_in_place() {
-    let (cpus, coding) = (cpus(), Coding::plain(Number::F32));
+    let (cpus, quantized) = (cpus(), Quantized::plain(Number::F32));
     for (count, len) in shapes() {
         let input: Vec<_> = Random(1).floats(count * len).iter().map(|x| 9.0 * x + 3.0).collect();
         let (scale, shift) = (Random(2).floats(len), Random(3).floats(len));
@@ -55,7 +56,7 @@ fn float_rows_match_apart_and_in_place() {
             RowOp::Norm(Norm { centered: true, epsilon: 0.1, scale: Some(&scale), shift: Some(&shift) }),
             RowOp::Norm(Norm { centered: false, epsilon: 1e-6, scale: None, shift: None }),
         ];
-        for (op, rows) in ops.map(|op| (op, Rows { len, input: coding, output: coding })) {
+        for (op, rows) in ops.map(|op| (op, Rows { len, input: quantized, output: quantized })) {
             let want: Vec<_> = input.chunks(len).flat_map(|row| plain_twin(op, row)).collect();
             for cpu in &cpus {
                 // Workers always flush denormals.
@@ -72,8 +73,8 @@ fn float_rows_match_apart_and_in_place() {
 
 #[test]
 fn quantized_rows_are_rounded_alike_on_every_cpu() {
-    let (cpus, input) = (cpus(), Coding { number: Number::I8, scale: 0.05, zero_point: 3 });
-    let output = Coding { number: Number::I16, scale: 1.0 / 1024.0, zero_point: 0 };
+    let (cpus, input) = (cpus(), Quantized { number: Number::I8, scale: 0.05, zero_point: 3 });
+    let output = Quantized { number: Number::I16, scale: 1.0 / 1024.0, zero_point: 0 };
     for (count, len, op) in shapes().flat_map(|(count, len)| {
         [RowOp::Softmax { beta: 1.0 }, RowOp::LogSoftmax, RowOp::UnitLength { least: 1e-6 }]
             .map(|op| (count, len, op))

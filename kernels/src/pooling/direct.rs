@@ -5,12 +5,11 @@ use std::ops::Range;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::{Kind, Pool};
-use crate::Isa;
 use crate::post::Clamp;
-use crate::reduce::Number;
 use crate::simd::{Simd, dispatch_vectors};
 use crate::window::Window;
 use crate::window::direct::{Fold, runs};
+use crate::{Isa, Number};
 
 /// Up to so many loads of each input cost less than a second pass. For bytes, that pass is in floats.
 const MOST_FLOAT_LOADS: usize = 9;

@@ -15,10 +15,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::post::Clamp;
 use crate::reduce::lanes::Lane;
-use crate::reduce::{Coding, Number};
 use crate::simd::{MOST_LANES, Simd, lanes};
 use crate::window::{Axis, Window};
-use crate::{Cpu, Isa, dispatch};
+use crate::{Cpu, Isa, Number, Quantized, dispatch};
 
 /// Padding counts for nothing in any of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,7 +128,7 @@ impl Pool {
         } else {
             let results = &mut results[..outputs.len() * channels];
             across(self, cpu, x, columns, rows.len(), results);
-            Coding::plain(self.number).encode(cpu.isa, results, to);
+            Quantized::plain(self.number).encode(cpu.isa, results, to);
         }
     }
 

@@ -2,9 +2,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{Kind, Pool, max_with_taps, unpool};
 use crate::post::Clamp;
-use crate::reduce::{Coding, Number};
 use crate::testing::{Random, assert_close, cpus, windows};
 use crate::window::{Axis, Window};
+use crate::{Number, Quantized};
 
 /// Windows without dilation that always touch the input.
 fn shapes() -> impl Iterator<Item = Window> {
@@ -44,12 +44,12 @@ fn every_kind_matches_its_twin() {
     let (cpus, mut random) = (cpus(), Random(1));
     let types = [(Number::F32, 1.0), (Number::I8, 120.0), (Number::U8, 250.0), (Number::I16, 30000.0)];
     for (window, (number, peak)) in shapes().zip(types.into_iter().flat_map(|row| [row; 3]).cycle()) {
-        let (coding, float) = (Coding::plain(number), number == Number::F32);
+        let (quantized, float) = (Quantized::plain(number), number == Number::F32);
         let mut values: Vec<_> = noise(&window, &mut random).into_iter().map(|x| x * peak).collect();
         let mut input = vec![0u32; values.len()];
         let input = &mut cast_slice_mut(&mut input)[..values.len() * number.width()];
-        coding.encode(cpus[0].isa, &values, input);
-        coding.decode(cpus[0].isa, input, &mut values);
+        quantized.encode(cpus[0].isa, &values, input);
+        quantized.decode(cpus[0].isa, input, &mut values);
         let clamp = Clamp { low: -0.5 * peak, high: 0.9 * peak };
 
         for &kind in &[Kind::Average, Kind::Max, Kind::L2][..2 + usize::from(float)] {
@@ -68,7 +68,7 @@ fn every_kind_matches_its_twin() {
                 let len = want.len() * number.width();
                 let mut scratch = vec![f32::NAN; pool.scratch() * cpu.threads()];
                 pool.run(cpu, input, &mut cast_slice_mut(&mut stored)[..len], &mut scratch);
-                coding.decode(cpu.isa, &cast_slice(&stored)[..len], &mut got);
+                quantized.decode(cpu.isa, &cast_slice(&stored)[..len], &mut got);
                 assert_close(&got, &want, 1e-6, (pool, cpu.isa));
             }
         }

@@ -3,9 +3,9 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::lanes::{Lane, greatest, iota, padded};
-use super::{Extent, Number, planes};
+use super::{Extent, planes};
 use crate::simd::{MOST_LANES, Simd};
-use crate::{Cpu, Isa, dispatch};
+use crate::{Cpu, Isa, Number, dispatch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extreme {

@@ -2,8 +2,8 @@
 
 use std::ops::{Add, BitAnd, BitOr, Mul};
 
-use super::Number::{self, *};
 use super::{plain, planes, vector};
+use crate::Number::{self, *};
 use crate::{Isa, dispatch};
 
 /// How two numbers combine. Integers wrap, and a NaN wins.

@@ -1,10 +1,8 @@
 //! Combining and ranking the elements along axes.
 
-mod coding;
 mod extremes;
 mod fold;
 pub(crate) mod lanes;
-mod number;
 mod pairs;
 mod plain;
 pub(crate) mod planes;
@@ -15,11 +13,8 @@ mod scan;
 mod tests;
 mod vector;
 
-pub use coding::Coding;
-pub(crate) use coding::{narrow_to_halves, widen_halves};
 pub use extremes::{Extreme, arg_extreme};
 pub use fold::{Fold, Reducer};
-pub use number::{Number, total_keys};
 pub use pairs::unzip;
 pub use product::wide_product;
 pub use rank::{Ranked, sort_ranked, top_k, top_k_room};

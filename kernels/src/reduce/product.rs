@@ -2,8 +2,7 @@
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::Number;
-use crate::Cpu;
+use crate::{Cpu, Number};
 
 /// `[batch, m, k]` times `[batch, k, n]`: `f64`s, or else integers that wrap.
 pub fn wide_product(

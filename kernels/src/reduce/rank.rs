@@ -2,10 +2,9 @@
 
 use bytemuck::cast_slice;
 
-use super::Number;
 use super::lanes::Lane;
 use crate::simd::{MOST_LANES, Simd};
-use crate::{Isa, dispatch};
+use crate::{Isa, Number, dispatch};
 
 /// Up to so many of the best are kept in order as they come.
 const MOST_SORTED: usize = 16;

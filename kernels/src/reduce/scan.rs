@@ -4,8 +4,8 @@ use std::ops::{Add, Mul};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::{Extent, Fold, Number};
-use crate::Cpu;
+use super::{Extent, Fold};
+use crate::{Cpu, Number};
 
 /// A running [`Fold::Sum`] or [`Fold::Product`] along the middle axis of an extent.
 #[derive(Clone, Copy)]

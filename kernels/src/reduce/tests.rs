@@ -4,6 +4,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use half::f16;
 
 use super::*;
+use crate::Number;
 use crate::testing::{Random, assert_close, cpus};
 
 /// Lengths around one vector and around a block of four, for every width.

@@ -5,10 +5,9 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Resize;
-use crate::reduce::Number;
 use crate::reduce::lanes::{Lane, inlined};
 use crate::simd::{MOST_LANES, Simd, lanes};
-use crate::{Cpu, Isa, dispatch};
+use crate::{Cpu, Isa, Number, dispatch};
 
 /// Makes integers round their ties up, as LiteRT's do.
 const UPWARDS: f32 = 1.0 / 2048.0;

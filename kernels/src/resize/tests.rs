@@ -1,8 +1,8 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{Alignment, Resize, Scale};
-use crate::reduce::{Coding, Number};
 use crate::testing::{Random, assert_close, cpus};
+use crate::{Number, Quantized};
 
 const BATCH: usize = 2;
 
@@ -64,14 +64,14 @@ fn bilinear_matches_its_twin_exactly() {
     for (resize, number) in
         shapes().zip([Number::F32, Number::I8, Number::U8, Number::I16].into_iter().cycle())
     {
-        let (coding, count) =
-            (Coding::plain(number), BATCH * resize.y.input * resize.x.input * resize.channels);
+        let (quantized, count) =
+            (Quantized::plain(number), BATCH * resize.y.input * resize.x.input * resize.channels);
         let (mut values, mut input) = (vec![0.0; count], Random(3).ints::<f32>(count));
         if number == Number::F32 {
             input = Random(3).floats(count);
         }
         let input = &cast_slice(&input)[..count * number.width()];
-        coding.decode(cpus[0].isa, input, &mut values);
+        quantized.decode(cpus[0].isa, input, &mut values);
         let want = resized(resize, &values, |at, y, x| {
             let ((rows, down), ([left, right], across)) = (resize.y.between(y), resize.x.between(x));
             let [top, bottom] = rows.map(|row| at(row, left) + (at(row, right) - at(row, left)) * across);
@@ -83,7 +83,7 @@ fn bilinear_matches_its_twin_exactly() {
             let (len, mut scratch) =
                 (want.len() * number.width(), vec![f32::NAN; resize.scratch() * cpu.threads()]);
             resize.bilinear(cpu, number, input, &mut cast_slice_mut(&mut stored)[..len], &mut scratch);
-            coding.decode(cpu.isa, &cast_slice(&stored)[..len], &mut got);
+            quantized.decode(cpu.isa, &cast_slice(&stored)[..len], &mut got);
             assert_close(&got, &want, 0.0, (resize, number, cpu.isa));
         }
     }

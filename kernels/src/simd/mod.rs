@@ -1,17 +1,9 @@
 //! Vectors of `f32` and `i32`, so that a kernel is written once for every instruction set.
 //!
-//! Write the kernel as an `#[inline(always)]` function of `S: Simd`, and enter it with [`dispatch!`].
+//! Write the kernel as an `#[inline(always)]` function of `S: Simd`, and enter it with `dispatch!`.
 //! Everything that it calls must inline too, closures included, or it loses the instruction set.
 //! Plain scalar loops inside a dispatch are vectorised by the compiler.
 
-#![allow(unsafe_code)]
-
-#[cfg(target_arch = "x86_64")]
-mod avx2;
-#[cfg(target_arch = "x86_64")]
-mod avx512;
-#[cfg(target_arch = "aarch64")]
-pub(crate) mod neon;
 mod portable;
 #[cfg(test)]
 mod tests;
@@ -19,41 +11,14 @@ mod tests;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Sub};
 
 use half::f16;
-#[cfg(target_arch = "aarch64")]
-pub use neon::Neon;
 pub use portable::Portable;
-#[cfg(target_arch = "x86_64")]
-pub use {avx2::Avx2, avx512::Avx512};
 
+pub use crate::arch::BASELINE;
+pub(crate) use crate::arch::{opaque, opaque_pointer, prefetch_line};
 use crate::post::Requantize;
 
 /// The most lanes of any instruction set.
 pub const MOST_LANES: usize = 16;
-
-/// What every CPU of the architecture has. NEON is part of arm64, which so needs one copy of each kernel.
-#[cfg(target_arch = "aarch64")]
-pub const BASELINE: Neon = Neon;
-/// What every CPU of the architecture has.
-#[cfg(not(target_arch = "aarch64"))]
-pub const BASELINE: Portable = Portable;
-
-/// Runs the body, compiled once for each instruction set, with `s` bound to the best [`Simd`].
-#[macro_export]
-macro_rules! dispatch {
-    ($isa:expr, |$s:ident| $body:expr) => {
-        match $isa {
-            #[cfg(target_arch = "x86_64")]
-            isa if let Some($s) = $crate::simd::Avx512::new(isa) => $crate::dispatch!(@enter $s, $body),
-            #[cfg(target_arch = "x86_64")]
-            isa if let Some($s) = $crate::simd::Avx2::new(isa) => $crate::dispatch!(@enter $s, $body),
-            _ => {
-                let $s = $crate::simd::BASELINE;
-                $crate::dispatch!(@enter $s, $body)
-            }
-        }
-    };
-    (@enter $s:ident, $body:expr) => { $crate::simd::Simd::enter($s, #[inline(always)] || $body) };
-}
 
 /// Repeats the body for each index below a constant, so that the arrays it indexes stay in registers.
 macro_rules! unrolled {
@@ -72,7 +37,7 @@ macro_rules! unrolled {
 }
 pub(crate) use unrolled;
 
-/// [`dispatch!`] for a fast path that is not worth a portable copy. The CPU must [have vectors].
+/// `dispatch!` for a fast path that is not worth a portable copy. The CPU must [have vectors].
 ///
 /// [have vectors]: crate::Isa::has_vectors
 macro_rules! dispatch_vectors {
@@ -200,113 +165,20 @@ pub trait Simd: Copy + Send + Sync + 'static {
     }
 }
 
-/// Calls a closure in a function that may use these target features.
-///
-/// A method of the closure's type is compiled with the closure's module. A plain function would put
-/// every kernel in one unit, to be compiled again at any change.
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-macro_rules! with_features {
-    ($features:literal, $body:expr) => {{
-        trait Enabled<R> {
-            unsafe fn enabled(self) -> R;
-        }
-        impl<R, F: FnOnce() -> R> Enabled<R> for F {
-            #[cfg_attr(target_arch = "aarch64", inline(never))]
-            #[target_feature(enable = $features)]
-            unsafe fn enabled(self) -> R {
-                self()
-            }
-        }
-        Enabled::enabled($body)
-    }};
-}
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-pub(crate) use with_features;
-
-/// Defines a vector type and its operators, each from one intrinsic.
-#[cfg(target_arch = "x86_64")]
-macro_rules! vector {
-    ($name:ident($inner:ty): $($trait:ident $method:ident $intrinsic:ident),*) => {
-        /// Only its instruction set's token makes one.
-        #[derive(Clone, Copy)]
-        pub struct $name(pub(crate) $inner);
-
-        $(impl std::ops::$trait for $name {
-            type Output = Self;
-
-            #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                // SAFETY: a vector proves its instruction set, as the token that made it does.
-                Self(unsafe { $intrinsic(self.0, other.0) })
-            }
-        })*
-    };
-}
-
-/// Defines inlined methods whose bodies are intrinsics.
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-macro_rules! intrinsics {
-    ($(fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? $body:block)*) => {$(
-        #[inline(always)]
-        #[allow(unused_unsafe)]
-        fn $name(self, $($argument: $type),*) $(-> $result)? {
-            // SAFETY: `self` proves the instruction set, and each body keeps within its slice.
-            unsafe { $body }
-        }
-    )*};
-}
-
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-pub(crate) use intrinsics;
-#[cfg(target_arch = "x86_64")]
-use vector;
-
 /// The bytes of a cache line.
 pub(crate) const LINE: usize = 64;
 
-/// A hint that the line at `address`, which need not be valid, will soon be used. Only x86 takes it:
-/// there its distances were timed.
-#[inline(always)]
-#[allow(unused_variables)]
-pub(crate) fn prefetch<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-}
-
 /// A hint that a small value will soon be used.
 #[inline]
-pub fn expect<T: ?Sized>(value: &T) {
+pub fn prefetch<T: ?Sized>(value: &T) {
     let (start, len) = ((&raw const *value).cast::<u8>(), size_of_val(value).min(16 * LINE));
-    (0..len.div_ceil(LINE)).for_each(|line| prefetch(start.wrapping_add(line * LINE)));
-}
-
-/// Hides how an offset moves. The compiler would otherwise step a pointer for each place that uses it.
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-#[inline(always)]
-pub(crate) fn opaque(mut offset: usize) -> usize {
-    // SAFETY: there is no instruction.
-    unsafe { std::arch::asm!("/* {} */", inout(reg) offset, options(pure, nomem, nostack, preserves_flags)) };
-    offset
-}
-
-/// [`opaque`] for a pointer, on any architecture.
-#[inline(always)]
-#[allow(unused_mut, clippy::pointers_in_nomem_asm_block)]
-pub(crate) fn opaque_pointer<T>(mut pointer: *const T) -> *const T {
-    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-    // SAFETY: there is no instruction.
-    unsafe {
-        std::arch::asm!("/* {} */", inout(reg) pointer, options(pure, nomem, nostack, preserves_flags));
-    }
-    pointer
+    (0..len.div_ceil(LINE)).for_each(|line| prefetch_line(start.wrapping_add(line * LINE)));
 }
 
 /// The first `N` elements, padded with zeros.
 #[inline(always)]
-fn padded<T: bytemuck::Pod, const N: usize>(from: &[T]) -> [T; N] {
+#[allow(dead_code, reason = "not every architecture has vectors")]
+pub(crate) fn padded<T: bytemuck::Pod, const N: usize>(from: &[T]) -> [T; N] {
     match from.first_chunk() {
         Some(whole) => *whole,
         None => {
@@ -319,7 +191,8 @@ fn padded<T: bytemuck::Pod, const N: usize>(from: &[T]) -> [T; N] {
 
 /// Writes as many of the lanes as fit.
 #[inline(always)]
-fn truncated<T: bytemuck::Pod, const N: usize>(lanes: [T; N], to: &mut [T]) {
+#[allow(dead_code, reason = "as above")]
+pub(crate) fn truncated<T: bytemuck::Pod, const N: usize>(lanes: [T; N], to: &mut [T]) {
     match to.first_chunk_mut() {
         Some(whole) => *whole = lanes,
         None => copy_short(&lanes[..to.len()], to),

@@ -2,7 +2,8 @@
 
 use std::f32::consts::FRAC_PI_2;
 
-use super::expression::{Binary, Expression, Unary};
+use super::expression::{Expression, apply_binary, apply_unary};
+use crate::elementwise::{Binary, Unary};
 use crate::{Isa, dispatch};
 
 const SIGN: u32 = 1 << 31;
@@ -31,16 +32,21 @@ impl Range {
     fn unary(self, op: Unary) -> Self {
         // The other functions are monotonic on each side of zero.
         let mut ends = if op == Unary::Sin && self.is_finite() { [-FRAC_PI_2, FRAC_PI_2] } else { self.0 };
-        op.apply(&mut ends);
+        apply_unary(op, &mut ends);
         if self.is_finite() { Self::around(&ends) } else { self }
     }
 
     fn binary(self, op: Binary, other: Self) -> Self {
         let ([a, b], [c, d]) = (self.0, other.0);
         let mut corners = [a, a, b, b];
-        op.apply(&mut corners, &[c, d, c, d]);
+        apply_binary(op, &mut corners, &[c, d, c, d]);
         Self::around(&corners)
     }
+}
+
+/// Whether a result is zero, given which of two finite arguments are.
+fn is_zero(op: Binary, left: bool, right: bool) -> bool {
+    if op == Binary::Mul { left || right } else { left && right }
 }
 
 /// The greatest magnitude, which is NaN if any value is, and whether any value has a minus sign.
@@ -68,7 +74,7 @@ pub(super) fn range(expression: &Expression, leaf: &dyn Fn(usize) -> (Range, boo
             let ((left, left_zero), (right, right_zero)) = (range(&sides[0], leaf)?, range(&sides[1], leaf)?);
             let spoilt = left_zero && !right.is_finite() || right_zero && !left.is_finite();
             (*op != Binary::Mul || !spoilt)
-                .then(|| (left.binary(*op, right), op.is_zero(left_zero, right_zero)))
+                .then(|| (left.binary(*op, right), is_zero(*op, left_zero, right_zero)))
         }
     }
 }
@@ -88,7 +94,7 @@ pub fn most_entries(expression: &Expression, leaf: &dyn Fn(usize) -> (u64, bool)
                 (Binary::Mul, false, true) => right,
                 _ => left.saturating_add(right),
             };
-            (entries, op.is_zero(left_zero, right_zero))
+            (entries, is_zero(*op, left_zero, right_zero))
         }
     }
 }

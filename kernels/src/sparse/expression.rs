@@ -3,6 +3,7 @@
 #[cfg(test)]
 use std::fmt;
 
+use crate::elementwise::{Binary, Unary};
 use crate::post::Clamp;
 
 /// The operands of one lattice, which therefore has under 32 points. Longer expressions are split.
@@ -11,66 +12,28 @@ pub(super) const MOST_OPERANDS: usize = 5;
 /// Some of a lattice's operands, as bits.
 pub(super) type Set = u8;
 
-/// A function that maps zero to zero.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Unary {
-    Neg,
-    Abs,
-    Square,
-    Sqrt,
-    Sign,
-    Floor,
-    Ceil,
-    Round,
-    Sin,
-    Tanh,
-    LeakyRelu(f32),
-    /// Its bounds must admit zero.
-    Clamp(Clamp),
-}
-
-impl Unary {
-    pub(super) fn apply(self, values: &mut [f32]) {
-        fn map(values: &mut [f32], function: impl Fn(f32) -> f32) {
-            values.iter_mut().for_each(|x| *x = function(*x));
-        }
-        match self {
-            Self::Neg => map(values, |x| -x),
-            Self::Abs => map(values, f32::abs),
-            Self::Square => map(values, |x| x * x),
-            Self::Sqrt => map(values, f32::sqrt),
-            Self::Sign => map(values, |x| f32::from(i8::from(x > 0.0) - i8::from(x < 0.0))),
-            Self::Floor => map(values, f32::floor),
-            Self::Ceil => map(values, f32::ceil),
-            Self::Round => map(values, f32::round_ties_even),
-            Self::Sin => map(values, f32::sin),
-            Self::Tanh => map(values, f32::tanh),
-            Self::LeakyRelu(slope) => map(values, |x| if x > 0.0 { x } else { x * slope }),
-            Self::Clamp(Clamp { low, high }) => map(values, |x| x.clamp(low, high)),
-        }
+pub(super) fn apply_unary(function: Unary, values: &mut [f32]) {
+    fn map(values: &mut [f32], function: impl Fn(f32) -> f32) {
+        values.iter_mut().for_each(|x| *x = function(*x));
+    }
+    // The commonest get loops that the compiler vectorises.
+    match function {
+        Unary::Neg => map(values, |x| -x),
+        Unary::Abs => map(values, f32::abs),
+        Unary::Square => map(values, |x| x * x),
+        Unary::Sqrt => map(values, f32::sqrt),
+        Unary::Clamp(Clamp { low, high }) => map(values, |x| x.clamp(low, high)),
+        _ => map(values, |x| function.of(x.into()) as f32),
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Binary {
-    Add,
-    Sub,
-    Mul,
-}
-
-impl Binary {
-    pub(super) fn apply(self, left: &mut [f32], right: &[f32]) {
-        let pairs = left.iter_mut().zip(right);
-        match self {
-            Self::Add => pairs.for_each(|(a, b)| *a += b),
-            Self::Sub => pairs.for_each(|(a, b)| *a -= b),
-            Self::Mul => pairs.for_each(|(a, b)| *a *= b),
-        }
-    }
-
-    /// Whether the result is zero, given which of two finite arguments are.
-    pub(super) fn is_zero(self, left: bool, right: bool) -> bool {
-        if self == Self::Mul { left || right } else { left && right }
+pub(super) fn apply_binary(function: Binary, left: &mut [f32], right: &[f32]) {
+    let pairs = left.iter_mut().zip(right);
+    match function {
+        Binary::Add => pairs.for_each(|(a, b)| *a += b),
+        Binary::Sub => pairs.for_each(|(a, b)| *a -= b),
+        Binary::Mul => pairs.for_each(|(a, b)| *a *= b),
+        _ => unreachable!("an expression has no other function of two values"),
     }
 }
 
@@ -79,7 +42,9 @@ pub enum Expression {
     Operand(usize),
     /// What a sparse operand holds where it stores nothing, or a scalar operand's value.
     Fill(usize),
+    /// The function maps zero to zero and, but for the sine, is monotonic on each side of it.
     Unary(Unary, Box<Self>),
+    /// A sum, a difference or a product.
     Binary(Binary, Box<[Self; 2]>),
 }
 
@@ -131,7 +96,8 @@ impl Expression {
         match self {
             Self::Operand(operand) | Self::Fill(operand) => is_zero(*operand),
             Self::Unary(_, inner) => inner.vanishes(is_zero),
-            Self::Binary(op, sides) => op.is_zero(sides[0].vanishes(is_zero), sides[1].vanishes(is_zero)),
+            Self::Binary(Binary::Mul, sides) => sides.iter().any(|side| side.vanishes(is_zero)),
+            Self::Binary(_, sides) => sides.iter().all(|side| side.vanishes(is_zero)),
         }
     }
 

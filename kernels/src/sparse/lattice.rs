@@ -2,7 +2,8 @@
 //!
 //! After Kjolstad et al., "The Tensor Algebra Compiler" (2017), with fills that need not be zero.
 
-use super::expression::{Binary, Expression, MOST_OPERANDS, Set, has};
+use super::expression::{Expression, MOST_OPERANDS, Set, has};
+use crate::elementwise::Binary;
 
 /// How many sets of operands there are.
 pub(super) const SETS: usize = 1 << MOST_OPERANDS;

@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::ops::ControlFlow;
 
 use super::bounds::{Range, most_entries, range};
-use super::expression::{Expression, MOST_OPERANDS, has, set_of};
+use super::expression::{Expression, MOST_OPERANDS, apply_binary, apply_unary, has, set_of};
 use super::loops::{Merger, Nest};
 use super::walk::{self, BATCH};
 use crate::Isa;
@@ -80,13 +80,13 @@ impl<'a> Merge<'a> {
             Expression::Fill(at) => out.fill(self.operands[*at].fill),
             Expression::Unary(op, inner) => {
                 self.evaluate(inner, gather, out);
-                op.apply(out);
+                apply_unary(*op, out);
             }
             Expression::Binary(op, sides) => {
                 let right = &mut [0.0; BATCH][..out.len()];
                 self.evaluate(&sides[0], gather, out);
                 self.evaluate(&sides[1], gather, right);
-                op.apply(out, right);
+                apply_binary(*op, out, right);
             }
         }
     }

@@ -18,7 +18,7 @@ mod sum;
 mod walk;
 
 pub use bounds::{all_finite, most_entries};
-pub use expression::{Binary, Expression, Stage, Unary};
+pub use expression::{Expression, Stage};
 pub use levels::{Level, Storage, for_each_stored};
 pub use loops::{Format, Kind, Merger, copied_operand};
 pub use merge::{Merge, Operand, Sink};

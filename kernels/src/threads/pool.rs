@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use std::{fmt, iter};
 
 use super::{DenormalMode, Indices, fork};
-use crate::simd::{LINE, prefetch};
+use crate::simd::{LINE, prefetch_line};
 
 /// Polls before a waiting thread offers its core to others: a few hundred microseconds.
 const SPINS: usize = 10_000;
@@ -242,7 +242,7 @@ impl Shared {
             let task = unsafe { *seat.task.get() }.expect("set with the tasks");
             // Otherwise each capture would miss in turn.
             (0..CAPTURE_LINES)
-                .for_each(|line| prefetch((&raw const *task).cast::<u8>().wrapping_add(line * LINE)));
+                .for_each(|line| prefetch_line((&raw const *task).cast::<u8>().wrapping_add(line * LINE)));
             let later = iter::from_fn(&mut take).map(|(seat, index)| {
                 seat.unfinished.fetch_sub(1, Relaxed);
                 index

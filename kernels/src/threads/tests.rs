@@ -92,8 +92,10 @@ fn callers_that_share_a_pool_each_get_their_own_results() {
 }
 
 #[test]
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 fn users_code_sees_denormals_as_the_caller_does() {
+    if crate::arch::FLUSH_DENORMALS == 0 {
+        return;
+    }
     let keeps_denormals = || black_box(black_box(f32::MIN_POSITIVE) / 2.0).to_bits() != 0;
     let cpu = Cpu::new(Isa::PORTABLE, 1);
     let session = cpu.session();

@@ -1,5 +1,6 @@
 //! CAST, QUANTIZE and DEQUANTIZE.
 
+use flintlite_kernels::NoKernel;
 use flintlite_kernels::elementwise::{Broadcast, Row, pack, unpack};
 
 use crate::op::view;
@@ -37,7 +38,12 @@ struct Convert {
 }
 
 impl Convert {
-    fn per_channel(node: &Prepare, quantized: &TensorInfo, row: Option<Row>) -> Result<Self> {
+    fn per_channel(
+        node: &Prepare,
+        quantized: &TensorInfo,
+        row: Option<Result<Row, NoKernel>>,
+    ) -> Result<Self> {
+        let row = row.map_or(Ok(None), kernel_for_types)?;
         let (Some(row), Some(crate::Quantization { scales, zero_points, axis })) =
             (row, quantized.quantization())
         else {
@@ -70,13 +76,11 @@ impl Kernel for Convert {
 
         let function = if node.code() == Some(Builtin::Cast) { Function::Cast } else { Function::Convert };
         if function == Function::Convert && has_channels(input) {
-            let row =
-                number_of(from.dtype).filter(|_| to.dtype == DataType::F32).and_then(Row::dequantize_each);
+            let row = number_of(from.dtype).filter(|_| to.dtype == DataType::F32).map(Row::dequantize_each);
             return Self::per_channel(node, input, row);
         }
         if function == Function::Convert && has_channels(output) {
-            let row =
-                number_of(to.dtype).filter(|_| from.dtype == DataType::F32).and_then(Row::quantize_each);
+            let row = number_of(to.dtype).filter(|_| from.dtype == DataType::F32).map(Row::quantize_each);
             return Self::per_channel(node, output, row);
         }
         let row = function.row(&[&from], &to)?.ok_or_else(|| node.unsupported_types())?;

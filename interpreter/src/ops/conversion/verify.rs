@@ -1,6 +1,7 @@
 //! NumericVerify, which quantization debuggers insert: a quantized tensor less its float original.
 
-use flintlite_kernels::elementwise::{Binary, Number, Row};
+use flintlite_kernels::Number;
+use flintlite_kernels::elementwise::{Binary, Row};
 use flintlite_kernels::post::Clamp;
 use flintlite_schema::flexbuffer::Flex;
 
@@ -25,7 +26,7 @@ impl Kernel for NumericVerify {
         let float = Number::F32.into();
         let row = match input.dtype {
             DataType::I8 | DataType::U8 | DataType::I16 | DataType::F16 => {
-                Row::binary(Binary::Sub, Clamp::NONE, [format_of(input)?, float], float)
+                kernel_for_types(Row::binary(Binary::Sub, Clamp::NONE, [format_of(input)?, float], float))?
             }
             _ => None,
         };

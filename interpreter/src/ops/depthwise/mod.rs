@@ -1,10 +1,9 @@
 //! DEPTHWISE_CONV_2D: filters each channel of an image by itself.
 
-use flintlite_kernels::Isa;
-use flintlite_kernels::depthwise::{Filter, Finish, Layer, Plan, Rescale, Weights};
+use flintlite_kernels::depthwise::{Epilogue, Filter, Layer, Plan, Rescale, Weights};
 use flintlite_kernels::post::Clamp;
-use flintlite_kernels::reduce::Number;
 use flintlite_kernels::window::Window;
+use flintlite_kernels::{Isa, Number};
 
 use super::extras::{Extras, OwnedCurve};
 use super::prelude::*;
@@ -75,7 +74,7 @@ impl Depthwise {
         }
         Ok(Self {
             window,
-            plan: Plan::new(isa, number, &window, channels / window.channels),
+            plan: Plan::new(isa, number, &window, channels / window.channels).map_err(no_kernel)?,
             channels,
             filter: filter.like(&[]),
             weights,
@@ -98,10 +97,11 @@ impl Depthwise {
     /// The layer for one run, from the bytes of its filter and bias.
     pub fn layer<'a>(&'a self, weights: &'a [u8], bias: Option<&'a [u8]>, room: &'a mut [f32]) -> Layer<'a> {
         let scales = self.filter.quantization().map_or(&[][..], |quantization| quantization.scales);
-        let finish = self.rescale.map_or(Finish::Float(self.clamp, self.curve.get()), Finish::Quantized);
+        let epilogue =
+            self.rescale.map_or(Epilogue::Float(self.clamp, self.curve.get()), Epilogue::Quantized);
         self.plan.layer(
             Filter { kind: self.weights, weights, scales, bias: self.bias.zip(bias) },
-            finish,
+            epilogue,
             room,
         )
     }

@@ -1,7 +1,8 @@
 //! What an elementwise op computes, apart from its shapes.
 
-use flintlite_kernels::elementwise::{Binary, Format, Number, Row, Unary};
+use flintlite_kernels::elementwise::{Binary, Format, Row, Unary};
 use flintlite_kernels::post::Clamp;
+use flintlite_kernels::{Number, Quantized};
 use flintlite_schema::options::Activation;
 
 use crate::graph::{Affine, Node};
@@ -136,10 +137,11 @@ impl Function {
             output_format = format_of(output)?;
         }
         let [first, second, _] = formats;
-        Ok(match self {
+        kernel_for_types(match self {
             Self::Unary(function) => Row::unary(function, first, output_format),
             Self::Binary(function, clamp) => Row::binary(function, clamp, [first, second], output_format),
-            Self::Select => Row::select(from).filter(|_| inputs[0].dtype == DataType::Bool),
+            Self::Select if inputs[0].dtype != DataType::Bool => return Ok(None),
+            Self::Select => Row::select(from),
             Self::Clamp => Row::clamp(formats, output_format),
             Self::Cast | Self::Convert => Row::convert(first, output_format),
         })
@@ -206,5 +208,5 @@ pub(crate) fn format_of(tensor: &TensorInfo) -> Result<Format> {
         return Ok(Format::Plain(number));
     }
     let Affine { scale, zero_point } = tensor.affine()?;
-    Ok(Format::Quantized { number, scale, zero_point })
+    Ok(Format::Quantized(Quantized { number, scale, zero_point }))
 }

@@ -1,6 +1,6 @@
 //! CropAndResize and ResizeBicubic, which give floats for an image of any type.
 
-use flintlite_kernels::reduce::Number;
+use flintlite_kernels::Number;
 use flintlite_kernels::sample::{Image, Taps};
 
 use super::node_def::NodeDef;

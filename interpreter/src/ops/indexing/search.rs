@@ -1,7 +1,7 @@
 //! Ops that give indices.
 
+use flintlite_kernels::Number;
 use flintlite_kernels::copy::for_each_nonzero;
-use flintlite_kernels::reduce::Number;
 
 use crate::ops::prelude::*;
 use crate::ops::reduction::number_of;

@@ -1,7 +1,7 @@
 //! Attention: `softmax(queries * keys + mask) * values`, a few rows of scores at a time.
 
 use flintlite_kernels::Isa;
-use flintlite_kernels::gemm::{Addend, Finish, Order, Problem, Product, Weights};
+use flintlite_kernels::gemm::{Addend, Epilogue, Order, Problem, Product, Weights};
 use flintlite_kernels::normalize::{softmax_rows, unmasked_len};
 use flintlite_kernels::post::Clamp;
 use flintlite_kernels::simd::MOST_LANES;
@@ -45,18 +45,20 @@ struct Attention {
 
 impl Attention {
     /// Plans the products for the first `count` keys. A cache is mostly empty, and padding comes last.
-    fn narrow(&mut self, isa: Isa, count: usize) {
+    fn narrow(&mut self, isa: Isa, count: usize) -> Result<()> {
         let [scoring, mixing] = self.whole;
         let window = Window { channels: count, ..mixing.window };
         for (at, problem) in
             [Problem { columns: count, ..scoring }, Problem { window, ..mixing }].iter().enumerate()
         {
             // One block may not repay packing.
-            let once = (self.rows == self.block).then(|| Product::new(isa, 1, problem));
+            let once = (self.rows == self.block).then(|| Product::new(isa, 1, problem).ok()).flatten();
             self.products[at] = once
                 .filter(|product| fresh_len(product) <= self.parts[1 + at])
-                .unwrap_or_else(|| Product::with_packed_weights(isa, 1, problem));
+                .map_or_else(|| Product::with_packed_weights(isa, 1, problem), Ok)
+                .map_err(no_kernel)?;
         }
+        Ok(())
     }
 }
 
@@ -93,8 +95,8 @@ impl Kernel for Attention {
         };
         let whole =
             [problem(depth, count, form.adjoint[0]), problem(count, last(output, 0), form.adjoint[1])];
-        let products =
-            whole.each_ref().map(|problem| Product::with_packed_weights(node.cpu().isa, 1, problem));
+        let plan = |problem| Product::with_packed_weights(node.cpu().isa, 1, problem).map_err(no_kernel);
+        let products = [plan(&whole[0])?, plan(&whole[1])?];
         let parts = [
             whole_lines::<u32>(block.saturating_mul(count)),
             fresh_len(&products[0]),
@@ -106,7 +108,7 @@ impl Kernel for Attention {
         let (beta, mask_rows) = (form.beta, last(mask, 1));
         let mut this =
             Self { whole, products, parts, batches: [second, first, masks], rows, block, mask_rows, beta };
-        this.narrow(node.cpu().isa, count);
+        this.narrow(node.cpu().isa, count)?;
         Ok(this)
     }
 
@@ -116,7 +118,7 @@ impl Kernel for Attention {
             mask.filter(|_| self.beta >= LEAST_BETA).map_or(all, |mask| unmasked_len(cpu.isa, mask, all));
         let count = shown.next_multiple_of(MOST_LANES).min(all);
         if count != self.products[0].problem().columns {
-            self.narrow(cpu.isa, count);
+            self.narrow(cpu.isa, count)?;
         }
         let Self { whole, products: [scoring, mixing], parts, batches, rows, block, mask_rows, .. } = &*self;
         let (queries, keys, values) = (io.input_bytes(0)?, io.input_bytes(1)?, io.input_bytes(2)?);
@@ -135,27 +137,27 @@ impl Kernel for Attention {
                 let (values, second) = fresh(mixing, matrix(&whole[1], values, value), second);
                 for (top, results) in (top..).step_by(*block).zip(results.chunks_mut(block * 4 * width)) {
                     let scores = bytemuck::cast_slice_mut(&mut scores[..results.len() / (4 * width) * count]);
-                    let finish = match mask.map(|mask| &mask[masking * mask_rows * all..]) {
-                        None => Finish::default(),
+                    let epilogue = match mask.map(|mask| &mask[masking * mask_rows * all..]) {
+                        None => Epilogue::default(),
                         Some(mask) if *mask_rows == 1 => {
-                            Finish { bias: bytemuck::cast_slice(&mask[..count]), ..Finish::default() }
+                            Epilogue { bias: bytemuck::cast_slice(&mask[..count]), ..Epilogue::default() }
                         }
                         Some(mask) => {
                             let addend =
                                 Addend { values: Some(&mask[top * all..]), width: all, clamp: Clamp::NONE };
-                            Finish { addend: Some(addend), ..Finish::default() }
+                            Epilogue { addend: Some(addend), ..Epilogue::default() }
                         }
                     };
                     scoring.run(
                         cpu,
                         &queries[(query * rows + top) * 4 * depth..],
                         &keys,
-                        &finish,
+                        &epilogue,
                         scores,
                         first,
                     );
                     softmax_rows(cpu.isa, bytemuck::cast_slice_mut(scores), count, self.beta);
-                    mixing.run(cpu, scores, &values, &Finish::default(), results, second);
+                    mixing.run(cpu, scores, &values, &Epilogue::default(), results, second);
                 }
             }
         });

@@ -72,7 +72,7 @@ fn convolution(
     ensure!(!layer.problem.is_dynamic(), "a dynamic-range layer needs its whole input");
     let residual = extras.residual.and(node.optional_input(Chain::RESIDUAL));
     check_extras(extras, &layer.problem, residual, &tensors[1].shape)?;
-    let product = Product::with_packed_weights(node.cpu().isa, 1, &layer.problem);
+    let product = Product::with_packed_weights(node.cpu().isa, 1, &layer.problem).map_err(no_kernel)?;
     Ok(Some((layer.with_product(node, product)?, extras.clone())))
 }
 
@@ -212,10 +212,10 @@ impl Run<'_> {
             self.depthwise.run_here(&band, input, filtered, bytemuck::cast_slice_mut(scratch));
             let pixel = (image * y.output + top) * window.x.output;
             let addend = project
-                .finish
+                .epilogue
                 .addend
                 .map(|it| Addend { values: it.values.map(|all| &all[pixel * it.width..]), ..it });
-            project.then(addend, project.finish.curve).run(filtered, output, scratch);
+            project.then(addend, project.epilogue.curve).run(filtered, output, scratch);
         }
     }
 }

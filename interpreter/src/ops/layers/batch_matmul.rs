@@ -2,7 +2,7 @@
 
 use flintlite_kernels::copy::{Strided, View};
 use flintlite_kernels::elementwise::Broadcast;
-use flintlite_kernels::gemm::{Finish, Order, Problem, Product, Weights, wide};
+use flintlite_kernels::gemm::{Epilogue, Order, Problem, Product, Weights, wide};
 use flintlite_kernels::post::{Clamp, Requantize};
 
 use super::linear::{Kept, Layer, Parameters, ends};
@@ -137,13 +137,13 @@ impl Kernel for BatchMatMul {
                 }
             }
             Method::Packed { layer, product, converted, apart } => {
-                let finish: Finish = layer.operands(io, converted)?.1;
+                let epilogue: Epilogue = layer.operands(io, converted)?.1;
                 let run = |first: usize, part: &mut [u8], scratch: &mut [u32]| {
                     for (index, to) in (first..).zip(part.chunks_exact_mut(sizes[2])) {
                         let [left, bytes] = matrices(index);
                         let (weights, scratch) =
                             fresh(product, Weights { bytes, ..Weights::default() }, scratch);
-                        product.run(cpu, left, &weights, &finish, to, scratch);
+                        product.run(cpu, left, &weights, &epilogue, to, scratch);
                     }
                 };
                 if *apart {
@@ -181,7 +181,8 @@ impl Method {
         };
         let (cpu, problem) = (node.cpu(), Problem { constant: false, ..layer.problem });
         let apart = count.is_multiple_of(cpu.threads()) || count >= 4 * cpu.threads();
-        let product = Product::new(cpu.isa, if apart { 1 } else { cpu.threads() }, &problem);
+        let product =
+            Product::new(cpu.isa, if apart { 1 } else { cpu.threads() }, &problem).map_err(no_kernel)?;
         layer.reserve(node)?;
         if apart {
             node.reserve_per_thread::<u32>(fresh_len(&product));

@@ -1,6 +1,6 @@
 //! CONV_2D and FULLY_CONNECTED, with whatever rewrites folded into them.
 
-use flintlite_kernels::gemm::{Addend, Format, Output, Problem};
+use flintlite_kernels::gemm::{Addend, Output, Problem, WeightFormat};
 use flintlite_kernels::post::Clamp;
 use flintlite_schema::options::WeightsFormat;
 
@@ -97,7 +97,7 @@ pub(super) fn check_extras(
     residual: Option<&TensorInfo>,
     shape: &[usize],
 ) -> Result<()> {
-    let floats = matches!(problem.format, Format::F32 | Format::F16);
+    let floats = matches!(problem.format, WeightFormat::F32 | WeightFormat::F16);
     ensure!(floats || matches!(extras.curve, OwnedCurve::None), "only float layers take a curve");
     ensure!(extras.residual.is_some() == residual.is_some(), Malformed, "it has too many inputs");
     let fits = |residual: &TensorInfo| {

@@ -1,6 +1,6 @@
 //! CONV_3D, as a sum of 2D convolutions: one for each tap along the depth.
 
-use flintlite_kernels::gemm::{Addend, Finish, Order, Problem, Product, Weights};
+use flintlite_kernels::gemm::{Addend, Epilogue, Order, Problem, Product, Weights};
 use flintlite_kernels::post::Clamp;
 use flintlite_kernels::window::{Axis, Window};
 
@@ -38,7 +38,7 @@ impl Kernel for Conv3d {
             check_bias(node, bias, &problem, columns)?;
         }
         node.set_output(0, DataType::F32, &[batch, z.output, y.output, x.output, columns])?;
-        let product = Product::new(node.cpu().isa, node.cpu().threads(), &problem);
+        let product = Product::new(node.cpu().isa, node.cpu().threads(), &problem).map_err(no_kernel)?;
         node.reserve::<u32>(product.packed_len());
         node.reserve::<u32>(product.scratch_len());
         let slices = (batch as u64 * z.output as u64).saturating_mul(z.taps as u64);
@@ -55,8 +55,10 @@ impl Kernel for Conv3d {
             Some(bias) => output.chunks_exact_mut(width).for_each(|pixel| pixel.copy_from_slice(bias)),
             None => output.fill(0.0),
         }
-        let finish =
-            Finish { addend: Some(Addend { values: None, width, clamp: Clamp::NONE }), ..Finish::default() };
+        let epilogue = Epilogue {
+            addend: Some(Addend { values: None, width, clamp: Clamp::NONE }),
+            ..Epilogue::default()
+        };
         let (from_len, to_len) = (input.len() / (batch * z.input).max(1), output.len() / (batch * z.output));
         for (tap, bytes) in filter.chunks((filter.len() / z.taps).max(1)).enumerate() {
             product.pack(&Weights { bytes, ..Weights::default() }, packed);
@@ -64,7 +66,7 @@ impl Kernel for Conv3d {
                 let Some(source) = z.source(slice % z.output, tap) else { continue };
                 let from = &input[(slice / z.output * z.input + source) * from_len..][..from_len];
                 let weights = Weights { bytes, packed, ..Weights::default() };
-                product.run(io.cpu(), from, &weights, &finish, bytemuck::cast_slice_mut(to), scratch);
+                product.run(io.cpu(), from, &weights, &epilogue, bytemuck::cast_slice_mut(to), scratch);
                 io.context.canceller.check()?;
             }
         }

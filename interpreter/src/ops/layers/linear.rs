@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use flintlite_kernels::Cpu;
 use flintlite_kernels::gemm::{
-    Addend, BlockScales, Coding, Finish, Format, Input, Order, Output, Problem, Product, Weights,
+    Addend, BlockScales, Epilogue, Input, Order, Output, Problem, Product, WeightFormat, Weights,
 };
 use flintlite_kernels::post::Curve;
+use flintlite_kernels::{Cpu, Number, Quantized};
 
 use super::large_bias::{is_large_bias, trade_for_scale};
 use super::operands::choose;
@@ -67,14 +67,15 @@ impl Layer {
 
     /// Unquantized `i8`s whose sums are kept as `i32`s.
     pub(super) fn plain_sums(shape: Problem, parameters: Parameters) -> Self {
-        let (input, format) = (Input::Bytes(Coding::SYMMETRIC), Format::Bytes(Coding::SYMMETRIC));
+        let (input, format) =
+            (Input::Bytes(Quantized::plain(Number::I8)), WeightFormat::Bytes(Quantized::plain(Number::I8)));
         let problem = Problem { input, format, output: Output::Sums, ..shape };
         Self { problem, parameters, conversion: None, factor: 1.0, large_bias: false }
     }
 
     /// Plans it for all threads, and reserves its scratch.
     pub fn plan(self, node: &mut Prepare) -> Result<Linear> {
-        let product = Product::new(node.cpu().isa, node.cpu().threads(), &self.problem);
+        let product = Product::new(node.cpu().isa, node.cpu().threads(), &self.problem).map_err(no_kernel)?;
         node.describe(product.name(), self.problem.multiply_adds());
         node.reserve::<u32>(product.scratch_len());
         self.with_product(node, product)
@@ -102,12 +103,12 @@ impl Layer {
         Ok(())
     }
 
-    /// The weights in a format that kernels read, and their finish. `kept` holds converted constants.
+    /// The weights in a format that kernels read, and their epilogue. `kept` holds converted constants.
     pub(super) fn operands<'a, 'e: 'a>(
         &self,
         io: &mut Eval<'e>,
         kept: &'a mut Kept,
-    ) -> Result<(Weights<'a>, Finish<'a>)> {
+    ) -> Result<(Weights<'a>, Epilogue<'a>)> {
         let (info, mut bytes) =
             (io.input_info(self.parameters.weights)?, io.input_bytes(self.parameters.weights)?);
         if let Some(conversion) = self.conversion {
@@ -122,7 +123,7 @@ impl Layer {
             )?;
         }
         let blocks = match info.blocks.as_deref() {
-            Some(blocks) if self.problem.format == Format::Nibbles => match blocks.scales.values() {
+            Some(blocks) if self.problem.format == WeightFormat::Nibbles => match blocks.scales.values() {
                 Some(scales) => BlockScales::F16(scales, blocks.size),
                 None => BlockScales::F32(blocks.scales.values().unwrap_or_default(), blocks.size),
             },
@@ -151,7 +152,7 @@ impl Layer {
         }
         Ok((
             Weights { bytes, blocks, ..Weights::default() },
-            Finish { bias, scales, factor: self.factor, ..Finish::default() },
+            Epilogue { bias, scales, factor: self.factor, ..Epilogue::default() },
         ))
     }
 }
@@ -224,7 +225,7 @@ impl Linear {
     /// Readies the weights for any number of runs in this eval.
     pub fn bind<'a, 'e: 'a>(&'a mut self, io: &mut Eval<'e>) -> Result<Bound<'a>> {
         let Self { layer, product, kept: [converted, packed, sums] } = self;
-        let (mut weights, finish) = layer.operands(io, converted)?;
+        let (mut weights, epilogue) = layer.operands(io, converted)?;
         let (info, constant) = (io.input_info(layer.parameters.weights)?, layer.problem.constant);
         // Tensors that share a buffer may differ in type and in their blocks' scales.
         let key = |part| {
@@ -235,7 +236,7 @@ impl Linear {
         weights.sums = made(io, info, keep, product.sums_len(), |to| product.sum_columns(&weights, to))?;
         let keep = (constant && product.keeps_packed()).then_some((|| key(0), packed));
         weights.packed = made(io, info, keep, product.packed_len(), |to| product.pack(&weights, to))?;
-        Ok(Bound { product, weights, finish, cpu: io.cpu() })
+        Ok(Bound { product, weights, epilogue, cpu: io.cpu() })
     }
 }
 
@@ -244,13 +245,13 @@ impl Linear {
 pub(crate) struct Bound<'a> {
     pub product: &'a Product,
     pub weights: Weights<'a>,
-    pub finish: Finish<'a>,
+    pub epilogue: Epilogue<'a>,
     cpu: &'a Cpu,
 }
 
 impl<'a> Bound<'a> {
     pub fn then(self, addend: Option<Addend<'a>>, curve: Curve<'a>) -> Self {
-        Self { finish: Finish { addend, curve, ..self.finish }, ..self }
+        Self { epilogue: Epilogue { addend, curve, ..self.epilogue }, ..self }
     }
 
     pub fn run(&self, input: &[u8], output: &mut [u8], scratch: &mut [u32]) {
@@ -259,6 +260,6 @@ impl<'a> Bound<'a> {
 
     /// See [`Product::run_from`].
     pub fn run_from(&self, first: usize, input: &[u8], output: &mut [u8], scratch: &mut [u32]) {
-        self.product.run_from(self.cpu, (input, first), &self.weights, &self.finish, output, scratch);
+        self.product.run_from(self.cpu, (input, first), &self.weights, &self.epilogue, output, scratch);
     }
 }

@@ -1,7 +1,8 @@
 //! From the types and quantization of a layer's tensors to the arithmetic that runs it.
 
-use flintlite_kernels::gemm::{Coding, Format, Input, Output, Problem};
+use flintlite_kernels::gemm::{Input, Output, Problem, WeightFormat};
 use flintlite_kernels::post::Clamp;
+use flintlite_kernels::{Number, Quantized};
 
 use super::plain_weights::Conversion;
 use crate::ops::prelude::*;
@@ -10,8 +11,8 @@ use crate::ops::prelude::*;
 #[derive(Clone, Copy)]
 pub(crate) struct Scaled<T>(pub T, pub f32);
 
-fn coding(tensor: &TensorInfo, zero_point: i32) -> Coding {
-    Coding { signed: tensor.dtype != DataType::U8, zero_point }
+fn bytes_of(tensor: &TensorInfo, zero_point: i32) -> Quantized {
+    Quantized::unscaled(if tensor.dtype == DataType::U8 { Number::U8 } else { Number::I8 }, zero_point)
 }
 
 impl Scaled<Input> {
@@ -20,7 +21,7 @@ impl Scaled<Input> {
             DataType::F32 => Self(Input::Floats, 1.0),
             DataType::I8 | DataType::U8 => {
                 let affine = tensor.affine()?;
-                Self(Input::Bytes(coding(tensor, affine.zero_point)), affine.scale)
+                Self(Input::Bytes(bytes_of(tensor, affine.zero_point)), affine.scale)
             }
             DataType::I16 => {
                 let affine = tensor.affine()?;
@@ -79,8 +80,8 @@ pub(super) fn choose(
         && problem.groups == 1
         && problem.depth().is_multiple_of(32);
     let (format, conversion) = match weights.dtype {
-        DataType::F32 if floats => (Format::F32, None),
-        DataType::F16 if floats => (Format::F16, None),
+        DataType::F32 if floats => (WeightFormat::F32, None),
+        DataType::F16 if floats => (WeightFormat::F16, None),
         DataType::I8 | DataType::I4 | DataType::I2 if floats && let Some(blocks) = &weights.blocks => {
             let count = blocks.scales.elements();
             ensure!(
@@ -96,8 +97,8 @@ pub(super) fn choose(
                 _ if blocks.scales.constant.is_none() => {
                     bail!("the scales of the weights' blocks must be constant")
                 }
-                DataType::F16 | DataType::F32 if fits_nibbles && usual => (Format::Nibbles, None),
-                DataType::F16 | DataType::F32 => (Format::F32, Some(Conversion::Dequantize)),
+                DataType::F16 | DataType::F32 if fits_nibbles && usual => (WeightFormat::Nibbles, None),
+                DataType::F16 | DataType::F32 => (WeightFormat::F32, Some(Conversion::Dequantize)),
                 other => bail!(Unsupported, "the scales of the weights' blocks have type {other}"),
             }
         }
@@ -111,21 +112,24 @@ pub(super) fn choose(
                 "the weights have {count} scales for {channels} channels"
             );
             // With float input, even `uint8` weights are symmetric signed bytes, as old converters wrote them.
-            let coding =
-                if floats || count > 1 { Coding::SYMMETRIC } else { coding(weights, zero_points[0]) };
+            let quantized = if floats || count > 1 {
+                Quantized::plain(Number::I8)
+            } else {
+                bytes_of(weights, zero_points[0])
+            };
             let (low, high) = if narrow { (-128, 127) } else { weights.limits() };
             ensure!(
-                (low..=high).contains(&coding.zero_point),
+                (low..=high).contains(&quantized.zero_point),
                 "the {} weights have the zero point {}",
                 weights.dtype,
-                coding.zero_point
+                quantized.zero_point
             );
             match weights.dtype {
                 DataType::U8 if !floats && count > 1 => {
                     bail!(Unsupported, "uint8 weights have {count} scales")
                 }
-                _ if fits_nibbles => (Format::Nibbles, None),
-                _ => (Format::Bytes(coding), narrow.then_some(Conversion::Widen)),
+                _ if fits_nibbles => (WeightFormat::Nibbles, None),
+                _ => (WeightFormat::Bytes(quantized), narrow.then_some(Conversion::Widen)),
             }
         }
         _ => return Err(node.unsupported_types()),

@@ -142,9 +142,9 @@ impl Kernel for Transposed {
             (false, _) => bias.fill(0.0),
             (true, Input::Floats) => bias.copy_from_slice(io.input(self.bias)?),
             (true, _) => {
-                let steps = io.ints(self.bias)?.iter().zip(layer.finish.scales.iter().cycle());
+                let steps = io.ints(self.bias)?.iter().zip(layer.epilogue.scales.iter().cycle());
                 for (to, (value, scale)) in bias.iter_mut().zip(steps) {
-                    *to = value as f32 * scale * layer.finish.factor;
+                    *to = value as f32 * scale * layer.epilogue.factor;
                 }
             }
         }

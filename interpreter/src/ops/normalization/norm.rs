@@ -1,7 +1,7 @@
 //! Layer and RMS norms, which files spell out in several ops.
 
 use flintlite_kernels::normalize::{Norm, RowOp, Rows};
-use flintlite_kernels::reduce::{Coding, Number};
+use flintlite_kernels::{Number, Quantized};
 
 use crate::ops::prelude::*;
 
@@ -31,7 +31,7 @@ impl Kernel for NormPlan {
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let Self { centered, epsilon, len, .. } = *self;
         let norm = Norm { centered, epsilon, scale: io.optional_input(1)?, shift: io.optional_input(2)? };
-        let rows = Rows { len, input: Coding::plain(Number::F32), output: Coding::plain(Number::F32) };
+        let rows = Rows { len, input: Quantized::plain(Number::F32), output: Quantized::plain(Number::F32) };
         let input = (!io.overwrites(0)).then(|| io.input_bytes(0)).transpose()?;
         rows.run(io.cpu(), RowOp::Norm(norm), input, io.output_bytes(0)?, &mut []);
         Ok(())

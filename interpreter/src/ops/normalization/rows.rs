@@ -3,7 +3,7 @@
 use flintlite_kernels::normalize::{RowOp, Rows};
 
 use crate::ops::prelude::*;
-use crate::ops::reduction::coding_of;
+use crate::ops::reduction::quantized_of;
 
 pub(super) struct Normalize {
     rows: Rows,
@@ -35,7 +35,7 @@ impl Kernel for Normalize {
             return Err(node.unsupported_types());
         }
         let len = input.shape[input.shape.axis(-1)?];
-        let rows = Rows { len, input: coding_of(node, input)?, output: coding_of(node, output)? };
+        let rows = Rows { len, input: quantized_of(node, input)?, output: quantized_of(node, output)? };
         node.set_output_shape(0, &input.shape)?;
         node.reserve_per_thread::<f32>(rows.scratch());
         if input.dtype == DataType::F32 {

@@ -4,7 +4,7 @@ mod argmax;
 mod pool;
 mod resize;
 
-use flintlite_kernels::reduce::Number;
+use flintlite_kernels::Number;
 
 use super::prelude::*;
 

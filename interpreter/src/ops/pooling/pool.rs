@@ -1,8 +1,8 @@
 //! AVERAGE_POOL_2D, L2_POOL_2D and MAX_POOL_2D.
 
+use flintlite_kernels::Number;
 use flintlite_kernels::pooling::{Kind, Pool};
 use flintlite_kernels::post::Clamp;
-use flintlite_kernels::reduce::Number;
 use flintlite_kernels::window::Window;
 
 use super::image_number;

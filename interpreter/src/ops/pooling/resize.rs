@@ -1,6 +1,6 @@
 //! RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR.
 
-use flintlite_kernels::reduce::Number;
+use flintlite_kernels::Number;
 use flintlite_kernels::resize::{Alignment, Resize, Scale};
 
 use super::image_number;

@@ -3,7 +3,8 @@
 //! The inputs of all steps are multiplied at once. Only the products with the last output are
 //! left for the loop over time.
 
-use flintlite_kernels::gemm::{Coding, Input};
+use flintlite_kernels::Quantized;
+use flintlite_kernels::gemm::Input;
 use flintlite_kernels::post::{Clamp, Requantize};
 use flintlite_kernels::recurrent::{self as kernels, Activation, Cell, Format};
 
@@ -176,12 +177,12 @@ impl Projection {
         clip: f32,
     ) -> Result<Self> {
         let mut input_format = Format::Floats;
-        if let Scaled(Input::Bytes(coding), _) = rows.stored {
+        if let Scaled(Input::Bytes(quantized), _) = rows.stored {
             // LiteRT negates this zero point, which moves where the values saturate.
             let affine = intermediate(node, 4)?.affine()?;
             let zero_point = affine.zero_point.saturating_neg().clamp(-128, 127);
             input_format = Format::Bytes(affine.scale, Requantize::new(zero_point, -128, 127));
-            rows.stored = Scaled(Input::Bytes(Coding { zero_point, ..coding }), affine.scale);
+            rows.stored = Scaled(Input::Bytes(Quantized { zero_point, ..quantized }), affine.scale);
         }
         node.reserve::<u8>(rows.count.saturating_mul(rows.depth).saturating_mul(input_format.width()));
         let weights = products.plan(node, rows, width, places.projection, Some(places.projection_bias))?;

@@ -92,7 +92,7 @@ impl Products {
         let problem = Problem::new(rows.count, rows.depth, columns);
         let layer = Layer::new(node, problem, (rows.stored, Scaled::FLOATS), parameters)?;
         let plan = if rows.steps < Self::STEPS_TO_PACK { Product::new } else { Product::with_packed_weights };
-        let product = plan(node.cpu().isa, node.cpu().threads(), &layer.problem);
+        let product = plan(node.cpu().isa, node.cpu().threads(), &layer.problem).map_err(no_kernel)?;
         self.scratch = self.scratch.max(product.scratch_len());
         let multiply_adds = problem.multiply_adds().saturating_mul(rows.steps as u64);
         self.multiply_adds = self.multiply_adds.saturating_add(multiply_adds);

@@ -1,6 +1,7 @@
 //! ARG_MAX and ARG_MIN: where along an axis the first extreme is.
 
-use flintlite_kernels::reduce::{Extent, Extreme, Number, arg_extreme};
+use flintlite_kernels::Number;
+use flintlite_kernels::reduce::{Extent, Extreme, arg_extreme};
 
 use super::number_of;
 use crate::ops::prelude::*;

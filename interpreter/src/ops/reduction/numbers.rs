@@ -1,6 +1,7 @@
 //! Tensor types as the reduction engine knows them.
 
-use flintlite_kernels::reduce::{Coding, Fold, Number, Reducer};
+use flintlite_kernels::reduce::{Fold, Reducer};
+use flintlite_kernels::{Number, Quantized};
 
 use crate::ops::prelude::*;
 
@@ -34,12 +35,12 @@ pub(crate) fn reducer_for(fold: Fold, dtype: DataType) -> Option<Reducer> {
 }
 
 /// How a float or quantized tensor of the node turns into `f32` and back.
-pub(crate) fn coding_of(node: &Prepare, tensor: &TensorInfo) -> Result<Coding> {
+pub(crate) fn quantized_of(node: &Prepare, tensor: &TensorInfo) -> Result<Quantized> {
     match (tensor.dtype, number_of(tensor.dtype)) {
-        (DataType::F32 | DataType::F16 | DataType::Bf16, Some(number)) => Ok(Coding::plain(number)),
+        (DataType::F32 | DataType::F16 | DataType::Bf16, Some(number)) => Ok(Quantized::plain(number)),
         (DataType::I8 | DataType::U8 | DataType::I16, Some(number)) => {
             let affine = tensor.affine()?;
-            Ok(Coding { number, scale: affine.scale, zero_point: affine.zero_point.into() })
+            Ok(Quantized { number, scale: affine.scale, zero_point: affine.zero_point })
         }
         _ => Err(node.unsupported_types()),
     }

@@ -1,9 +1,10 @@
 //! SUM, MEAN and the REDUCE ops: combine the elements along a set of axes.
 
-use flintlite_kernels::reduce::{Coding, Fold, Number, Reducer, Reduction};
+use flintlite_kernels::reduce::{Fold, Reducer, Reduction};
+use flintlite_kernels::{Number, Quantized};
 use smallvec::{SmallVec, smallvec};
 
-use super::numbers::{coding_of, empty_result, number_of, reducer_for, store_integer};
+use super::numbers::{empty_result, number_of, quantized_of, reducer_for, store_integer};
 use crate::op::{view, view_mut};
 use crate::ops::prelude::*;
 
@@ -15,7 +16,7 @@ pub(super) struct Reduce {
 
 struct Method {
     /// Turns the input into `f32` first.
-    decode: Option<Coding>,
+    decode: Option<Quantized>,
     reducer: Reducer,
     finish: Finish,
 }
@@ -23,7 +24,7 @@ struct Method {
 /// From the reducer's results to the output.
 enum Finish {
     Nothing,
-    Convert { results: Coding, output: Coding },
+    Convert { results: Quantized, output: Quantized },
     DivideFloats(usize),
     DivideIntegers(usize),
 }
@@ -55,6 +56,14 @@ impl Kernel for Reduce {
         let method = Method::choose(node, fold, count)?.ok_or_else(|| node.unsupported_types())?;
         let (reduction, reducer) = (Reduction::new(&input.shape, &reduced), method.reducer);
         let start = if count == 0 { empty_result(fold, input.dtype, &reducer) } else { reducer.identity() };
+        let mut start = SmallVec::from_slice(start);
+        if fold == Fold::Sum && is_quantized(input) {
+            // The sums start below zero by the zero points that they will gather.
+            store_integer(
+                i64::from(input.affine()?.zero_point).wrapping_mul(count as i64).wrapping_neg(),
+                &mut start,
+            );
+        }
         if method.decode.is_some() {
             node.reserve::<f32>(input.elements());
         }
@@ -62,15 +71,15 @@ impl Kernel for Reduce {
         if !matches!(method.finish, Finish::Nothing) {
             node.reserve::<u8>(shape.elements().saturating_mul(start.len()));
         }
-        Ok(Self { reduction, method, start: SmallVec::from_slice(start) })
+        Ok(Self { reduction, method, start })
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let (Method { decode, reducer, finish }, cpu, width) = (&self.method, io.cpu(), self.start.len());
         let (mut input, output) = (io.input_bytes(0)?, io.output_bytes(0)?);
-        if let Some(coding) = decode {
+        if let Some(quantized) = decode {
             let values = io.scratch(io.input_info(0)?.elements())?;
-            coding.decode(cpu.isa, input, values);
+            quantized.decode(cpu.isa, input, values);
             input = bytemuck::cast_slice(values);
         }
         let partials = io.scratch(self.reduction.partials() * width)?;
@@ -83,7 +92,9 @@ impl Kernel for Reduce {
         self.reduction.run(cpu, *reducer, &self.start, input, partials, totals);
         match *finish {
             Finish::Nothing => {}
-            Finish::Convert { results, output: coding } => results.convert(cpu.isa, totals, coding, output),
+            Finish::Convert { results, output: quantized } => {
+                results.convert(cpu.isa, totals, quantized, output)
+            }
             Finish::DivideFloats(divisor) => {
                 let pairs = view_mut::<f64>(output).iter_mut().zip(view::<f64>(totals));
                 pairs.for_each(|(mean, total)| *mean = total / divisor as f64);
@@ -98,32 +109,31 @@ impl Kernel for Reduce {
     }
 }
 
+fn is_quantized(tensor: &TensorInfo) -> bool {
+    matches!(tensor.dtype, DataType::I8 | DataType::U8 | DataType::I16) && tensor.quantization().is_some()
+}
+
 impl Method {
     /// `count` elements go into each result.
     fn choose(node: &Prepare, fold: Fold, count: usize) -> Result<Option<Self>> {
         let (input, output) = (node.input(0)?, node.output(0)?);
         let Some(number) = number_of(input.dtype) else { return Ok(None) };
         let is_mean = node.code() == Some(Builtin::Mean);
-        let is_quantized = matches!(input.dtype, DataType::I8 | DataType::U8 | DataType::I16)
-            && input.quantization().is_some();
+        let is_quantized = is_quantized(input);
         let share = if is_mean { (count as f64).recip() } else { 1.0 };
 
         let (decode, reducer, finish) = if is_quantized && fold == Fold::Sum {
-            let (from, to) = (coding_of(node, input)?, coding_of(node, output)?);
+            let (from, to) = (quantized_of(node, input)?, quantized_of(node, output)?);
             let Some(reducer) = Reducer::wide_sum(number, count) else { return Ok(None) };
             let scale = (f64::from(from.scale) / f64::from(to.scale) * share).min(1e30) as f32;
-            let results = Coding {
-                number: reducer.gives(),
-                scale,
-                zero_point: from.zero_point.wrapping_mul(count as i64),
-            };
-            (None, Some(reducer), Finish::Convert { results, output: Coding { scale: 1.0, ..to } })
+            let results = Quantized { number: reducer.gives(), scale, zero_point: 0 };
+            (None, Some(reducer), Finish::Convert { results, output: Quantized { scale: 1.0, ..to } })
         } else if number == Number::F16 && fold == Fold::Sum {
-            let results = Coding { scale: share as f32, ..Coding::plain(Number::F32) };
+            let results = Quantized { scale: share as f32, ..Quantized::plain(Number::F32) };
             (
                 None,
                 Reducer::wide_sum(number, count),
-                Finish::Convert { results, output: coding_of(node, output)? },
+                Finish::Convert { results, output: quantized_of(node, output)? },
             )
         } else if matches!(number, Number::F16 | Number::Bf16)
             || is_mean && number == Number::F32
@@ -131,12 +141,12 @@ impl Method {
                 && (fold == Fold::Product
                     || output.has_scale() && input.affine()? != output.affine().or(input.affine())?)
         {
-            let results = Coding { scale: share as f32, ..Coding::plain(Number::F32) };
-            let decode = Some(coding_of(node, input)?).filter(|_| number != Number::F32);
+            let results = Quantized { scale: share as f32, ..Quantized::plain(Number::F32) };
+            let decode = Some(quantized_of(node, input)?).filter(|_| number != Number::F32);
             (
                 decode,
                 Reducer::new(fold, Number::F32),
-                Finish::Convert { results, output: coding_of(node, output)? },
+                Finish::Convert { results, output: quantized_of(node, output)? },
             )
         } else if !is_mean {
             (None, reducer_for(fold, input.dtype), Finish::Nothing)

@@ -1,6 +1,7 @@
 //! TOPK_V2: the greatest elements of each row, and where they are.
 
-use flintlite_kernels::reduce::{Number, Ranked, top_k, top_k_room};
+use flintlite_kernels::Number;
+use flintlite_kernels::reduce::{Ranked, top_k, top_k_room};
 
 use super::numbers::{number_of, store_integer};
 use crate::ops::prelude::*;

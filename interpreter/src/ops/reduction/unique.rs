@@ -1,6 +1,7 @@
 //! UNIQUE: a vector's distinct values in order of appearance, and which of them each element is.
 
-use flintlite_kernels::reduce::{Number, Ranked, sort_ranked};
+use flintlite_kernels::Number;
+use flintlite_kernels::reduce::{Ranked, sort_ranked};
 
 use super::numbers::{number_of, store_integer};
 use crate::ops::prelude::*;

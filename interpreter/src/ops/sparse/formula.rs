@@ -1,6 +1,7 @@
 //! A sparse value in a graph: an expression over tensors, which is never stored.
 
-use flintlite_kernels::sparse::{Binary, Expression, Kind, Unary};
+use flintlite_kernels::elementwise::{Binary, Unary};
+use flintlite_kernels::sparse::{Expression, Kind};
 
 use crate::graph::{Node, TensorId};
 use crate::ops::prelude::*;

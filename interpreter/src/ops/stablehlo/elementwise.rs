@@ -1,6 +1,7 @@
 //! The elementwise StableHLO ops, by their functions in the elementwise engine.
 
-use flintlite_kernels::reduce::Number;
+use flintlite_kernels::Number;
+
 use flintlite_schema::options::{Comparison, ComparisonType};
 
 use crate::graph::Node;

@@ -1,8 +1,7 @@
 //! An elementwise body as a list of the engine's row kernels, over one small buffer.
 
-use flintlite_kernels::Isa;
 use flintlite_kernels::elementwise::Row;
-use flintlite_kernels::reduce::{Number, total_keys};
+use flintlite_kernels::{Isa, Number};
 
 use super::elementwise::{function, total_order};
 use crate::graph::{Graph, Node, TensorId};
@@ -178,7 +177,7 @@ impl Rows {
             let out = &mut out[..count * output.width];
             match operation {
                 Operation::Row(row) => row.run(isa, &operands[..inputs.len()], out),
-                Operation::TotalKeys(number) => total_keys(*number, operands[0].unwrap_or_default(), out),
+                Operation::TotalKeys(number) => number.total_keys(operands[0].unwrap_or_default(), out),
             }
         }
     }

@@ -1,7 +1,8 @@
 //! STABLEHLO_SORT: orders tensors along an axis by a comparator subgraph. It is always stable.
 
+use flintlite_kernels::Number;
 use flintlite_kernels::copy::pick;
-use flintlite_kernels::reduce::{Extent, Number, Ranked, sort_ranked};
+use flintlite_kernels::reduce::{Extent, Ranked, sort_ranked};
 
 use super::axes::{check_input_count, operand_types};
 use super::body::Body;

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
+use flintlite_kernels::elementwise::{Binary, Unary};
 use flintlite_kernels::post::Clamp;
-use flintlite_kernels::sparse::{Binary, Unary};
 use flintlite_schema::{Builtin, options};
 
 use super::products;

@@ -1,7 +1,7 @@
 //! Finds the formula behind a tensor, by looking back through the nodes that compute it.
 
+use flintlite_kernels::elementwise::Unary;
 use flintlite_kernels::post::Clamp;
-use flintlite_kernels::sparse::Unary;
 use flintlite_schema::{Builtin, options};
 
 use super::cost;

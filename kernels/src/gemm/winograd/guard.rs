@@ -15,7 +15,7 @@ const GREATEST_RATIO: f32 = 32.0;
 const GREATEST_MAGNITUDE: f32 = 1e24;
 
 /// The largest magnitude of each pixel of a block's padded input, as bits. NaN is the largest of all.
-pub(super) struct Magnitudes<'a> {
+pub(crate) struct Magnitudes<'a> {
     bits: &'a [u32],
     width: usize,
 }

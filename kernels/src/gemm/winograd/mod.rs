@@ -15,15 +15,17 @@ use guard::Magnitudes;
 use transforms::{Longs, Reals, Shorts};
 
 use super::block::{Block, Runs};
-use super::finish::Target;
+use super::epilogue::Target;
 use super::grid::Rectangle;
 use super::mac::{Flush, Word};
+use super::microkernel::Microkernel;
 use super::pack::Matrix;
 use super::run::{following, share};
 use super::stage::Stage;
-use super::table::Kernel;
 use super::tile::Job;
-use super::{Coding, Finish, Format, Order, Output, Problem};
+use super::{Epilogue, Order, Output, Problem, WeightFormat};
+use crate::arch::TUNING;
+use crate::parts::Part;
 use crate::simd::{MOST_LANES, dispatch_vectors};
 use crate::threads::{Disjoint, Indices};
 use crate::window::{Axis, Window};
@@ -33,13 +35,13 @@ use crate::{Cpu, Isa};
 const BLOCK_BYTES: usize = 480 << 10;
 /// The transformed weights of a stretch.
 const STRETCH_BYTES: usize = 150 << 10;
-/// On ARM nearly all integer layers multiply bytes, which the transforms would outgrow.
-const INTEGERS: bool = cfg!(target_arch = "x86_64");
+const FLOATS: bool = Part::WinogradF32.is_built();
+const INTEGERS: bool = Part::WinogradInt8.is_built() && TUNING.integer_winograd;
 
 #[derive(Clone)]
-pub(super) struct Winograd {
+pub(crate) struct Winograd {
     isa: Isa,
-    kernel: &'static Kernel,
+    kernel: &'static Microkernel,
     /// For an output of whole tiles.
     stage: Stage,
     /// The true output.
@@ -73,29 +75,34 @@ macro_rules! specialised {
             }};
         }
         match ($plan.kernel.word, $plan.side) {
-            (Word::Float, 2) => with!(Reals, Reals, 4),
-            (Word::Float, _) => with!(Reals, Reals, 6),
-            _ if !INTEGERS => unreachable!("no such plan is made"),
-            (_, 2) => with!(Shorts, Longs, 4),
-            _ => with!(Shorts, Longs, 6),
+            (Word::Float, 2) if FLOATS => with!(Reals, Reals, 4),
+            (Word::Float, _) if FLOATS => with!(Reals, Reals, 6),
+            (_, 2) if INTEGERS => with!(Shorts, Longs, 4),
+            _ if INTEGERS => with!(Shorts, Longs, 6),
+            _ => unreachable!("no such plan is made"),
         }
     }};
 }
 
 impl Winograd {
     /// The cheaper size of tile, if the problem fits and that beats the plain product.
-    pub fn new(isa: Isa, kernel: &'static Kernel, threads: usize, problem: &Problem) -> Option<Self> {
+    pub fn new(isa: Isa, kernel: &'static Microkernel, threads: usize, problem: &Problem) -> Option<Self> {
         let Window { y, x, channels, .. } = problem.window;
-        let fits = |axis: Axis| {
-            (axis.taps, axis.stride, axis.dilation) == (3, 1, 1) && (1..1 << 16).contains(&axis.output)
+        let fits = |axis: Axis| (axis.taps, axis.stride, axis.dilation) == (3, 1, 1);
+        if !(fits(y) && fits(x) && problem.order == Order::ByColumn && !problem.is_dynamic()) {
+            return None;
+        }
+        let is_built = match problem.format {
+            WeightFormat::Bytes(_) => Part::WinogradInt8.prefer() && INTEGERS && kernel.word == Word::Pair,
+            _ => Part::WinogradF32.prefer(),
         };
-        let (words, values) = (channels / kernel.word.values(), kernel.word.values());
-        let plain = problem.groups == 1 && problem.order == Order::ByColumn && !problem.is_dynamic();
-        let narrow = (values == 1 || values == 2 && INTEGERS)
-            && kernel.flush == Flush::Never
-            && words * values == channels;
-        let sizes = (kernel.lanes..1 << 12).contains(&words) && x.output * words < 1 << 18;
-        if !(fits(y) && fits(x) && plain && narrow && sizes && isa.has_vectors()) {
+        let words = channels / kernel.word.values();
+        let is_plain =
+            problem.groups == 1 && kernel.flush == Flush::Never && words * kernel.word.values() == channels;
+        let is_in_range = (kernel.lanes..1 << 12).contains(&words)
+            && [y, x].iter().all(|axis| (1..1 << 16).contains(&axis.output))
+            && x.output * words < 1 << 18;
+        if !(is_built && is_plain && is_in_range && isa.has_vectors()) {
             return None;
         }
         let direct = 4.5 * words as f32 * (y.output as f32 * x.output as f32 + 5.0);
@@ -106,7 +113,13 @@ impl Winograd {
             .filter(|plan| plan.cycles() < 0.85 * direct)
     }
 
-    fn with_side(isa: Isa, kernel: &'static Kernel, threads: usize, problem: &Problem, side: usize) -> Self {
+    fn with_side(
+        isa: Isa,
+        kernel: &'static Microkernel,
+        threads: usize,
+        problem: &Problem,
+        side: usize,
+    ) -> Self {
         let Window { batch, y, x, channels } = problem.window;
         let (words, positions) = (channels / kernel.word.values(), (side + 2) * (side + 2));
         let (down, across) = (y.output.div_ceil(side), x.output.div_ceil(side));
@@ -116,8 +129,8 @@ impl Winograd {
             blocks = blocks.next_multiple_of(threads);
         }
         let exact = match problem.format {
-            Format::Bytes(coding) => {
-                let weight = if coding == Coding::SYMMETRIC { 128 } else { 255 };
+            WeightFormat::Bytes(quantized) => {
+                let weight = if quantized.is_symmetric() { 128 } else { 255 };
                 ((if side == 2 { 1 << 29 } else { 1 << 25 }) - 1) / (9 * 2 * 255 * weight)
             }
             _ => usize::MAX,
@@ -193,6 +206,9 @@ impl Winograd {
 
     /// `target` is the whole output.
     pub fn run(&self, cpu: &Cpu, input: &[u8], matrix: Matrix, target: Target, scratch: &mut [u32]) {
+        if !FLOATS && !INTEGERS {
+            unreachable!("no such plan is made");
+        }
         let (Window { batch, y, x, channels }, tall) = (self.stage.problem.window, self.stage.size[0]);
         let matrix = Matrix {
             runs: Runs { counts: [3, 3], steps: [0; 2], values: channels, words: self.words },
@@ -332,8 +348,8 @@ impl Winograd {
     fn multiply(&self, block: Block, panel: &[u32], ahead: &[u8], sums: &mut [u32]) {
         let pitch = panel.len() / (block.runs.count() * block.runs.words);
         let bytes = &Disjoint::new(cast_slice_mut(sums));
-        let finish = &Finish::default();
-        let target = Target { bytes, row: 0, stride: pitch, output: Output::Sums, finish, sums: &[] };
+        let epilogue = &Epilogue::default();
+        let target = Target { bytes, row: 0, stride: pitch, output: Output::Sums, epilogue, sums: &[] };
         assert!(block.is_whole());
         let job = Job { block, columns: 0..pitch, target, ahead, partial: &[] };
         // SAFETY: the block is whole, the panel has its length, and the target is this thread's.

@@ -10,7 +10,7 @@ use crate::simd::{Simd, unrolled};
 use crate::threads::Disjoint;
 
 /// Arithmetic on the lanes of a vector of words.
-pub(super) trait Ring: Copy {
+pub(crate) trait Ring: Copy {
     const REAL: bool = false;
 
     /// `a + b * factor`.
@@ -19,11 +19,11 @@ pub(super) trait Ring: Copy {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Reals;
+pub(crate) struct Reals;
 #[derive(Clone, Copy)]
-pub(super) struct Shorts;
+pub(crate) struct Shorts;
 #[derive(Clone, Copy)]
-pub(super) struct Longs;
+pub(crate) struct Longs;
 
 impl Ring for Reals {
     const REAL: bool = true;
@@ -118,7 +118,7 @@ fn output_line<S: Lanes, A: Ring, const N: usize>(s: S, m: Line<S>) -> [S::I32; 
 }
 
 /// Vectors at evenly spaced places of a slice, whose bounds are checked once.
-pub(super) struct Lattice<T> {
+pub(crate) struct Lattice<T> {
     words: T,
     steps: [usize; 2],
 }
@@ -164,7 +164,7 @@ impl<T: AsRef<[i32]>> Lattice<T> {
 /// No other thread may use those places.
 #[inline(always)]
 #[allow(unsafe_code)]
-pub(super) unsafe fn input<S: Lanes, A: Ring, const N: usize>(
+pub(crate) unsafe fn input<S: Lanes, A: Ring, const N: usize>(
     s: S,
     (from, steps): (&[i32], [usize; 2]),
     (to, first, apart): (&Disjoint<i32>, usize, usize),
@@ -192,7 +192,7 @@ pub(super) unsafe fn input<S: Lanes, A: Ring, const N: usize>(
 /// Transforms one vector of each of nine taps, `step` apart, to `N * N` positions, `apart`.
 #[inline(always)]
 #[allow(unsafe_code)]
-pub(super) fn filter<S: Lanes, A: Ring, const N: usize>(
+pub(crate) fn filter<S: Lanes, A: Ring, const N: usize>(
     s: S,
     from: &[i32],
     step: usize,
@@ -219,7 +219,7 @@ pub(super) fn filter<S: Lanes, A: Ring, const N: usize>(
 /// Integer results must be within 2^29 of zero for F(2x2), and within 2^25 for F(4x4).
 #[inline(always)]
 #[allow(unsafe_code)]
-pub(super) fn output<S: Lanes, A: Ring, const N: usize>(
+pub(crate) fn output<S: Lanes, A: Ring, const N: usize>(
     s: S,
     (from, apart): (&[i32], usize),
     (to, steps): (&mut [i32], [usize; 2]),

@@ -1,6 +1,6 @@
 //! STABLEHLO_COMPARE, as a builtin comparison.
 
-use flintlite_kernels::reduce::{Number, total_keys};
+use flintlite_kernels::Number;
 use flintlite_schema::options::Comparison;
 
 use super::Sequence;
@@ -42,7 +42,7 @@ impl Kernel for TotalOrder {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        total_keys(self.0, io.input_bytes(0)?, io.output_bytes(0)?);
+        self.0.total_keys(io.input_bytes(0)?, io.output_bytes(0)?);
         Ok(())
     }
 }

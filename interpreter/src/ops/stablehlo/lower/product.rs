@@ -1,6 +1,7 @@
 //! STABLEHLO_DOT_GENERAL, as a batch of matrix products.
 
-use flintlite_kernels::reduce::{Number, wide_product};
+use flintlite_kernels::Number;
+use flintlite_kernels::reduce::wide_product;
 
 use super::Sequence;
 use super::sequence::is_quantized;

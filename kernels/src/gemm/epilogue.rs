@@ -6,10 +6,10 @@ use std::ops::Range;
 
 use super::mac::{Flush, Ints, Lanes, Mac, Reals, Word};
 use super::tile::Job;
-use super::{Addend, Finish, Output};
+use super::{Addend, Epilogue, Output};
 use crate::math;
 use crate::post::{Clamp, Curve, Requantize};
-use crate::simd::{MOST_LANES, Simd, prefetch, unrolled};
+use crate::simd::{MOST_LANES, Simd, prefetch_line, unrolled};
 use crate::threads::Disjoint;
 
 /// Keeps a scaled sum finite.
@@ -17,19 +17,19 @@ const GREATEST_SCALE: f32 = 1e18;
 
 /// Where a block's results go.
 #[derive(Clone, Copy)]
-pub(super) struct Target<'a> {
+pub(crate) struct Target<'a> {
     pub bytes: &'a Disjoint<'a, u8>,
     /// The block's first row in the output, and the columns of a row.
     pub row: usize,
     pub stride: usize,
     pub output: Output,
-    pub finish: &'a Finish<'a>,
+    pub epilogue: &'a Epilogue<'a>,
     /// See [`Weights::sums`](super::Weights::sums).
     pub sums: &'a [u32],
 }
 
 /// What a tile knows about its columns.
-pub(super) struct Columns<M: Mac, const V: usize> {
+pub(crate) struct Columns<M: Mac, const V: usize> {
     first: usize,
     width: usize,
     /// What the sums start from.
@@ -42,11 +42,11 @@ pub(super) struct Columns<M: Mac, const V: usize> {
 
 /// Prefetches what [`Columns::load`] will read from this column on. Streaming weights have evicted it.
 #[inline(always)]
-pub(super) fn expect_columns(Target { finish, sums, .. }: &Target, column: usize) {
-    for values in [finish.bias, bytemuck::cast_slice(finish.scales), sums] {
+pub(crate) fn prefetch_columns(Target { epilogue, sums, .. }: &Target, column: usize) {
+    for values in [epilogue.bias, bytemuck::cast_slice(epilogue.scales), sums] {
         if let Some(value) = values.get(column) {
-            prefetch(value);
-            prefetch((&raw const *value).wrapping_add(MOST_LANES));
+            prefetch_line(value);
+            prefetch_line((&raw const *value).wrapping_add(MOST_LANES));
         }
     }
 }
@@ -54,23 +54,23 @@ pub(super) fn expect_columns(Target { finish, sums, .. }: &Target, column: usize
 impl<M: Mac, const V: usize> Columns<M, V> {
     #[inline(always)]
     pub fn load(m: M, job: &Job, columns: Range<usize>) -> Self {
-        let (s, Target { finish, sums, .. }) = (m.simd(), job.target);
+        let (s, Target { epilogue, sums, .. }) = (m.simd(), job.target);
         let (first, width, zeros) = (columns.start, columns.len(), [s.splat(0.0); V]);
         let mut this =
             Self { first, width, start: [s.splat_int(0); V], scales: zeros, bias: zeros, sums: zeros };
         for v in 0..V {
             let column = first + v * M::S::LANES;
-            let bias = s.load(from(finish.bias, column));
+            let bias = s.load(from(epilogue.bias, column));
             this.start[v] = s.to_bits(bias);
             if M::WORD == Word::Float {
                 continue;
             }
-            let scales = if let &[scale] = finish.scales {
+            let scales = if let &[scale] = epilogue.scales {
                 s.splat(scale)
             } else {
-                s.load(from(finish.scales, column))
+                s.load(from(epilogue.scales, column))
             };
-            this.scales[v] = s.clamp(scales * s.splat(finish.factor), -GREATEST_SCALE, GREATEST_SCALE);
+            this.scales[v] = s.clamp(scales * s.splat(epilogue.factor), -GREATEST_SCALE, GREATEST_SCALE);
             let sums = s.load(from(sums, column));
             if !job.block.ranges.is_empty() {
                 (this.start[v], this.bias[v]) = (s.splat_int(0), bias);
@@ -189,7 +189,7 @@ unsafe fn store_ragged<S: Simd>(s: S, values: &[S::F32], output: Output, place: 
 /// # Safety
 /// The job must own rows `row..row + R` of these columns, which take `V` vectors.
 #[inline(always)]
-pub(super) unsafe fn finish<M: Mac, const R: usize, const V: usize>(
+pub(crate) unsafe fn finish<M: Mac, const R: usize, const V: usize>(
     m: M,
     mut sums: [[Ints<M>; V]; R],
     job: &Job,
@@ -230,15 +230,15 @@ pub(super) unsafe fn finish<M: Mac, const R: usize, const V: usize>(
                 store!(s, place, values, output, |value, to| s.store_i16(rule.apply(s, value), to));
             }
             _ => {
-                let (place, finish) = (Place::<f32>::new(job, columns, row, R), job.target.finish);
+                let (place, epilogue) = (Place::<f32>::new(job, columns, row, R), job.target.epilogue);
                 if let Output::Floats(clamp) = output {
                     apply_clamp(m, &mut values, clamp);
                 }
-                if let Some(addend) = &finish.addend {
+                if let Some(addend) = &epilogue.addend {
                     add(m, &mut values, addend, &place, (job.target.row + row, columns.first));
                 }
                 if !integers {
-                    apply_curve(m, &mut values, &finish.curve, columns.first);
+                    apply_curve(m, &mut values, &epilogue.curve, columns.first);
                 }
                 store!(s, place, values, Output::Sums, |value, to| s.store(value, to));
             }

@@ -2,42 +2,23 @@
 //!
 //! Signed bytes have their top bit flipped on the way in and out, so one kernel serves `i8` and `u8`.
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
-#[cfg(target_arch = "aarch64")]
-mod neon;
-
 use std::array::from_fn;
-
-#[cfg(target_arch = "x86_64")]
-use avx2 as native;
-#[cfg(target_arch = "aarch64")]
-use neon as native;
 
 use super::kernel::Kernel;
 use super::recipes::requantize;
-use super::{Binary, Format, Number, Operand};
-use crate::Isa;
+use super::{Binary, Format, Operand};
+use crate::arch::{ByteKernels, PreparedTable};
 use crate::math::ROUNDER;
+use crate::parts::Part;
 use crate::post::Clamp;
+use crate::{Isa, Number, Quantized};
 
 const BLOCK: usize = 32;
-type Block = [u8; BLOCK];
-
-/// Returns after running the kernel of this name for the CPU, if it has one.
-macro_rules! try_native {
-    ($kernel:ident($isa:ident, $($argument:expr),*)) => {
-        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-        if let Some(native) = native::Native::new($isa) {
-            return native.$kernel($($argument),*);
-        }
-        let _ = $isa;
-    };
-}
+pub(crate) type Block = [u8; BLOCK];
 
 /// Fills `out` block by block. The last one is padded.
 #[inline(always)]
-fn each_block([a, b]: [Operand; 2], out: &mut [u8], function: impl Fn(Block, Block) -> Block) {
+pub(crate) fn each_block([a, b]: [Operand; 2], out: &mut [u8], function: impl Fn(Block, Block) -> Block) {
     let (blocks, rest) = out.as_chunks_mut();
     let count = blocks.len();
     let (whole_a, whole_b) = (a.map(|a| &a.as_chunks().0[..count]), b.map(|b| &b.as_chunks().0[..count]));
@@ -57,21 +38,18 @@ fn each_block([a, b]: [Operand; 2], out: &mut [u8], function: impl Fn(Block, Blo
 
 pub(super) struct Table {
     entries: [u8; 256],
-    #[cfg(target_arch = "x86_64")]
-    shuffles: avx2::Shuffles,
+    prepared: PreparedTable,
 }
 
 impl Table {
     pub fn new(entries: [u8; 256]) -> Self {
-        Self {
-            entries,
-            #[cfg(target_arch = "x86_64")]
-            shuffles: avx2::shuffles(&entries),
-        }
+        Self { entries, prepared: PreparedTable::new(&entries) }
     }
 
     pub fn run(&self, isa: Isa, operand: Operand, out: &mut [u8]) {
-        try_native!(look_up(isa, self, operand, out));
+        if let Some(kernels) = ByteKernels::new(isa) {
+            return kernels.look_up(&self.prepared, operand, out);
+        }
         let entry = |index: u8| self.entries[usize::from(index)];
         match operand {
             Some(from) => out.iter_mut().zip(from).for_each(|(to, &index)| *to = entry(index)),
@@ -82,19 +60,19 @@ impl Table {
 
 /// How results are stored. The bounds are unsigned.
 #[derive(Clone, Copy)]
-struct Range {
-    flip: u8,
-    low: u8,
-    high: u8,
+pub(crate) struct Range {
+    pub flip: u8,
+    pub low: u8,
+    pub high: u8,
 }
 
 /// `(a * weights[0] + b * weights[1] + bias) >> shift`.
 #[derive(Clone, Copy)]
-pub(super) struct Add {
-    weights: [i16; 2],
-    bias: i32,
-    shift: u32,
-    range: Range,
+pub(crate) struct Add {
+    pub weights: [i16; 2],
+    pub bias: i32,
+    pub shift: u32,
+    pub range: Range,
 }
 
 impl Add {
@@ -113,7 +91,10 @@ impl Add {
     }
 
     pub fn run(&self, isa: Isa, operands: [Operand; 2], out: &mut [u8]) {
-        try_native!(add(isa, *self, operands, out));
+        Part::BinaryInt8.assert_built();
+        if let Some(kernels) = ByteKernels::new(isa) {
+            return kernels.add(*self, operands, out);
+        }
         let Self { weights, bias, shift, range: Range { flip, low, high } } = *self;
         let sum = |a: u8, b: u8| {
             let weighted = i32::from(a) * i32::from(weights[0]) + i32::from(b) * i32::from(weights[1]);
@@ -125,10 +106,10 @@ impl Add {
 
 /// `(a - zero_points[0]) * (b - zero_points[1]) * scale + zero_points[2]`, with ties to even.
 #[derive(Clone, Copy)]
-pub(super) struct Mul {
-    zero_points: [i16; 3],
-    scale: f32,
-    range: Range,
+pub(crate) struct Mul {
+    pub zero_points: [i16; 3],
+    pub scale: f32,
+    pub range: Range,
 }
 
 impl Mul {
@@ -136,7 +117,10 @@ impl Mul {
     const MOST_SCALE: f32 = 64.0;
 
     pub fn run(&self, isa: Isa, operands: [Operand; 2], out: &mut [u8]) {
-        try_native!(mul(isa, *self, operands, out));
+        Part::BinaryInt8.assert_built();
+        if let Some(kernels) = ByteKernels::new(isa) {
+            return kernels.mul(*self, operands, out);
+        }
         let Self { zero_points, scale, range: Range { flip, low, high } } = *self;
         let [zero_a, zero_b, zero_point] = zero_points.map(i32::from);
         let product = |a: u8, b: u8| {
@@ -156,7 +140,7 @@ pub(super) fn binary(function: Binary, clamp: Clamp, [a, b]: [Format; 2], to: Fo
         _ => return None,
     };
     let unsigned = |format| match format {
-        Format::Quantized { number, scale, zero_point } if number == to.number() => {
+        Format::Quantized(Quantized { number, scale, zero_point }) if number == to.number() => {
             Some((f64::from(scale), zero_point + i32::from(flip)))
         }
         _ => None,

@@ -1,16 +1,25 @@
 //! Tiles for any CPU.
 
-use super::mac::{Floats, Flush, Ints, Lanes, Mac, Pairs, Word};
-use super::table::{Kernels, kernel};
+use crate::gemm::mac::{Floats, Flush, Ints, Lanes, Mac, Pairs, Word};
 use crate::Isa;
+use crate::gemm::microkernel::{Microkernel, Scheme, Tiles, built, tiles};
+use crate::gemm::nibbles::Blocks;
+use crate::gemm::pack::{Halves, OffsetPairs, Singles, SymmetricPairs};
 use crate::simd::{MOST_LANES, Portable, Simd};
 
-pub(super) static PORTABLE: Kernels = Kernels {
-    floats: &kernel!("f32 6x4 portable", Floats<Portable>, [6 1], [1]),
-    bytes: &kernel!("i16 3x4 portable", Pairs<Portable, false>, [3 1], [1]),
-    wide: &kernel!("wide 1x4 portable", Pairs<Portable, true>, [1], [1]),
-    nibbles: &kernel!("i4 1x4 portable", Nibbles, [1], [1]),
-};
+const FLOATS: Tiles<Floats<Portable>> = tiles!("f32 6x4 portable", Floats<Portable>, [6 1], [1]);
+const PAIRS: Tiles<Pairs<Portable, false>> = tiles!("i16 3x4 portable", Pairs<Portable, false>, [3 1], [1]);
+const WIDE: Tiles<Pairs<Portable, true>> = tiles!("wide 1x4 portable", Pairs<Portable, true>, [1], [1]);
+
+pub(super) static ROWS: [Option<Microkernel>; 7] = built([
+    FLOATS.row::<Singles>(Scheme::F32),
+    FLOATS.row::<Halves>(Scheme::F16),
+    PAIRS.row::<SymmetricPairs>(Scheme::Int8),
+    PAIRS.row::<OffsetPairs>(Scheme::Uint8),
+    WIDE.row::<SymmetricPairs>(Scheme::WideInt8),
+    WIDE.row::<OffsetPairs>(Scheme::WideUint8),
+    tiles!("i4 1x4 portable", Nibbles, [1], [1]).row::<Blocks>(Scheme::Int4),
+]);
 
 impl Lanes for Portable {
     fn of(_: Isa) -> Option<Self> {

@@ -5,9 +5,9 @@ use std::arch::aarch64::*;
 use bytemuck::cast;
 
 use crate::Isa;
-use crate::gemm::mac::{Ahead, Floats, Flush, Mac, Pairs, Word};
-use crate::simd::neon::{Dot, I32};
-use crate::simd::{Neon, Simd, opaque, unrolled};
+use crate::gemm::mac::{Prefetcher, Floats, Flush, Mac, Pairs, Word};
+use crate::arch::aarch64::neon::{Neon, Dot, I32};
+use crate::simd::{Simd, opaque, unrolled};
 
 pub(super) trait ByLane: Mac<S = Neon> {
     /// # Safety
@@ -55,7 +55,7 @@ impl<M: ByLane> Mac for Laned<M> {
         rows: &[*const u8; R],
         (mut at, words): (usize, usize),
         panel: &mut *const i32,
-        _: &mut Ahead,
+        _: &mut Prefetcher,
     ) {
         let (mut values, whole) = ([Neon.splat_int(0).0; R], at + words / 4 * 16);
         // SAFETY: the loops take `words` words of each row, and as many rows of the panel.

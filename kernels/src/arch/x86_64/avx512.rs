@@ -5,7 +5,9 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 use half::f16;
 
-use super::{Simd, intrinsics, vector, with_features};
+use super::vector;
+use crate::arch::intrinsics::{intrinsics, with_features};
+use crate::simd::Simd;
 use crate::post::Requantize;
 use crate::{Isa, Level};
 

@@ -9,7 +9,8 @@ use std::arch::asm;
 use bytemuck::{Pod, cast};
 use half::f16;
 
-use super::{Simd, intrinsics, padded, truncated, with_features};
+use crate::arch::intrinsics::{intrinsics, with_features};
+use crate::simd::{Simd, padded, truncated};
 use crate::post::Requantize;
 use crate::{Isa, Level};
 

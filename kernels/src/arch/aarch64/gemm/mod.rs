@@ -2,8 +2,6 @@
 //!
 //! A tile of 5 by 16 holds 20 sums, four words of each row and a word of each column: 29 of 32 registers.
 
-#![allow(unsafe_code)]
-
 mod by_lane;
 mod bytes;
 mod lines;
@@ -14,40 +12,37 @@ use std::arch::aarch64::*;
 use by_lane::{Dots, Laned};
 use bytemuck::{cast, pod_read_unaligned};
 
-use super::mac::{Floats, Lanes, Mac, Pairs};
-use super::table::{Kernel, Kernels, kernel};
-use super::{Coding, Format, Problem};
+use super::neon::{I32, Neon};
+use crate::Isa;
+use crate::arch::intrinsics::intrinsics;
+use crate::gemm::mac::{Floats, Lanes, Pairs};
+use crate::gemm::microkernel::{Microkernel, Scheme, Tiles, built, tiles};
+use crate::gemm::nibbles::Blocks;
+use crate::gemm::pack::{Halves, OffsetPairs, Quads, Singles, SymmetricPairs};
 use crate::post::Requantize;
-use crate::simd::neon::I32;
-use crate::simd::{MOST_LANES, Neon, Simd, intrinsics};
-use crate::{Isa, Level};
+use crate::simd::{MOST_LANES, Simd};
 
-static FLOATS: Kernel =
-    Kernel { dot: lines::dot, ..kernel!("f32 5x16 neon", Laned<Floats<Neon>>, [5 4 1], [1 2]) };
-static WIDE: Kernel = kernel!("wide 3x16 neon", Laned<Pairs<Neon, true>>, [3 1], [1 2]);
-static NIBBLES: Kernel = kernel!("i4 2x16 neon", bytes::Nibbles, [2 1], [1 2]);
-static NIBBLES_DOT: Kernel = kernel!("i4 3x16 dotprod", Laned<Dots<true>>, [3 1], [1 2]);
+const FLOATS: Tiles<Laned<Floats<Neon>>> = tiles!("f32 5x16 neon", Laned<Floats<Neon>>, [5 4 1], [1 2]);
+const DOTS: Tiles<Laned<Dots<false>>> = tiles!("i8 5x16 dotprod", Laned<Dots<false>>, [5 4 1], [1 2]);
+const WIDE: Tiles<Laned<Pairs<Neon, true>>> = tiles!("wide 3x16 neon", Laned<Pairs<Neon, true>>, [3 1], [1 2]);
 
-static NEON: Kernels = Kernels { floats: &FLOATS, bytes: &bytes::KERNEL, wide: &WIDE, nibbles: &NIBBLES };
-static NEON_SHORTS: Kernels =
-    Kernels { bytes: &kernel!("i16 5x16 neon", Laned<Pairs<Neon, false>>, [5 3 1], [1 2]), ..NEON };
-static DOT: Kernels = Kernels {
-    bytes: &kernel!("i8 5x16 dotprod", Laned<Dots<false>>, [5 4 1], [1 2]),
-    nibbles: &NIBBLES_DOT,
-    ..NEON
-};
-static I8MM: Kernels = Kernels { bytes: &matrix::KERNEL, ..DOT };
+static ROWS: [Option<Microkernel>; 12] = built([
+    matrix::row(Scheme::Int8),
+    matrix::row(Scheme::Uint8),
+    DOTS.row::<Quads>(Scheme::Int8),
+    DOTS.row::<Quads>(Scheme::Uint8),
+    tiles!("i4 3x16 dotprod", Laned<Dots<true>>, [3 1], [1 2]).row::<Blocks>(Scheme::Int4),
+    Microkernel { dot: lines::dot, ..FLOATS.row::<Singles>(Scheme::F32) },
+    FLOATS.row::<Halves>(Scheme::F16),
+    bytes::TILES.row::<Quads>(Scheme::Int8),
+    tiles!("i16 5x16 neon", Laned<Pairs<Neon, false>>, [5 3 1], [1 2]).row::<OffsetPairs>(Scheme::Uint8),
+    WIDE.row::<SymmetricPairs>(Scheme::WideInt8),
+    WIDE.row::<OffsetPairs>(Scheme::WideUint8),
+    tiles!("i4 2x16 neon", bytes::Nibbles, [2 1], [1 2]).row::<Blocks>(Scheme::Int4),
+]);
 
-/// Shorter runs do not repay moving the sums into the order of `smmla` and back.
-const LEAST_MATRIX_RUN: usize = 32;
-
-pub(super) fn kernels(isa: Isa, problem: &Problem) -> &'static Kernels {
-    match isa.level() {
-        Level::NeonI8mm if problem.window.channels / problem.groups >= LEAST_MATRIX_RUN => &I8MM,
-        Level::NeonI8mm | Level::NeonDot => &DOT,
-        _ if matches!(problem.format, Format::Bytes(coding) if coding != Coding::SYMMETRIC) => &NEON_SHORTS,
-        _ => &NEON,
-    }
+pub(crate) fn microkernels() -> impl Iterator<Item = &'static Microkernel> {
+    ROWS.iter().flatten()
 }
 
 impl Neon {

@@ -1,63 +1,66 @@
 //! Tiles for AVX2 and AVX-512, with and without VNNI.
 
-#![allow(unsafe_code)]
-
 use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::mac::{Floats, Flush, Ints, Lanes, Mac, Pairs, Word};
-use super::table::{Kernel, Kernels, kernel};
-use super::{Format, Problem};
+use super::{Avx2, Avx512};
+use crate::arch::intrinsics::with_features;
+use crate::arch::portable_gemm;
+use crate::gemm::Problem;
+use crate::gemm::mac::{Floats, Flush, Ints, Lanes, Mac, Pairs, Word};
+use crate::gemm::microkernel::{Microkernel, Reader, Scheme, Tiles, built, tiles};
+use crate::gemm::nibbles::Blocks;
+use crate::gemm::pack::{Halves, OffsetPairs, Quads, Singles, SymmetricPairs};
 use crate::post::Requantize;
-use crate::simd::{Avx2, Avx512, MOST_LANES, Simd, with_features};
+use crate::simd::{MOST_LANES, Simd};
 use crate::{Isa, Level};
 
-static FLOATS_AVX2: Kernel = kernel!("f32 6x16 avx2", Floats<Avx2>, [6 4 3 2 1], [1 2]);
-static WIDE_AVX2: Kernel = kernel!("wide 5x16 avx2", Pairs<Avx2, true>, [5 1], [1 2]);
-static NIBBLES_AVX2: Kernel = kernel!("i4 4x16 avx2", NibblesAvx2, [4 1], [1 2]);
-static FLOATS_AVX512: Kernel = kernel!("f32 8x32 avx512", Floats<Avx512>, [8 4 3 2 1], [1 2]);
+const FLOATS: Tiles<Floats<Avx2>> = tiles!("f32 6x16 avx2", Floats<Avx2>, [6 4 3 2 1], [1 2]);
+const PAIRS: Tiles<Pairs<Avx2, false>> = tiles!("i16 6x16 avx2", Pairs<Avx2, false>, [6 4 2 1], [1 2]);
+const WIDE: Tiles<Pairs<Avx2, true>> = tiles!("wide 5x16 avx2", Pairs<Avx2, true>, [5 1], [1 2]);
+const QUADS: Tiles<QuadsAvxVnni> = tiles!("i8 6x16 avxvnni", QuadsAvxVnni, [6 3 1], [1 2]);
+const FLOATS_512: Tiles<Floats<Avx512>> = tiles!("f32 8x32 avx512", Floats<Avx512>, [8 4 3 2 1], [1 2]);
+const PAIRS_512: Tiles<Pairs<Avx512, false>> = tiles!("i16 8x32 avx512", Pairs<Avx512, false>, [8 3 1], [1 2]);
+const QUADS_512: Tiles<QuadsAvx512Vnni> = tiles!("i8 8x32 avx512vnni", QuadsAvx512Vnni, [8 4 3 2 1], [1 2]);
+const FLOAT_ROW: Tiles<Floats<Avx512>> = tiles!("f32 1x64 avx512", Floats<Avx512>, [1], [1 2 3 4]);
+const QUAD_ROW: Tiles<QuadsAvx512Vnni> = tiles!("i8 1x64 avx512vnni", QuadsAvx512Vnni, [1], [1 2 3 4]);
 
-pub(super) static AVX2: Kernels = Kernels {
-    floats: &FLOATS_AVX2,
-    bytes: &kernel!("i16 6x16 avx2", Pairs<Avx2, false>, [6 4 2 1], [1 2]),
-    wide: &WIDE_AVX2,
-    nibbles: &NIBBLES_AVX2,
-};
+static ROWS: [Option<Microkernel>; 21] = built([
+    Microkernel { suits: is_one_row, ..FLOAT_ROW.row::<Singles>(Scheme::F32) },
+    Microkernel { suits: is_one_row, ..FLOAT_ROW.row::<Halves>(Scheme::F16) },
+    Microkernel { suits: is_one_row, ..QUAD_ROW.row::<Quads>(Scheme::Int8) },
+    Microkernel { suits: is_one_row, ..QUAD_ROW.row::<Quads>(Scheme::Uint8) },
+    Microkernel {
+        suits: is_one_row,
+        dot: Blocks::dot::<NibblesAvx512Vnni>,
+        ..tiles!("i4 1x64 avx512vnni", CompactAvx512Vnni, [1], [1 2 3 4]).row::<Blocks>(Scheme::Int4)
+    },
+    QUADS_512.row::<Quads>(Scheme::Int8),
+    QUADS_512.row::<Quads>(Scheme::Uint8),
+    tiles!("i4 6x32 avx512vnni", NibblesAvx512Vnni, [6 4 1], [1 2]).row::<Blocks>(Scheme::Int4),
+    FLOATS_512.row::<Singles>(Scheme::F32),
+    FLOATS_512.row::<Halves>(Scheme::F16),
+    Microkernel { dot: SymmetricPairs::dot::<Pairs<Avx2, false>>, ..PAIRS_512.row::<SymmetricPairs>(Scheme::Int8) },
+    Microkernel { dot: OffsetPairs::dot::<Pairs<Avx2, false>>, ..PAIRS_512.row::<OffsetPairs>(Scheme::Uint8) },
+    QUADS.row::<Quads>(Scheme::Int8),
+    QUADS.row::<Quads>(Scheme::Uint8),
+    FLOATS.row::<Singles>(Scheme::F32),
+    FLOATS.row::<Halves>(Scheme::F16),
+    PAIRS.row::<SymmetricPairs>(Scheme::Int8),
+    PAIRS.row::<OffsetPairs>(Scheme::Uint8),
+    WIDE.row::<SymmetricPairs>(Scheme::WideInt8),
+    WIDE.row::<OffsetPairs>(Scheme::WideUint8),
+    tiles!("i4 4x16 avx2", NibblesAvx2, [4 1], [1 2]).row::<Blocks>(Scheme::Int4),
+]);
 
-pub(super) static AVX_VNNI: Kernels = Kernels {
-    floats: &FLOATS_AVX2,
-    bytes: &kernel!("i8 6x16 avxvnni", QuadsAvxVnni, [6 3 1], [1 2]),
-    wide: &WIDE_AVX2,
-    nibbles: &NIBBLES_AVX2,
-};
-
-pub(super) static AVX512: Kernels = Kernels {
-    floats: &FLOATS_AVX512,
-    bytes: &kernel!("i16 8x32 avx512", Pairs<Avx512, false>, [8 3 1], [1 2], dots by Pairs<Avx2, false>),
-    wide: &WIDE_AVX2,
-    nibbles: &NIBBLES_AVX2,
-};
-
-pub(super) static AVX512_VNNI: Kernels = Kernels {
-    floats: &FLOATS_AVX512,
-    bytes: &kernel!("i8 8x32 avx512vnni", QuadsAvx512Vnni, [8 4 3 2 1], [1 2]),
-    wide: &WIDE_AVX2,
-    nibbles: &kernel!("i4 6x32 avx512vnni", NibblesAvx512Vnni, [6 4 1], [1 2]),
-};
+pub(crate) fn microkernels() -> impl Iterator<Item = &'static Microkernel> {
+    ROWS.iter().chain(&portable_gemm::ROWS).flatten()
+}
 
 /// A single row needs more sums in flight, and fewer bytes to read, to keep up with memory.
-pub(super) fn row_kernel(isa: Isa, problem: &Problem) -> Option<&'static Kernel> {
-    static FLOATS: Kernel = kernel!("f32 1x64 avx512", Floats<Avx512>, [1], [1 2 3 4]);
-    static BYTES: Kernel = kernel!("i8 1x64 avx512vnni", QuadsAvx512Vnni, [1], [1 2 3 4]);
-    static NIBBLES: Kernel =
-        kernel!("i4 1x64 avx512vnni", CompactAvx512Vnni, [1], [1 2 3 4], dots by NibblesAvx512Vnni);
-    match (problem.window.pixels(), problem.format, isa.level()) {
-        (1, Format::F32 | Format::F16, Level::Avx512 | Level::Avx512Vnni) => Some(&FLOATS),
-        (1, Format::Bytes(_), Level::Avx512Vnni) if !problem.is_wide() => Some(&BYTES),
-        (1, Format::Nibbles, Level::Avx512Vnni) => Some(&NIBBLES),
-        _ => None,
-    }
+fn is_one_row(problem: &Problem) -> bool {
+    problem.window.pixels() == 1
 }
 
 /// A nibble's value, by table lookup.

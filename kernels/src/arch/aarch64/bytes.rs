@@ -1,26 +1,34 @@
 //! The byte kernels for NEON.
 
-#![allow(unsafe_code)]
-
 use std::arch::aarch64::*;
 
 use bytemuck::cast;
 
-use super::{Add, Block, Mul, Operand, Range, Table, each_block};
+use crate::elementwise::Operand;
+use crate::elementwise::bytes::{Add, Block, Mul, Range, each_block};
 use crate::{Isa, Level};
+
+/// NEON looks entries up as they are.
+pub(crate) struct PreparedTable([u8; 256]);
+
+impl PreparedTable {
+    pub fn new(entries: &[u8; 256]) -> Self {
+        Self(*entries)
+    }
+}
 
 /// Proves that the CPU has NEON.
 #[derive(Clone, Copy)]
-pub(super) struct Native(());
+pub(crate) struct ByteKernels(());
 
-impl Native {
+impl ByteKernels {
     pub fn new(isa: Isa) -> Option<Self> {
         (isa.level() >= Level::Neon).then_some(Self(()))
     }
 
-    pub fn look_up(self, table: &Table, operand: Operand, out: &mut [u8]) {
+    pub fn look_up(self, table: &PreparedTable, operand: Operand, out: &mut [u8]) {
         // SAFETY: `self` proves NEON.
-        unsafe { look_up(table.entries, operand, out) }
+        unsafe { look_up(table.0, operand, out) }
     }
 
     pub fn add(self, parameters: Add, operands: [Operand; 2], out: &mut [u8]) {

@@ -4,23 +4,43 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
-use super::Number;
-use super::lanes::{Lane, in_pieces, inlined, update};
 use crate::post::Requantize;
+use crate::reduce::lanes::{Lane, in_pieces, inlined, update};
 use crate::simd::Simd;
-use crate::{Isa, dispatch};
+use crate::{Isa, Number, dispatch};
 
-/// A stored `x` stands for `(x - zero_point) * scale`. Every CPU gives the same bits.
+/// A stored `x` stands for `(x - zero_point) * scale`. Every CPU converts it to the same bits.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Coding {
+pub struct Quantized {
     pub number: Number,
     pub scale: f32,
-    pub zero_point: i64,
+    pub zero_point: i32,
 }
 
-impl Coding {
-    pub fn plain(number: Number) -> Self {
-        Self { number, scale: 1.0, zero_point: 0 }
+impl Quantized {
+    /// Numbers that stand for themselves.
+    pub const fn plain(number: Number) -> Self {
+        Self::unscaled(number, 0)
+    }
+
+    /// Integers that count steps from their zero point.
+    pub const fn unscaled(number: Number, zero_point: i32) -> Self {
+        Self { number, scale: 1.0, zero_point }
+    }
+
+    /// Whether it is `i8` with a zero point of 0.
+    pub(crate) fn is_symmetric(self) -> bool {
+        self.number == Number::I8 && self.zero_point == 0
+    }
+
+    /// What makes a byte signed, by exclusive or.
+    pub(crate) fn flip(self) -> u8 {
+        if self.number == Number::U8 { 0x80 } else { 0 }
+    }
+
+    /// The zero point of the flipped bytes.
+    pub(crate) fn signed_zero(self) -> i32 {
+        self.zero_point - i32::from(self.flip())
     }
 
     pub fn decode(self, isa: Isa, stored: &[u8], values: &mut [f32]) {
@@ -35,7 +55,7 @@ impl Coding {
             Number::I32 => return dispatch!(isa, |s| self.dequantize::<_, i32>(s, stored, values)),
             number => {
                 for (index, value) in values.iter_mut().enumerate() {
-                    *value = number.integer(stored, index).wrapping_sub(self.zero_point) as f32;
+                    *value = number.integer(stored, index).wrapping_sub(self.zero_point.into()) as f32;
                 }
             }
         }
@@ -55,7 +75,7 @@ impl Coding {
             Number::U8 => (0, 255),
             _ => (-32768, 32767),
         };
-        let (rule, factor) = (Requantize::new(self.zero_point as i32, low, high), self.scale.recip());
+        let (rule, factor) = (Requantize::new(self.zero_point, low, high), self.scale.recip());
         dispatch!(isa, |s| {
             let factor = s.splat(factor);
             if self.number == Number::I16 {
@@ -84,7 +104,7 @@ impl Coding {
 
     #[inline(always)]
     fn dequantize<S: Simd, T: Lane>(self, s: S, stored: &[u8], values: &mut [f32]) {
-        let (zero, scale) = (s.splat_int(self.zero_point as i32), s.splat(self.scale));
+        let (zero, scale) = (s.splat_int(self.zero_point), s.splat(self.scale));
         inlined!(in_pieces(s, cast_slice(stored), values), |from, to| {
             s.store(s.to_float(T::ints(s, from) - zero) * scale, to)
         });

@@ -1,27 +1,26 @@
 //! The byte kernels for AVX2 and later.
 
-#![allow(unsafe_code)]
-
 use std::arch::x86_64::*;
 use std::array::from_fn;
 
 use bytemuck::cast;
 
-use super::{Add, Block, Mul, Operand, Range, Table, each_block};
+use crate::elementwise::Operand;
+use crate::elementwise::bytes::{Add, Block, Mul, Range, each_block};
 use crate::{Isa, Level};
 
 /// Proves that the CPU has AVX2.
 #[derive(Clone, Copy)]
-pub(super) struct Native(());
+pub(crate) struct ByteKernels(());
 
-impl Native {
+impl ByteKernels {
     pub fn new(isa: Isa) -> Option<Self> {
         (isa.level() >= Level::Avx2).then_some(Self(()))
     }
 
-    pub fn look_up(self, table: &Table, operand: Operand, out: &mut [u8]) {
+    pub fn look_up(self, table: &PreparedTable, operand: Operand, out: &mut [u8]) {
         // SAFETY: `self` proves AVX2.
-        unsafe { look_up(&table.shuffles, operand, out) }
+        unsafe { look_up(&table.0, operand, out) }
     }
 
     pub fn add(self, parameters: Add, operands: [Operand; 2], out: &mut [u8]) {
@@ -36,11 +35,15 @@ impl Native {
 }
 
 /// Each half of a table in rows of 16 entries, every row XORed with the one before it.
-pub(super) type Shuffles = [[[u8; 16]; 8]; 2];
+pub(crate) struct PreparedTable(Shuffles);
 
-pub(super) fn shuffles(entries: &[u8; 256]) -> Shuffles {
-    let change = |at: usize| entries[at] ^ if at % 128 < 16 { 0 } else { entries[at - 16] };
-    from_fn(|half| from_fn(|row| from_fn(|column| change(half * 128 + row * 16 + column))))
+type Shuffles = [[[u8; 16]; 8]; 2];
+
+impl PreparedTable {
+    pub fn new(entries: &[u8; 256]) -> Self {
+        let change = |at: usize| entries[at] ^ if at % 128 < 16 { 0 } else { entries[at - 16] };
+        Self(from_fn(|half| from_fn(|row| from_fn(|column| change(half * 128 + row * 16 + column)))))
+    }
 }
 
 /// A shuffle gives 0 for a negative index. So as the index drops by 16 for each row, the rows up to

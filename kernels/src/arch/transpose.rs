@@ -1,21 +1,13 @@
 //! Transposes in registers. Zipping each half of `N` vectors with the other, log2(`N`) times over,
 //! transposes them; a 256-bit register does that for two tiles side by side.
 
-#![allow(unsafe_code)]
-
-#[cfg(target_arch = "aarch64")]
-use std::arch::aarch64::*;
-#[cfg(target_arch = "x86_64")]
-use std::arch::x86_64::*;
-
-use super::{Block, TILE_BYTES};
-use crate::Isa;
+use crate::copy::{Block, TILE_BYTES};
 
 /// Columns in one sweep over the rows: their cache lines stay in L1 until they are used up.
 const STRIP: usize = 32;
 
 /// A register of 16-byte lanes. Every method needs the register's instruction set.
-trait Register: Copy {
+pub(crate) trait Register: Copy {
     const LANES: usize;
 
     /// # Safety
@@ -31,10 +23,14 @@ trait Register: Copy {
     unsafe fn zip(self, other: Self, width: usize) -> [Self; 2];
 }
 
-/// Whether it took the block. `from` starts at its first element.
-pub(super) fn transpose(isa: Isa, block: Block, from: &[u8], to: &mut [u8]) -> bool {
+/// Transposes a block with `R`, unless it is smaller than a tile. `from` starts at its first element.
+///
+/// # Safety
+/// The CPU must have `R`.
+#[inline(always)]
+pub(crate) unsafe fn transpose_with<R: Register>(block: Block, from: &[u8], to: &mut [u8]) -> bool {
     let Block { rows, columns, run, .. } = block;
-    if rows.len.min(columns.len) * run < TILE_BYTES {
+    if rows.len * run < TILE_BYTES || columns.len * run < R::LANES * TILE_BYTES {
         return false;
     }
     let within = |len: usize, count: usize, stride: usize, last: usize| {
@@ -43,35 +39,16 @@ pub(super) fn transpose(isa: Isa, block: Block, from: &[u8], to: &mut [u8]) -> b
     assert!(within(from.len(), columns.len, columns.from as usize, rows.len * run));
     assert!(within(to.len(), rows.len, rows.to, columns.len * run));
     let (from, to) = (from.as_ptr(), to.as_mut_ptr());
-    match isa {
-        #[cfg(target_arch = "x86_64")]
-        isa if let Some(s) = crate::simd::Avx2::new(isa).filter(|_| columns.len * run >= 32) => {
-            // SAFETY: `s` proves AVX2, and the block is in bounds and at least one tile large.
-            crate::simd::Simd::enter(
-                s,
-                #[inline(always)]
-                || unsafe { by_width::<__m256i>(block, from, to) },
-            );
-        }
-        // SAFETY: as above, for the architecture's baseline.
-        _ => unsafe { by_width::<Baseline>(block, from, to) },
-    }
-    true
-}
-
-/// # Safety
-/// As for [`sweep`].
-#[inline(always)]
-unsafe fn by_width<R: Register>(block: Block, from: *const u8, to: *mut u8) {
-    // SAFETY: the caller's promise. A transpose's runs have 1, 2, 4 or 8 bytes.
+    // SAFETY: the block is in bounds and at least one tile large, and its runs have 1, 2, 4 or 8 bytes.
     unsafe {
-        match block.run {
+        match run {
             1 => sweep::<R, 16>(block, from, to),
             2 => sweep::<R, 8>(block, from, to),
             4 => sweep::<R, 4>(block, from, to),
             _ => sweep::<R, 2>(block, from, to),
         }
     }
+    true
 }
 
 /// Covers the block with tiles of `N` rows. Those at the edges overlap their neighbours.
@@ -119,10 +96,11 @@ unsafe fn tile<R: Register, const N: usize>(from: *const u8, from_step: usize, t
     }
 }
 
+/// Implements [`Register`] from its load, its store, and its two zips for each width.
 macro_rules! register {
     ($type:ty, $lanes:literal, |$from:ident, $apart:ident| $load:expr, |$value:ident, $to:ident| $store:expr,
      $($width:pat => $low:ident $high:ident),*) => {
-        impl Register for $type {
+        impl $crate::arch::transpose::Register for $type {
             const LANES: usize = $lanes;
 
             #[inline(always)]
@@ -153,28 +131,4 @@ macro_rules! register {
     };
 }
 
-#[cfg(target_arch = "x86_64")]
-type Baseline = __m128i;
-#[cfg(target_arch = "aarch64")]
-type Baseline = uint8x16_t;
-
-#[cfg(target_arch = "x86_64")]
-register!(
-    __m128i, 1, |from, _apart| _mm_loadu_si128(from.cast()), |value, to| _mm_storeu_si128(to.cast(), value),
-    1 => _mm_unpacklo_epi8 _mm_unpackhi_epi8, 2 => _mm_unpacklo_epi16 _mm_unpackhi_epi16,
-    4 => _mm_unpacklo_epi32 _mm_unpackhi_epi32, _ => _mm_unpacklo_epi64 _mm_unpackhi_epi64
-);
-
-#[cfg(target_arch = "x86_64")]
-register!(
-    __m256i, 2, |from, apart| _mm256_loadu2_m128i(from.add(apart).cast(), from.cast()),
-    |value, to| _mm256_storeu_si256(to.cast(), value),
-    1 => _mm256_unpacklo_epi8 _mm256_unpackhi_epi8, 2 => _mm256_unpacklo_epi16 _mm256_unpackhi_epi16,
-    4 => _mm256_unpacklo_epi32 _mm256_unpackhi_epi32, _ => _mm256_unpacklo_epi64 _mm256_unpackhi_epi64
-);
-
-#[cfg(target_arch = "aarch64")]
-register!(
-    uint8x16_t, 1, |from, _apart| vld1q_u8(from), |value, to| vst1q_u8(to, value),
-    1 => vzip1q_u8 vzip2q_u8, 2 => vzip1q_u16 vzip2q_u16, 4 => vzip1q_u32 vzip2q_u32, _ => vzip1q_u64 vzip2q_u64
-);
+pub(crate) use register;

@@ -4,18 +4,21 @@ use std::arch::x86_64::*;
 
 use bytemuck::{cast, pod_read_unaligned};
 
-use super::{Kernel, Products, Word};
-use crate::simd::{Avx2, Avx512, Simd, unrolled, with_features};
+use crate::depthwise::sliding::{Products, SlidingWindow, Word};
+use crate::parts::Part;
+use super::{Avx2, Avx512};
+use crate::arch::intrinsics::with_features;
+use crate::simd::{Simd, unrolled};
 use crate::window::Axis;
 use crate::{Isa, Level};
 
-pub(super) fn kernel_for(isa: Isa, signed: bool, x: Axis) -> Option<Kernel> {
+pub(crate) fn sliding_window(isa: Isa, signed: bool, x: Axis) -> Option<SlidingWindow> {
     match (isa.lanes(), signed) {
-        (16, true) if isa.level() == Level::Avx512Vnni => Kernel::with::<Quads>(x),
-        (16, true) => Kernel::with::<Pairs<Avx512, true>>(x),
-        (16, false) => Kernel::with::<Pairs<Avx512, false>>(x),
-        (8, true) => Kernel::with::<Pairs<Avx2, true>>(x),
-        (8, false) => Kernel::with::<Pairs<Avx2, false>>(x),
+        (16, true) if isa.level() == Level::Avx512Vnni => SlidingWindow::with::<Quads>(x),
+        (16, true) => SlidingWindow::with::<Pairs<Avx512, true>>(x),
+        (16, false) => SlidingWindow::with::<Pairs<Avx512, false>>(x),
+        (8, true) => SlidingWindow::with::<Pairs<Avx2, true>>(x),
+        (8, false) => SlidingWindow::with::<Pairs<Avx2, false>>(x),
         _ => None,
     }
 }
@@ -50,6 +53,7 @@ impl<S: Simd, const SIGNED: bool> Pairs<S, SIGNED> {
 impl<S: Detected, const SIGNED: bool> Products for Pairs<S, SIGNED> {
     type S = S;
     const ROWS: usize = 2;
+    const PART: Part = if SIGNED { Part::DepthwiseInt8 } else { Part::DepthwiseUint8 };
 
     #[inline(always)]
     fn enter(isa: Isa, body: impl FnOnce(Self)) {
@@ -117,6 +121,7 @@ impl Quads {
 impl Products for Quads {
     type S = Avx512;
     const ROWS: usize = 4;
+    const PART: Part = Part::DepthwiseInt8;
 
     #[inline(always)]
     fn enter(isa: Isa, body: impl FnOnce(Self)) {

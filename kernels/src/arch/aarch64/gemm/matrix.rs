@@ -9,22 +9,31 @@ use std::ops::Range;
 use bytemuck::cast;
 
 use super::by_lane::{Dots, Laned};
-use crate::gemm::dot;
-use crate::gemm::mac::{Ahead, Mac, Word};
-use crate::gemm::pack::{self, Matrix};
-use crate::gemm::table::{Kernel, kernel};
-use crate::simd::neon::I32;
-use crate::simd::{Neon, Simd, opaque, unrolled, with_features};
+use crate::gemm::mac::{Prefetcher, Mac, Word};
+use crate::gemm::pack::{Matrix, Quads};
+use crate::gemm::microkernel::{Microkernel, Reader, Scheme, tiles};
+use crate::arch::aarch64::neon::{Neon, I32};
+use crate::simd::{Simd, opaque, unrolled};
+use crate::arch::intrinsics::with_features;
 use crate::{Isa, Level};
 
 type Words = Laned<Dots<false>>;
 
-pub(super) static KERNEL: Kernel =
-    Kernel { pack, dot: dot::dot::<Words>, ..kernel!("i8 6x16 i8mm", Matrices, [6 4 1], [1 2]) };
+/// Shorter runs do not repay moving the sums into the order of `smmla` and back.
+const LEAST_RUN: usize = 32;
+
+pub(super) const fn row(scheme: Scheme) -> Microkernel {
+    Microkernel {
+        suits: |problem| problem.window.channels / problem.groups >= LEAST_RUN,
+        pack,
+        dot: Quads::dot::<Words>,
+        ..tiles!("i8 6x16 i8mm", Matrices, [6 4 1], [1 2]).row::<Quads>(scheme)
+    }
+}
 
 fn pack(isa: Isa, matrix: &Matrix, columns: Range<usize>, panel: &mut [u32]) {
     let pitch = columns.len().next_multiple_of(Neon::LANES);
-    pack::pack::<Words>(isa, matrix, columns, panel);
+    Quads::pack::<Words>(isa, matrix, columns, panel);
     for run in panel.chunks_exact_mut((matrix.runs.words * pitch).max(1)) {
         for words in run.chunks_exact_mut(2 * pitch) {
             let (first, second) = words.split_at_mut(pitch);
@@ -70,7 +79,7 @@ impl Mac for Matrices {
         rows: &[*const u8; R],
         (mut at, words): (usize, usize),
         panel: &mut *const i32,
-        ahead: &mut Ahead,
+        ahead: &mut Prefetcher,
     ) {
         // For each pair of rows: the first two of each four columns, and the last two. An odd row pairs with itself.
         let (mut blocks, partner) =

@@ -1,37 +1,64 @@
-//! The types of number that the engines take as bytes.
+//! The types of the elements that kernels take as bytes.
 
 use half::{bf16, f16};
 
-/// The real numbers that can be ordered and folded. It is apart from
-/// [`elementwise::Number`](crate::elementwise::Number) so that no match here has to refuse bools,
-/// 8-bit floats or complex numbers.
+/// The type of an element.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Number {
+    /// A byte; any but 0 is true.
+    Bool,
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+    F8E4M3,
+    F8E5M2,
     F16,
     Bf16,
     F32,
     F64,
-    I8,
-    I16,
-    I32,
-    I64,
-    U8,
-    U16,
-    U32,
-    U64,
+    Complex64,
+    Complex128,
 }
 
 impl Number {
-    /// In bytes.
+    /// An element's size in bytes.
     pub const fn width(self) -> usize {
         match self {
-            Self::I8 | Self::U8 => 1,
-            Self::F16 | Self::Bf16 | Self::I16 | Self::U16 => 2,
-            Self::F32 | Self::I32 | Self::U32 => 4,
-            Self::F64 | Self::I64 | Self::U64 => 8,
+            Self::Bool | Self::I8 | Self::U8 | Self::F8E4M3 | Self::F8E5M2 => 1,
+            Self::I16 | Self::U16 | Self::F16 | Self::Bf16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::U64 | Self::F64 | Self::Complex64 => 8,
+            Self::Complex128 => 16,
         }
     }
 
+    /// The type that its arithmetic is done in, which holds all its values.
+    pub(crate) fn working(self) -> Self {
+        match self {
+            Self::Bool | Self::I8 | Self::U8 | Self::I16 | Self::U16 => Self::I32,
+            Self::U32 => Self::I64,
+            Self::F8E4M3 | Self::F8E5M2 | Self::F16 | Self::Bf16 => Self::F32,
+            own => own,
+        }
+    }
+
+    /// The least and greatest values of a type that can be quantized.
+    pub(crate) fn limits(self) -> Option<(i32, i32)> {
+        Some(match self {
+            Self::I8 => (-128, 127),
+            Self::U8 => (0, 255),
+            Self::I16 => (-32768, 32767),
+            Self::I32 => (i32::MIN, i32::MAX),
+            _ => return None,
+        })
+    }
+
+    /// Whether it is a real float of 16 bits or more.
     pub fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
     }
@@ -85,12 +112,12 @@ impl Number {
             _ => read(values, index),
         }
     }
-}
 
-/// Fills `keys` with `i64`s that order as [`Number::total_key`] does.
-pub fn total_keys(number: Number, values: &[u8], keys: &mut [u8]) {
-    for (index, key) in keys.as_chunks_mut().0.iter_mut().enumerate() {
-        *key = (number.total_key(values, index) ^ 1 << 63).to_le_bytes();
+    /// Fills `keys` with `i64`s that order as [`Number::total_key`] does.
+    pub fn total_keys(self, values: &[u8], keys: &mut [u8]) {
+        for (index, key) in keys.as_chunks_mut().0.iter_mut().enumerate() {
+            *key = (self.total_key(values, index) ^ 1 << 63).to_le_bytes();
+        }
     }
 }
 

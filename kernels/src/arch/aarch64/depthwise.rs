@@ -3,18 +3,20 @@
 use std::arch::aarch64::*;
 use std::arch::asm;
 
-use super::{Kernel, Products};
+use crate::depthwise::sliding::{Products, SlidingWindow};
+use crate::parts::Part;
 use crate::Isa;
-use crate::simd::neon::{Dot, I32, read};
-use crate::simd::{Neon, intrinsics, unrolled};
+use crate::arch::aarch64::neon::{Neon, Dot, I32, read};
+use crate::arch::intrinsics::intrinsics;
+use crate::simd::{unrolled};
 use crate::window::Axis;
 
-pub(super) fn kernel_for(isa: Isa, signed: bool, x: Axis) -> Option<Kernel> {
+pub(crate) fn sliding_window(isa: Isa, signed: bool, x: Axis) -> Option<SlidingWindow> {
     match (signed, Dot::new(isa)) {
-        (true, Some(_)) => Kernel::with::<Dot>(x),
-        (true, None) => Kernel::with::<Shorts<true>>(x),
+        (true, Some(_)) => SlidingWindow::with::<Dot>(x),
+        (true, None) => SlidingWindow::with::<Shorts<true>>(x),
         // Less their zero point, the weights need nine bits.
-        (false, _) => Kernel::with::<Shorts<false>>(x),
+        (false, _) => SlidingWindow::with::<Shorts<false>>(x),
     }
 }
 
@@ -37,6 +39,7 @@ impl<const SIGNED: bool> Shorts<SIGNED> {
 impl<const SIGNED: bool> Products for Shorts<SIGNED> {
     type S = Neon;
     const ROWS: usize = 1;
+    const PART: Part = if SIGNED { Part::DepthwiseInt8 } else { Part::DepthwiseUint8 };
 
     #[inline(always)]
     fn enter(_: Isa, body: impl FnOnce(Self)) {
@@ -83,6 +86,7 @@ fn quads(rows: &[&[u8]], filler: int8x8_t) -> I32 {
 impl Products for Dot {
     type S = Neon;
     const ROWS: usize = 4;
+    const PART: Part = Part::DepthwiseInt8;
 
     #[inline(always)]
     fn enter(isa: Isa, body: impl FnOnce(Self)) {

@@ -5,24 +5,26 @@
 
 use std::arch::aarch64::*;
 use std::arch::asm;
+use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::cast;
 
 use crate::Isa;
-use crate::gemm::mac::{Ahead, Flush, Mac, Word};
-use crate::gemm::table::{Kernel, kernel};
+use crate::gemm::mac::{Prefetcher, Flush, Mac, Word};
+use crate::gemm::microkernel::Tiles;
 use crate::gemm::tile::{Job, tile};
-use crate::simd::neon::I32;
-use crate::simd::{Neon, Simd, opaque_pointer, unrolled};
+use crate::arch::aarch64::neon::{Neon, I32};
+use crate::simd::{Simd, opaque_pointer, unrolled};
 
-pub(super) static KERNEL: Kernel = Kernel {
-    tiles: &[
+pub(super) const TILES: Tiles<Bytes<false, false>> = Tiles {
+    name: "i8 5x16 neon",
+    table: &[
         (5, &[checked::<5, 1>, checked::<5, 2>]),
         (3, &[checked::<3, 1>, checked::<3, 2>]),
         (1, &[checked::<1, 1>, checked::<1, 2>]),
     ],
-    ..kernel!("i8 5x16 neon", Bytes<false, false>, [], [])
+    mac: PhantomData,
 };
 
 /// # Safety
@@ -77,7 +79,7 @@ impl<const PAIRED: bool, const NIBBLES: bool> Mac for Bytes<PAIRED, NIBBLES> {
         rows: &[*const u8; R],
         (start, words): (usize, usize),
         panel: &mut *const i32,
-        _: &mut Ahead,
+        _: &mut Prefetcher,
     ) {
         let mut rows = rows.map(|row| row.wrapping_add(start));
         for _ in 0..words {

@@ -6,32 +6,25 @@
 
 #![allow(unsafe_code)]
 
-#[cfg(target_arch = "aarch64")]
-mod arm;
-#[cfg(target_arch = "x86_64")]
-mod x86;
-
 use std::ops::Range;
 use std::slice;
 
-#[cfg(target_arch = "aarch64")]
-use arm::kernel_for;
-#[cfg(target_arch = "x86_64")]
-use x86::kernel_for;
-
 use super::{Filter, Layer, Phase, Rescale};
-use crate::Isa;
+use crate::arch::sliding_window;
+use crate::parts::Part;
 use crate::post::Requantize;
-use crate::reduce::Number;
 use crate::simd::{Simd, opaque, unrolled};
 use crate::window::{Axis, Window, overlapping};
+use crate::{Isa, Number};
 
 const MOST_TAPS: usize = 5;
 
 /// A way to multiply bytes. A word holds `ROWS` values for each channel. A value proves its instructions.
-trait Products: Copy {
+pub(crate) trait Products: Copy {
     type S: Simd;
     const ROWS: usize;
+    /// The part of the build that it belongs to.
+    const PART: Part;
 
     /// Calls `body` in a function that may use the instructions. Panics if `isa` lacks them.
     fn enter(isa: Isa, body: impl FnOnce(Self));
@@ -43,12 +36,12 @@ trait Products: Copy {
     fn dot(self, inputs: Word<Self>, weights: Word<Self>, sum: Word<Self>) -> Word<Self>;
 }
 
-type Word<P> = <<P as Products>::S as Simd>::I32;
+pub(crate) type Word<P> = <<P as Products>::S as Simd>::I32;
 
 #[derive(Clone, Copy)]
-pub(super) struct Kernel {
+pub(crate) struct SlidingWindow {
     /// Takes the bias and the input's zero point.
-    pub pack: fn(Isa, &Filter, &[f32], i32, &mut [i32]),
+    pub(super) pack: fn(Isa, &Filter, &[f32], i32, &mut [i32]),
     row: fn(Isa, &Row, Range<usize>, &mut [u8]),
 }
 
@@ -64,21 +57,33 @@ struct Row<'a> {
     rule: Requantize,
 }
 
-impl Kernel {
-    pub fn find(isa: Isa, number: Number, window: &Window) -> Option<Self> {
+impl SlidingWindow {
+    pub(super) fn find(isa: Isa, number: Number, window: &Window) -> Option<Self> {
         let Window { x, y, channels, .. } = *window;
-        let fits =
-            x.taps == y.taps && channels >= isa.lanes() && x.input > 0 && (x.stride == 1 || x.dilation == 1);
-        let signed = (fits && number != Number::I16).then_some(number == Number::I8)?;
-        kernel_for(isa, signed, x)
+        let signed = match number {
+            Number::I8 => true,
+            Number::U8 => false,
+            _ => return None,
+        };
+        let is_built = match (y.taps, x.taps) {
+            (3, 3) => Part::Depthwise3x3.prefer(),
+            (5, 5) => Part::Depthwise5x5.prefer(),
+            _ => false,
+        };
+        let fits = channels >= isa.lanes() && x.input > 0 && (x.stride == 1 || x.dilation == 1);
+        if is_built && fits { sliding_window(isa, signed, x) } else { None }
     }
 
-    fn with<P: Products>(x: Axis) -> Option<Self> {
+    /// The kernel for this axis, from an architecture's products.
+    pub fn with<P: Products>(x: Axis) -> Option<Self> {
+        if !P::PART.is_built() {
+            return None;
+        }
         Some(match (x.taps, x.stride) {
-            (3, 1) => Self { pack: pack::<P, 3>, row: row::<P, 3, 1> },
-            (3, 2) => Self { pack: pack::<P, 3>, row: row::<P, 3, 2> },
-            (5, 1) => Self { pack: pack::<P, 5>, row: row::<P, 5, 1> },
-            (5, 2) => Self { pack: pack::<P, 5>, row: row::<P, 5, 2> },
+            (3, 1) if Part::Depthwise3x3.is_built() => Self { pack: pack::<P, 3>, row: row::<P, 3, 1> },
+            (3, 2) if Part::Depthwise3x3.is_built() => Self { pack: pack::<P, 3>, row: row::<P, 3, 2> },
+            (5, 1) if Part::Depthwise5x5.is_built() => Self { pack: pack::<P, 5>, row: row::<P, 5, 1> },
+            (5, 2) if Part::Depthwise5x5.is_built() => Self { pack: pack::<P, 5>, row: row::<P, 5, 2> },
             _ => return None,
         })
     }
@@ -87,7 +92,7 @@ impl Kernel {
 /// Fills `output` with the pixels from `first` on.
 pub(super) fn pixels(
     layer: &Layer,
-    (kernel, rescale): (Kernel, Rescale),
+    (kernel, rescale): (SlidingWindow, Rescale),
     window: &Window,
     first: usize,
     input: &[u8],

@@ -7,25 +7,26 @@ use bytemuck::cast_slice;
 
 use super::by_lane::Laned;
 use crate::Isa;
-use crate::gemm::finish::{Columns, finish};
+use crate::gemm::epilogue::{Columns, finish};
 use crate::gemm::mac::{Floats, Mac};
-use crate::gemm::pack::Matrix;
+use crate::gemm::pack::{Matrix, Singles};
+use crate::gemm::microkernel::Reader;
 use crate::gemm::tile::Job;
-use crate::gemm::{Format, Order, dot};
-use crate::simd::neon::F32;
-use crate::simd::{Neon, Simd, unrolled};
+use crate::gemm::Order;
+use crate::arch::aarch64::neon::{Neon, F32};
+use crate::simd::{Simd, unrolled};
 
 type Words = Laned<Floats<Neon>>;
 
 /// # Safety
 /// The target's part must be this job's alone.
 pub(super) unsafe fn dot(isa: Isa, job: &Job, matrix: &Matrix) {
-    let (depth, plain) = (matrix.depth, matrix.format == Format::F32 && matrix.order == Order::ByColumn);
+    let (depth, plain) = (matrix.depth, matrix.order == Order::ByColumn);
     let quick = plain && job.block.runs.count() == 1 && depth > 0 && matrix.pitch == 4 * depth;
     let rest = job.columns.end - if quick { job.columns.len() % Neon::LANES } else { job.columns.len() };
     if rest < job.columns.end {
         // SAFETY: by the caller's promise.
-        unsafe { dot::dot::<Words>(isa, &Job { columns: rest..job.columns.end, ..*job }, matrix) };
+        unsafe { Singles::dot::<Words>(isa, &Job { columns: rest..job.columns.end, ..*job }, matrix) };
     }
     let m = Words::of(isa).expect("every arm64 CPU has NEON");
     for first in (job.columns.start..rest).step_by(Neon::LANES) {

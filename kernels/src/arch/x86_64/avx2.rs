@@ -5,7 +5,9 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 use half::f16;
 
-use super::{Simd, intrinsics, padded, truncated, vector, with_features};
+use super::vector;
+use crate::arch::intrinsics::{intrinsics, with_features};
+use crate::simd::{Simd, padded, truncated};
 use crate::post::Requantize;
 use crate::{Isa, Level};
 
