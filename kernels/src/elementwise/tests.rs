@@ -107,7 +107,7 @@ fn a_product_is_rounded_before_it_is_added() {
         let [a, b, c] = [1, 2, 3].map(|seed| Random(seed).floats(len));
         let want: Vec<f32> = (0..len).map(|at| (a[at] * b[at] + c[at]).min(0.5)).collect();
         let row = Row::mul_add(Clamp { high: 0.5, ..Clamp::NONE });
-        assert_eq!(run::<_, f32>(Some(row), &[&a, &b, &c]), want);
+        assert_eq!(run::<_, f32>(Ok(row), &[&a, &b, &c]), want);
     }
 }
 
