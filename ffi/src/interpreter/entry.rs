@@ -100,7 +100,6 @@ impl Entry {
 
     pub fn allocate(&self) -> Status {
         self.call(&mut |runner, mirrors| {
-            mirrors.moved = true;
             self.session.cancellation.allocate(|| {
                 mirrors.send_shapes(runner)?;
                 runner.allocate()

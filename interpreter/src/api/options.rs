@@ -38,8 +38,18 @@ pub struct Options {
 }
 
 impl Default for Options {
+    #[cfg(not(feature = "selected"))]
     fn default() -> Self {
         Self::of(Rows::all())
+    }
+
+    #[cfg(feature = "selected")]
+    fn default() -> Self {
+        mod selected {
+            use crate as flintlite;
+            include!(env!("FLINTLITE_REGISTRY"));
+        }
+        Self::with_registry(&selected::REGISTRY)
     }
 }
 

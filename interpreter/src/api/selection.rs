@@ -3,7 +3,7 @@
 use super::registry::Rows;
 use crate::ir::{self, OpKey};
 use crate::op::Op;
-use crate::{Model, Options, Result};
+use crate::{EntryPoint, Interpreter, Model, Options, Result};
 
 /// The names that make a [`Registry`](crate::Registry).
 #[non_exhaustive]
@@ -12,6 +12,9 @@ pub struct Selection {
     pub ops: Vec<&'static str>,
     /// In the order that they run.
     pub rewrites: Vec<&'static str>,
+    /// For `FLINTLITE_KERNELS`, which the kernels read while they compile. The list holds all that this process has
+    /// planned with, so make it before running other models.
+    pub kernels: Vec<&'static str>,
 }
 
 /// What these models need in order to run, at any input shape, as they do with everything.
@@ -28,6 +31,14 @@ pub fn selection(models: &[Model]) -> Result<Selection> {
             chosen.add(node.origin());
         }
     }
+    for model in models {
+        // The first prepares every node, and the second the fused ones. Placeholder shapes need not allocate.
+        super::inspect::gaps(model, &Options::new())?;
+        let mut interpreter = Interpreter::new(model)?;
+        for entry in model.entry_points().map(|(_, entry)| entry).chain([EntryPoint::MAIN]) {
+            drop(interpreter.runner(entry)?.allocate());
+        }
+    }
     let mut rewrites = Vec::new();
     for pass in all.passes {
         if pass.triggers.iter().any(|&key| chosen.position(key).is_some_and(|at| chosen.marks[at])) {
@@ -36,7 +47,7 @@ pub fn selection(models: &[Model]) -> Result<Selection> {
         }
     }
     let ops = all.ops.iter().zip(chosen.marks).filter(|(_, marked)| *marked).map(|(op, _)| op.key.name());
-    Ok(Selection { ops: ops.collect(), rewrites })
+    Ok(Selection { ops: ops.collect(), rewrites, kernels: flintlite_kernels::parts_used() })
 }
 
 struct Chosen {

@@ -1,9 +1,9 @@
 //! A sparse value in a graph: an expression over tensors, which is never stored.
 
-use flintlite_kernels::sparse::{Binary, Expression, Kind, Unary};
+use flintlite_kernels::sparse::{Expression, Kind};
 use flintlite_schema::Shape;
 
-use super::{TensorId, TensorInfo};
+use super::{Binary, TensorId, TensorInfo, Unary};
 
 /// The most operations and leaves in a formula, and so the most operands and stages together.
 pub(crate) const MOST_TERMS: usize = 96;

@@ -48,7 +48,7 @@ impl Call {
     /// Weights that stream by push a kernel's plan out of the caches.
     #[inline(always)]
     pub fn prefetch(&self) {
-        simd::expect(&*self.kernel);
+        simd::prefetch(&*self.kernel);
     }
 
     #[inline(always)]

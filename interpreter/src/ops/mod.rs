@@ -11,6 +11,7 @@ mod hashing;
 mod indexing;
 pub(crate) mod layers;
 pub(crate) mod layout;
+mod no_kernel;
 mod normalization;
 mod operands;
 mod pooling;
@@ -28,6 +29,7 @@ mod prelude {
     pub(super) use flintlite_schema::{Builtin, Shape, options};
 
     pub(super) use super::activation::requantize_for;
+    pub(super) use super::no_kernel::{kernel_for_types, no_kernel};
     pub(super) use super::operands::{check_integers, image_size_in, shape_in, single_element};
     pub(super) use crate::ir::{Fused, Ints, OpKey, clamp_for};
     pub(super) use crate::op::{Eval, Kernel, MANY, Op, Prepare, PrepareFn, TensorInfo, boxed};

@@ -8,16 +8,16 @@
 use std::ops::Range;
 use std::slice;
 
-use super::{Phase, vectors};
+use super::Phase;
+use crate::arch::TUNING;
 use crate::post::{Clamp, Curve};
 use crate::reduce::lanes::update;
 use crate::simd::{Simd, is_portable, opaque_pointer, unrolled};
-use crate::window::{Axis, Window};
+use crate::window::{Axis, Window, overlapping};
 use crate::{Isa, dispatch};
 
-/// The pixels of a tile whose columns lie far apart. AVX2 reads half a cache line of each at a time, and
-/// fewer columns are likelier to be cached still for the other half.
-const FEW: usize = if cfg!(target_arch = "x86_64") { 4 } else { 8 };
+/// The pixels of a tile whose columns lie far apart.
+const FEW: usize = TUNING.scattered_tile_pixels;
 /// In place of a tile's number of taps across.
 const ANY: usize = 0;
 
@@ -140,7 +140,7 @@ impl<'a> Row<'a> {
         let channels = self.bias.len();
         let pitch = self.x.dilation.wrapping_mul(channels);
         let corner = self.input.as_ptr().wrapping_add(tile.input.wrapping_mul(channels));
-        for channel in vectors(channels, S::LANES) {
+        for channel in overlapping(channels, S::LANES) {
             let mut sums = self.start::<S, PIXELS>(s, S::LANES, channel);
             let mut input = corner.wrapping_add(channel);
             let mut weights = self.weights.as_ptr().wrapping_add(channel);
@@ -162,7 +162,7 @@ impl<'a> Row<'a> {
         let lanes = if NARROW { channels.min(S::LANES - 1) } else { S::LANES };
         let step = x.stride * tile.apart;
         let pitch = step.wrapping_mul(channels);
-        for channel in vectors(channels, S::LANES) {
+        for channel in overlapping(channels, S::LANES) {
             let mut sums = self.start::<S, PIXELS>(s, lanes, channel);
             for row in 0..self.rows {
                 let input = self.input[row * self.input_pitch..][channel..].as_ptr();
@@ -267,7 +267,7 @@ impl<S: Simd, const PIXELS: usize> Sums<S, PIXELS> {
 }
 
 /// Applies a curve to pixels while they are in cache.
-pub(super) fn bend(isa: Isa, curve: Curve, channels: usize, pixels: &mut [f32]) {
+pub(super) fn apply_curve(isa: Isa, curve: Curve, channels: usize, pixels: &mut [f32]) {
     let run = match curve {
         Curve::None => return,
         Curve::Prelu(_) => channels,

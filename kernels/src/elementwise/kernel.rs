@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use bytemuck::{cast_slice, cast_slice_mut};
+
 use super::plain::{self, Loop};
 use super::words::Words;
-use super::{Binary, MOST_INPUTS, Number, Operand, Unary, bytes, convert, float};
-use crate::Isa;
+use super::{Binary, MOST_INPUTS, Operand, Unary, bytes, convert, float};
+use crate::parts::Part;
 use crate::post::{Clamp, Requantize};
+use crate::quantized::{narrow_to_halves, widen_halves};
+use crate::{Isa, Number};
 
 #[derive(Clone)]
 pub(super) enum Kernel {
@@ -43,6 +47,7 @@ pub(super) enum Kernel {
         zero_point: f64,
     },
     FromHalf,
+    ToHalf,
     Table(Arc<bytes::Table>),
     AddBytes(bytes::Add),
     MulBytes(bytes::Mul),
@@ -60,7 +65,7 @@ impl Kernel {
     /// About how many cycles eight elements take.
     pub fn cost(&self) -> usize {
         match *self {
-            Self::Copy | Self::FromHalf | Self::Dequantize { .. } => 1,
+            Self::Copy | Self::FromHalf | Self::ToHalf | Self::Dequantize { .. } => 1,
             Self::MulAdd(_)
             | Self::Quantize { .. }
             | Self::Table(_)
@@ -83,7 +88,10 @@ impl Kernel {
             Self::Plain(run) => run(&operands.map(Option::unwrap_or_default), out),
             Self::Unary(function) => float::unary(isa, function, a, out),
             Self::Reproducible(function) => float::unary(Isa::PORTABLE, function, a, out),
-            Self::Exact(function) => plain::map(from, out, |x: f64| function.of(x)),
+            Self::Exact(function) => {
+                Part::ScalarFloats.assert_built();
+                plain::map(from, out, |x: f64| function.of(x));
+            }
             Self::Binary(function @ (Binary::Add | Binary::Mul), Clamp::NONE)
                 if let (Some(a), Some(b)) = (a, b) =>
             {
@@ -104,7 +112,8 @@ impl Kernel {
             Self::QuantizeWide { scale, zero_point } => {
                 plain::map(from, out, |x: f64| ((x / scale).round_ties_even() + zero_point) as i32);
             }
-            Self::FromHalf => convert::from_half(isa, from, out),
+            Self::FromHalf => widen_halves(isa, cast_slice(from), cast_slice_mut(out)),
+            Self::ToHalf => narrow_to_halves(isa, cast_slice(from), cast_slice_mut(out)),
             Self::Table(ref table) => table.run(isa, a, out),
             Self::AddBytes(ref add) => add.run(isa, [a, b], out),
             Self::MulBytes(ref mul) => mul.run(isa, [a, b], out),

@@ -1,5 +1,6 @@
 //! CAST, QUANTIZE and DEQUANTIZE, where they are no plain function of elements.
 
+use flintlite_kernels::NoKernel;
 use flintlite_kernels::elementwise::{Broadcast, Row, pack, unpack};
 
 use crate::ir::{Function, view};
@@ -34,7 +35,12 @@ impl Convert {
             .any(|tensor| is_packed(tensor) || function == Function::Convert && has_channels(tensor))
     }
 
-    fn per_channel(node: &Prepare, quantized: &TensorInfo, row: Option<Row>) -> Result<Self> {
+    fn per_channel(
+        node: &Prepare,
+        quantized: &TensorInfo,
+        row: Option<Result<Row, NoKernel>>,
+    ) -> Result<Self> {
+        let row = row.map_or(Ok(None), kernel_for_types)?;
         let (Some(row), Some(crate::Quantization { scales, zero_points, axis })) =
             (row, quantized.quantization())
         else {
@@ -67,13 +73,11 @@ impl Kernel for Convert {
 
         let function = node.node.function().ok_or_else(|| node.unsupported_types())?;
         if function == Function::Convert && has_channels(input) {
-            let row =
-                number_of(from.dtype).filter(|_| to.dtype == DataType::F32).and_then(Row::dequantize_each);
+            let row = number_of(from.dtype).filter(|_| to.dtype == DataType::F32).map(Row::dequantize_each);
             return Self::per_channel(node, input, row);
         }
         if function == Function::Convert && has_channels(output) {
-            let row =
-                number_of(to.dtype).filter(|_| from.dtype == DataType::F32).and_then(Row::quantize_each);
+            let row = number_of(to.dtype).filter(|_| from.dtype == DataType::F32).map(Row::quantize_each);
             return Self::per_channel(node, output, row);
         }
         let row = function.row(&[&from], &to)?.ok_or_else(|| node.unsupported_types())?;

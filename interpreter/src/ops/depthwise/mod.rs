@@ -1,8 +1,8 @@
 //! DEPTHWISE_CONV_2D: filters each channel of an image by itself.
 
-use flintlite_kernels::depthwise::{Filter, Finish, Layer, Plan, Rescale, Weights};
+use flintlite_kernels::Number;
+use flintlite_kernels::depthwise::{Epilogue, Filter, Layer, Plan, Rescale, Weights};
 use flintlite_kernels::post::Clamp;
-use flintlite_kernels::reduce::Number;
 use flintlite_kernels::window::Window;
 
 use super::layers::conv::layer_of;
@@ -62,7 +62,8 @@ impl Depthwise {
         }
         Ok(Self {
             window,
-            plan: Plan::new(node.cpu().isa, number, &window, channels / window.channels),
+            plan: Plan::new(node.cpu().isa, number, &window, channels / window.channels)
+                .map_err(no_kernel)?,
             channels,
             filter: filter.like(&[]),
             weights: (fused.weights, weights),
@@ -94,8 +95,9 @@ impl Depthwise {
             .transpose()?;
         let scales = self.filter.quantization().map_or(&[][..], |quantization| quantization.scales);
         let filter = Filter { kind, weights: io.input_bytes(weights)?, scales, bias };
-        let finish = self.rescale.map_or(Finish::Float(self.clamp, self.curve.borrowed()), Finish::Quantized);
-        Ok(self.plan.layer(filter, finish, io.scratch(self.room())?))
+        let epilogue =
+            self.rescale.map_or(Epilogue::Float(self.clamp, self.curve.borrowed()), Epilogue::Quantized);
+        Ok(self.plan.layer(filter, epilogue, io.scratch(self.room())?))
     }
 }
 

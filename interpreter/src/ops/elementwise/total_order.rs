@@ -1,7 +1,7 @@
 //! Comparisons of floats in IEEE 754's total order, by integers that order as they do.
 
+use flintlite_kernels::Number;
 use flintlite_kernels::elementwise::{Broadcast, Row};
-use flintlite_kernels::reduce::{Number, total_keys};
 
 use super::broadcast_shape;
 use crate::ir::{Binary, Function};
@@ -41,7 +41,7 @@ impl Kernel for TotalOrder {
         let mut operands = [None; 2];
         for (index, operand) in operands.iter_mut().enumerate() {
             let keys = bytemuck::cast_slice_mut(io.scratch::<i64>(io.input_info(index)?.elements())?);
-            total_keys(self.number, io.input_bytes(index)?, keys);
+            self.number.total_keys(io.input_bytes(index)?, keys);
             *operand = Some(&*keys);
         }
         self.broadcast.run(io.cpu(), &self.row, &operands, io.output_bytes(0)?);

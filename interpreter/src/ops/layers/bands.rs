@@ -51,7 +51,7 @@ fn convolution(
     let layer = convolution_layer(node, fused, tensors)?;
     ensure!(!layer.problem.is_dynamic(), "a dynamic-range layer needs its whole input");
     let epilogue = FusedEpilogue::new(node, fused, &layer.problem, &tensors[1].shape)?;
-    let product = Product::with_packed_weights(node.cpu().isa, 1, &layer.problem);
+    let product = Product::with_packed_weights(node.cpu().isa, 1, &layer.problem).map_err(no_kernel)?;
     Ok(Some((layer.with_product(node, product)?, epilogue)))
 }
 
@@ -185,10 +185,10 @@ impl Run<'_> {
             self.depthwise.run_here(&band, input, filtered, bytemuck::cast_slice_mut(scratch));
             let pixel = (image * y.output + top) * window.x.output;
             let addend = project
-                .finish
+                .epilogue
                 .addend
                 .map(|it| Addend { values: it.values.map(|all| &all[pixel * it.width..]), ..it });
-            project.then(addend, project.finish.curve).run(filtered, output, scratch);
+            project.then(addend, project.epilogue.curve).run(filtered, output, scratch);
         }
     }
 }

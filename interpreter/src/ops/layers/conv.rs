@@ -1,6 +1,6 @@
 //! CONV_2D and FULLY_CONNECTED, with whatever rewrites folded into them.
 
-use flintlite_kernels::gemm::{Addend, Format, Output, Problem};
+use flintlite_kernels::gemm::{Addend, Output, Problem, WeightFormat};
 use flintlite_schema::options::WeightsFormat;
 
 use super::linear::{Bound, Layer, Linear, Parameters, ends};
@@ -107,7 +107,7 @@ fn fully_connected(
 impl FusedEpilogue {
     /// Checks it against the layer's arithmetic, and the residual against the result's shape.
     pub fn new(node: &Prepare, fused: &FusedLayer, problem: &Problem, shape: &[usize]) -> Result<Self> {
-        let floats = matches!(problem.format, Format::F32 | Format::F16);
+        let floats = matches!(problem.format, WeightFormat::F32 | WeightFormat::F16);
         ensure!(floats || fused.curve.is_none(), "only float layers take a curve");
         let fits = |residual: &TensorInfo| {
             let ((width, rows), (columns, pixels)) = residual.shape.split_last().zip(shape.split_last())?;

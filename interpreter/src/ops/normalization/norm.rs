@@ -1,7 +1,7 @@
 //! Layer and RMS norms, which files spell out in several ops.
 
 use flintlite_kernels::normalize::{self, RowOp, Rows};
-use flintlite_kernels::reduce::{Coding, Number};
+use flintlite_kernels::{Number, Quantized};
 
 use crate::ir::Norm;
 use crate::ops::prelude::*;
@@ -19,7 +19,7 @@ impl Kernel for Norm {
         let Self { centered, epsilon, len } = *self;
         let scale = io.optional_input(Self::SCALE)?;
         let norm = normalize::Norm { centered, epsilon, scale, shift: io.optional_input(Self::SHIFT)? };
-        let rows = Rows { len, input: Coding::plain(Number::F32), output: Coding::plain(Number::F32) };
+        let rows = Rows { len, input: Quantized::plain(Number::F32), output: Quantized::plain(Number::F32) };
         let input = (!io.overwrites(Self::ROWS)).then(|| io.input_bytes(Self::ROWS)).transpose()?;
         rows.run(io.cpu(), RowOp::Norm(norm), input, io.output_bytes(0)?, &mut []);
         Ok(())

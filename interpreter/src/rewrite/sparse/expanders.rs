@@ -1,7 +1,6 @@
 //! What each op does with a sparse input.
 
 use flintlite_kernels::post::Clamp;
-use flintlite_kernels::sparse;
 use flintlite_schema::Builtin;
 
 use super::products;
@@ -10,19 +9,19 @@ use crate::rewrite::Editor;
 
 pub(super) enum Expander {
     /// Both apply an operation to each element, so their result is sparse too.
-    Unary(sparse::Unary),
+    Unary(Unary),
     /// With its fused activation.
-    Binary(sparse::Binary, Clamp),
+    Binary(Binary, Clamp),
     /// Gives the node that computes the same dense result from sparse inputs, if that is faster.
     Consumer(fn(&Editor, &Node) -> Option<Node>),
 }
 
 pub(super) fn find(node: &Node) -> Option<Expander> {
     Some(match (node.function(), node.code()) {
-        (Some(Function::Unary(function)), _) => Expander::Unary(keeping_zeros(function)?),
-        (Some(Function::Binary(Binary::Add, clamp)), _) => Expander::Binary(sparse::Binary::Add, clamp),
-        (Some(Function::Binary(Binary::Sub, clamp)), _) => Expander::Binary(sparse::Binary::Sub, clamp),
-        (Some(Function::Binary(Binary::Mul, clamp)), _) => Expander::Binary(sparse::Binary::Mul, clamp),
+        (Some(Function::Unary(function)), _) if keeps_zeros(function) => Expander::Unary(function),
+        (Some(Function::Binary(function @ (Binary::Add | Binary::Sub | Binary::Mul), clamp)), _) => {
+            Expander::Binary(function, clamp)
+        }
         (_, Some(Builtin::Sum)) => Expander::Consumer(super::sum),
         (_, Some(Builtin::FullyConnected)) => Expander::Consumer(products::fully_connected),
         (_, Some(Builtin::BatchMatmul)) => Expander::Consumer(products::batch_matmul),
@@ -31,21 +30,12 @@ pub(super) fn find(node: &Node) -> Option<Expander> {
     })
 }
 
-/// The function, if it maps zero to zero.
-fn keeping_zeros(function: Unary) -> Option<sparse::Unary> {
-    Some(match function {
-        Unary::Neg => sparse::Unary::Neg,
-        Unary::Abs => sparse::Unary::Abs,
-        Unary::Square => sparse::Unary::Square,
-        Unary::Sqrt => sparse::Unary::Sqrt,
-        Unary::Sign => sparse::Unary::Sign,
-        Unary::Floor => sparse::Unary::Floor,
-        Unary::Ceil => sparse::Unary::Ceil,
-        Unary::Round => sparse::Unary::Round,
-        Unary::Sin => sparse::Unary::Sin,
-        Unary::Tanh => sparse::Unary::Tanh,
-        Unary::LeakyRelu(slope) if slope.is_finite() => sparse::Unary::LeakyRelu(slope),
-        Unary::Clamp(clamp) if (clamp.low..=clamp.high).contains(&0.0) => sparse::Unary::Clamp(clamp),
-        _ => return None,
-    })
+fn keeps_zeros(function: Unary) -> bool {
+    use Unary::*;
+    match function {
+        Neg | Abs | Square | Sqrt | Sign | Floor | Ceil | Round | Sin | Tanh => true,
+        LeakyRelu(slope) => slope.is_finite(),
+        Clamp(clamp) => (clamp.low..=clamp.high).contains(&0.0),
+        _ => false,
+    }
 }

@@ -1,0 +1,31 @@
+//! `flintlite registry`: the part of Flintlite that some models need, as Rust source.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use flintlite::inspect::{Selection, selection};
+
+use crate::{model, terminal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The .tflite files
+    #[arg(required = true, value_name = "MODEL")]
+    models: Vec<PathBuf>,
+}
+
+pub fn registry(args: &Args) -> Result<()> {
+    let models = args.models.iter().map(|path| model::open(path)).collect::<Result<Vec<_>>>()?;
+    let Selection { ops, rewrites, kernels, .. } = selection(&models)?;
+    let list = |names: &[&str]| names.iter().map(|name| format!("        {name:?},\n")).collect::<String>();
+    terminal::print(&format!(
+        "// Written by `flintlite registry`. Pass it to `Options::with_registry`, and build with\n\
+         // FLINTLITE_KERNELS={}\n\
+         pub static REGISTRY: flintlite::Registry<{}, {}> = flintlite::Registry::new(\n    [\n{}    ],\n    [\n{}    ],\n);\n",
+        kernels.join(","),
+        ops.len(),
+        rewrites.len(),
+        list(&ops),
+        list(&rewrites),
+    ))
+}
