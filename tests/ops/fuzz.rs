@@ -32,7 +32,7 @@ fn damaged_custom_options_give_results_or_errors() {
 }
 
 #[test]
-fn random_graphs_agree_with_and_without_rewrites() {
+fn random_graphs_agree_with_and_without_rewrites_and_whatever_ran_before() {
     let seeds = seeds();
     let ran = (0..3000).filter(|&number| fuzz::graph(&seeds, &Choices::seeded(number))).count();
     assert!(ran > 300, "only {ran} graphs were valid");

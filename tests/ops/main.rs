@@ -17,6 +17,7 @@ mod reduction;
 mod signal;
 mod sparse;
 mod stablehlo;
+mod stretches;
 mod unusual;
 
 use std::collections::HashSet;

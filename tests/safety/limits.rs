@@ -1,6 +1,7 @@
-use flintlite::{ErrorKind, Result};
+use flintlite::{ErrorKind, Interpreter, Limits, Options, Result};
 use flintlite_schema::Quantization;
 use flintlite_tests::prelude::*;
+use flintlite_tests::{assert_same, invoke, load};
 
 use crate::{chain, endless_loop, run_limited};
 
@@ -85,4 +86,57 @@ fn a_growing_loop_stops_at_the_memory_limit() {
 fn a_failed_allocation_is_an_error() {
     let model = chain(Builtin::Neg, &Tensor::new(DataType::F32, &[1 << 28, 1 << 28]), 1).into();
     assert_limit(run_limited(&model, &[], |it| it.memory = usize::MAX), "memory");
+}
+
+#[test]
+fn nested_branches_fit_a_small_stack() {
+    let flag = Tensor::of(&[], &[true]);
+    let value = f32s(&[], &[1.]);
+    let level = |index: i32| {
+        let mut graph = Subgraph::default();
+        let inputs = [graph.add_input(&flag), graph.add_input(&value)];
+        let options = options::If { then_branch: index + 1, else_branch: 32 };
+        let output = match index {
+            32 => graph.apply(Builtin::Neg, &inputs[1..], (), &value),
+            _ => graph.apply(Builtin::If, &[inputs[0], inputs[0], inputs[1]], options, &value),
+        };
+        Subgraph { outputs: vec![output], ..graph }
+    };
+    let model = Model { subgraphs: (0..=32).map(level).collect(), ..Model::default() };
+    // musl's default. Unoptimised frames are several times as large.
+    let stack = if cfg!(debug_assertions) { 512 << 10 } else { 128 << 10 };
+    let run = move || run_limited(&model, &[flag, value], |_| ()).unwrap();
+    let results = std::thread::Builder::new().stack_size(stack).spawn(run).unwrap().join().unwrap();
+    assert_eq!(results[0].data.as_deref(), f32s(&[], &[-1.]).data.as_deref());
+}
+
+#[test]
+fn what_allocates_within_the_memory_limit_runs_whatever_ran_before() {
+    let mut net = Net::default();
+    let mut x = net.input(&[64, 128]);
+    for _ in 0..8 {
+        let weights = net.constant(&[128, 128]);
+        x = net.op(Builtin::FullyConnected, &[x, weights], ());
+    }
+    let file = net.model(&[x]);
+    let want = run_limited(&file, &net.inputs, |_| ()).unwrap();
+    let used = load(&file).unwrap();
+    let mut verdicts = Vec::new();
+    for kilobytes in (32..1400).step_by(64) {
+        let mut limits = Limits::default();
+        limits.memory = kilobytes << 10;
+        let [first, again] = [&load(&file).unwrap(), &used].map(|model| {
+            let mut interpreter = Interpreter::with_options(model, &Options::new().limits(limits)).unwrap();
+            let fits = interpreter.main().allocate().is_ok();
+            for _ in 0..2 * usize::from(fits) {
+                let got = invoke(&mut interpreter, &net.inputs).unwrap();
+                assert_same(&got, &want, 1e-5, "within the limit");
+            }
+            fits
+        });
+        assert_eq!(first, again, "{kilobytes} KB");
+        verdicts.push(first);
+    }
+    // The weights alone take 512 KB packed.
+    assert!(verdicts.is_sorted() && !verdicts[0] && verdicts[4], "{verdicts:?}");
 }

@@ -6,6 +6,9 @@ use flintlite_kernels::testing::assert_close;
 use flintlite_schema::{DataType, Model, Tensor};
 use half::{bf16, f16};
 
+/// A tolerance is for `f32`s, and shrinks by this for `f64`s.
+const DOUBLE_PRECISION: f64 = 1e-6;
+
 /// Goes through the file format, as a user's model does.
 pub fn load(model: &Model) -> Result<flintlite::Model> {
     flintlite::Model::from_bytes(model.to_bytes())
@@ -35,18 +38,21 @@ pub fn invoke(interpreter: &mut Interpreter, inputs: &[Tensor]) -> Result<Vec<Te
         .collect()
 }
 
-pub(crate) fn as_floats(tensor: &Tensor) -> Option<Vec<f32>> {
-    fn widened<T: bytemuck::Pod>(tensor: &Tensor, widen: fn(T) -> f32) -> Vec<f32> {
-        bytemuck::pod_collect_to_vec(tensor.data.as_deref().unwrap_or(&[])).into_iter().map(widen).collect()
+pub(crate) fn as_floats(tensor: &Tensor) -> Option<Vec<f64>> {
+    fn widened<T: bytemuck::Pod + Into<f64>>(tensor: &Tensor) -> Vec<f64> {
+        bytemuck::pod_collect_to_vec::<u8, T>(tensor.data.as_deref().unwrap_or(&[]))
+            .into_iter()
+            .map(T::into)
+            .collect()
     }
     Some(match tensor.dtype {
-        DataType::F32 | DataType::Complex64 => widened(tensor, |x: f32| x),
-        DataType::F64 | DataType::Complex128 => widened(tensor, |x: f64| x as f32),
-        DataType::F16 => widened(tensor, f16::to_f32),
-        DataType::Bf16 => widened(tensor, bf16::to_f32),
-        DataType::I8 => widened(tensor, |x: i8| x.into()),
-        DataType::U8 => widened(tensor, |x: u8| x.into()),
-        DataType::I16 => widened(tensor, |x: i16| x.into()),
+        DataType::F32 | DataType::Complex64 => widened::<f32>(tensor),
+        DataType::F64 | DataType::Complex128 => widened::<f64>(tensor),
+        DataType::F16 => widened::<f16>(tensor),
+        DataType::Bf16 => widened::<bf16>(tensor),
+        DataType::I8 => widened::<i8>(tensor),
+        DataType::U8 => widened::<u8>(tensor),
+        DataType::I16 => widened::<i16>(tensor),
         _ => return None,
     })
 }
@@ -60,10 +66,25 @@ pub fn assert_same(got: &[Tensor], want: &[Tensor], tolerance: f32, place: &str)
         assert_eq!((got.dtype, &got.shape), (want.dtype, &want.shape), "{place}");
         match as_floats(got).zip(as_floats(want)) {
             Some((a, b)) if matches!(want.dtype, DataType::I8 | DataType::U8 | DataType::I16) => {
-                let close = a.len() == b.len() && a.iter().zip(&b).all(|(a, b)| (a - b).abs() <= tolerance);
+                let close =
+                    a.len() == b.len() && a.iter().zip(&b).all(|(a, b)| (a - b).abs() <= tolerance.into());
                 assert!(close, "{place}: {a:?} is not {b:?}");
             }
-            Some((a, b)) => assert_close(&a, &b, tolerance, place),
+            Some((a, b)) if matches!(want.dtype, DataType::F64 | DataType::Complex128) => {
+                let largest = b
+                    .iter()
+                    .filter(|value| value.is_finite())
+                    .fold(1.0, |most: f64, value| most.max(value.abs()));
+                let allowed = f64::from(tolerance) * DOUBLE_PRECISION * largest;
+                let close =
+                    |(a, b): (&f64, &f64)| a == b || (a - b).abs() <= allowed || a.is_nan() && b.is_nan();
+                assert!(a.len() == b.len() && a.iter().zip(&b).all(close), "{place}: {a:?} is not {b:?}");
+            }
+            Some((a, b)) => {
+                let [a, b] =
+                    [a, b].map(|values| values.into_iter().map(|value| value as f32).collect::<Vec<_>>());
+                assert_close(&a, &b, tolerance, place);
+            }
             None if want.shape.elements() == 0 => {}
             None => assert_eq!(got.data.as_deref(), want.data.as_deref(), "{place}"),
         }

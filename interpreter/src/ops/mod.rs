@@ -28,11 +28,11 @@ use crate::op::Op;
 mod prelude {
     pub(super) use flintlite_schema::{Builtin, Shape, options};
 
-    pub(super) use super::activation::requantize_for;
-    pub(super) use super::no_kernel::{kernel_for_types, no_kernel};
-    pub(super) use super::operands::{check_integers, image_size_in, shape_in, single_element};
     pub(super) use crate::ir::{Fused, Ints, OpKey, clamp_for};
     pub(super) use crate::op::{Eval, Kernel, MANY, Op, Prepare, PrepareFn, TensorInfo, boxed};
+    pub(super) use crate::ops::activation::requantize_for;
+    pub(super) use crate::ops::no_kernel::{kernel_for_types, no_kernel};
+    pub(super) use crate::ops::operands::{check_integers, image_size_in, shape_in, single_element};
     pub(super) use crate::{DataType, Result};
 }
 

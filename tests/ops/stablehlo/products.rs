@@ -86,13 +86,20 @@ fn both_lowerings_of_a_convolution_agree() {
 }
 
 #[test]
-fn lowered_ops_give_the_same_in_place_and_by_themselves() {
-    let case = dot("", 1, noise(&[5, 7], 1), noise(&[7, 3], 2)).gives(f32s(&[], &[0.]));
-    check_rewrite(
-        "stablehlo",
-        case.model,
-        &[noise(&[5, 7], 1)],
-        &["VIEW", "FULLY_CONNECTED", "RESHAPE"],
-        1e-5,
-    );
+fn lowered_ops_are_fused_even_where_shapes_are_known_only_while_running() {
+    let inputs = [noise(&[5, 7], 1), list(&[5, 7])];
+    let [plain, hidden] = [false, true].map(|hides_shape| {
+        let mut model = dot("", 1, inputs[0].clone(), noise(&[7, 3], 2)).gives(f32s(&[], &[0.])).model;
+        let graph = &mut model.subgraphs[0];
+        let operands = [graph.inputs[0], graph.add_input(&inputs[1])];
+        if hides_shape {
+            graph.operators[0].inputs[0] = Some(graph.apply(Builtin::Reshape, &operands, (), &inputs[0]));
+            graph.operators.rotate_right(1);
+        }
+        let mut interpreter = flintlite::Interpreter::new(&load(&model).unwrap()).unwrap();
+        let results = invoke(&mut interpreter, &inputs).unwrap();
+        assert!(flintlite_tests::plan_of(&mut interpreter).contains(&"FULLY_CONNECTED".into()));
+        results
+    });
+    assert_same(&hidden, &plain, 0.0, "dot_general");
 }

@@ -122,10 +122,7 @@ fn call(target: &str, backend_config: &str) -> Case {
 pub fn cases() -> Vec<Case> {
     let calls = vec![
         call("FlexErf", "").input(f32s(&[], &[1.])).gives(f32s(&[], &[0.842_700_8])),
-        call("nothing", "")
-            .input(scalar(1))
-            .gives(scalar(1))
-            .refused("it calls \"nothing\": there is no such op"),
+        call("nothing", "").input(scalar(1)).gives(scalar(1)).refused("nothing: there is no such op"),
     ];
     [views(), picks(), random_bits(), calls].into_iter().flatten().collect()
 }

@@ -9,7 +9,6 @@ use flintlite_kernels::testing::Random;
 use flintlite_schema::{Strings, Tensor};
 
 use super::seeds::stowed_input;
-use crate::run::as_floats;
 
 #[derive(Clone, Copy)]
 pub struct Budget {
@@ -26,23 +25,39 @@ impl Budget {
 /// Inputs are filled, and outputs copied, up to this size.
 const MOST_BYTES: usize = 4 << 20;
 
+pub(super) fn start(model: &Model, options: Options, budget: Budget) -> Result<Interpreter> {
+    let mut limits = Limits::default();
+    limits.memory = budget.memory;
+    limits.nodes = budget.nodes;
+    Interpreter::with_options(model, &options.limits(limits))
+}
+
 /// Invokes some of the signatures, then the main subgraph twice. Gives its first results.
 pub fn exercise(file: Vec<u8>, options: Options, budget: Budget) -> Result<Vec<Tensor>> {
-    let (model, mut limits) = (Model::from_bytes(file)?, Limits::default());
-    (limits.memory, limits.nodes) = (budget.memory, budget.nodes);
-    let mut interpreter = Interpreter::with_options(&model, &options.limits(limits))?;
+    exercise_scaled(file, options, budget, 1.0)
+}
+
+/// [`exercise`], with float inputs multiplied by `factor`.
+pub(super) fn exercise_scaled(
+    file: Vec<u8>,
+    options: Options,
+    budget: Budget,
+    factor: f32,
+) -> Result<Vec<Tensor>> {
+    let model = Model::from_bytes(file)?;
+    let mut interpreter = start(&model, options, budget)?;
     with_deadline(budget.deadline, interpreter.canceller(), || {
         for signature in model.file().signatures.iter().filter(|signature| signature.subgraph > 0).take(3) {
-            drop(interpreter.signature(&signature.key).and_then(|runner| invoke(runner, &model)));
+            drop(interpreter.signature(&signature.key).and_then(|runner| invoke(runner, &model, factor)));
         }
-        let results = invoke(interpreter.main(), &model);
+        let results = invoke(interpreter.main(), &model, factor);
         drop(interpreter.invoke());
         results
     })
 }
 
 /// One thread watches all deadlines: under AddressSanitizer, starting one takes longer than most models.
-fn with_deadline<T>(time: Duration, canceller: Canceller, body: impl FnOnce() -> T) -> T {
+pub(super) fn with_deadline<T>(time: Duration, canceller: Canceller, body: impl FnOnce() -> T) -> T {
     static WATCHED: Mutex<Vec<(ThreadId, Instant, Canceller)>> = Mutex::new(Vec::new());
     static START: Once = Once::new();
     let watch = || {
@@ -60,7 +75,7 @@ fn with_deadline<T>(time: Duration, canceller: Canceller, body: impl FnOnce() ->
     result
 }
 
-fn invoke(mut runner: Runner, model: &Model) -> Result<Vec<Tensor>> {
+pub(super) fn invoke(mut runner: Runner, model: &Model, factor: f32) -> Result<Vec<Tensor>> {
     let describe =
         |input: flintlite::Tensor| (input.index(), input.dtype(), Tensor::new(input.dtype(), input.shape()));
     for (index, (id, dtype, like)) in
@@ -69,7 +84,12 @@ fn invoke(mut runner: Runner, model: &Model) -> Result<Vec<Tensor>> {
         let (input, count) = (runner.input_mut(index)?, like.shape.elements());
         let stowed = stowed_input(model.file(), id).filter(|bytes| !bytes.is_empty());
         if dtype != DataType::String {
-            let pattern = stowed.map_or_else(|| sample(dtype), |bytes| bytes.to_vec());
+            let mut pattern = stowed.map_or_else(|| sample(dtype), |bytes| bytes.to_vec());
+            for value in
+                pattern.as_chunks_mut().0.iter_mut().filter(|_| dtype == DataType::F32 && factor != 1.0)
+            {
+                *value = (f32::from_le_bytes(*value) * factor).to_le_bytes();
+            }
             for part in input.bytes_mut()?.chunks_mut(pattern.len()).take(MOST_BYTES / pattern.len()) {
                 part.copy_from_slice(&pattern[..part.len()]);
             }
@@ -105,17 +125,4 @@ pub(super) fn sample(dtype: DataType) -> Vec<u8> {
         _ => ((value.abs() * 3.0) as u64).to_le_bytes()[..dtype.bits() / 8].to_vec(),
     };
     Random(1).floats(62).into_iter().flat_map(bytes).collect()
-}
-
-/// Rewrites reorder sums and round less often, so this looks only for gross differences: types,
-/// shapes, and most of a tensor's finite values.
-pub(super) fn assert_alike(got: &[Tensor], want: &[Tensor]) {
-    for (index, (got, want)) in got.iter().zip(want).enumerate() {
-        assert_eq!((got.dtype, &got.shape), (want.dtype, &want.shape), "rewrites change output {index}");
-        let Some((got_values, want_values)) = as_floats(got).zip(as_floats(want)) else { continue };
-        let largest = want_values.iter().fold(1.0, |most: f32, x| most.max(x.abs()));
-        let allowed = 0.05 * largest + if want.dtype.bits() <= 16 { 2.0 } else { 0.0 };
-        let wrong = got_values.iter().zip(&want_values).filter(|(a, b)| (*a - *b).abs() > allowed).count();
-        assert!(wrong <= 1 + got_values.len() / 8, "rewrites change {wrong} values of output {index}");
-    }
 }

@@ -2,9 +2,11 @@
 
 mod bytes;
 mod choices;
+mod compare;
 mod edits;
 mod exercise;
 mod graph;
+mod history;
 mod seeds;
 
 use std::sync::LazyLock;
@@ -16,10 +18,14 @@ use flintlite_schema::{Bytes, Model, OpCode, Operator};
 
 pub use bytes::{damaged, structure};
 pub use choices::Choices;
+use compare::first_difference;
 pub use exercise::{Budget, exercise};
 pub use graph::generate;
 pub(crate) use seeds::record;
 pub use seeds::{read_seeds, recorded_seeds, seed};
+
+/// Some dozens of roundings of an `f32`.
+const NUDGE: f32 = 4e-6;
 
 /// Loads a file, and runs it if it loads.
 pub fn loader(bytes: &[u8]) {
@@ -70,7 +76,7 @@ fn as_options(seeds: &[Model], bytes: &[u8], flex: bool) {
     loader(&model.to_bytes());
 }
 
-/// Builds a graph from the seeds, and runs it with and without rewrites. Gives whether it ran.
+/// Builds a graph from the seeds, and runs it with and without rewrites, and after other calls. Gives whether it ran.
 pub fn graph(seeds: &[Model], bytes: &[u8]) -> bool {
     let mut choices = Choices::new(bytes);
     let (model, comparable) = generate(seeds, &mut choices);
@@ -78,13 +84,25 @@ pub fn graph(seeds: &[Model], bytes: &[u8]) -> bool {
     let options = Options::new().isa(isa).threads(1 + usize::from(choices.one_in(8)));
     let plain = inspect::rewrites().into_iter().fold(options.clone(), Options::without_rewrite);
     let file = model.to_bytes();
-    match (exercise(file.clone(), plain, Budget::SMALL), exercise(file, options, Budget::SMALL)) {
-        (Ok(want), Ok(got)) if comparable => exercise::assert_alike(&got, &want),
-        (Ok(_), Err(error)) if !matches!(error.kind(), ErrorKind::Limit | ErrorKind::Cancelled) => {
-            assert!(!comparable, "only with rewrites: {error}");
+    let Ok(want) = exercise(file.clone(), plain.clone(), Budget::SMALL) else {
+        drop(exercise(file, options, Budget::SMALL));
+        return false;
+    };
+    // A step, such as a FLOOR or a comparison, can make much of a rounding. It then does so of the inputs' too.
+    let is_steady = || {
+        [1.0 - NUDGE, 1.0 + NUDGE].into_iter().all(|factor| {
+            let nudged = exercise::exercise_scaled(file.clone(), plain.clone(), Budget::SMALL, factor);
+            nudged.is_ok_and(|nudged| first_difference(&nudged, &want).is_none())
+        })
+    };
+    match exercise(file.clone(), options.clone(), Budget::SMALL) {
+        Ok(got) => {
+            let difference = first_difference(&got, &want).filter(|_| comparable && is_steady());
+            assert_eq!(difference, None, "rewrites change an output");
+            history::check(file, options, &mut choices, &got);
         }
-        (Err(_), _) => return false,
-        _ => {}
+        Err(error) if matches!(error.kind(), ErrorKind::Limit | ErrorKind::Cancelled) => {}
+        Err(error) => assert!(!comparable || !is_steady(), "only with rewrites: {error}"),
     }
     true
 }

@@ -60,10 +60,8 @@ impl Declarations {
 
     /// Whether a value has another shape than the one that the file gives to all of its variable's.
     pub fn contradicts(&self, handle: usize, shape: &Shape) -> bool {
-        let assigned = self.assigned.get(handle).filter(|assigned| !assigned.differ);
-        assigned
-            .and_then(|assigned| assigned.first.as_ref())
-            .is_some_and(|first| first.rank() > 0 && first != shape)
+        let declared = self.assigned.get(handle).and_then(|assigned| assigned.first.as_ref());
+        declared.is_some_and(|declared| declared != shape && self.confirms(Some(handle), declared))
     }
 
     /// Whether a read that declares `shape` can count on it. `handle` is `None` if it is no constant.

@@ -41,7 +41,7 @@ impl Convert {
         row: Option<Result<Row, NoKernel>>,
     ) -> Result<Self> {
         let row = row.map_or(Ok(None), kernel_for_types)?;
-        let (Some(row), Some(crate::Quantization { scales, zero_points, axis })) =
+        let (Some(row), Some(crate::ir::Quantization { scales, zero_points, axis })) =
             (row, quantized.quantization())
         else {
             return Err(node.unsupported_types());

@@ -79,7 +79,7 @@ fn block_of(table: &TensorInfo, len: usize) -> Result<usize> {
         }
         return Ok(blocks.size);
     }
-    let Some(crate::Quantization { scales, zero_points, axis }) = table.quantization() else {
+    let Some(crate::ir::Quantization { scales, zero_points, axis }) = table.quantization() else {
         bail!("a {} table needs a scale", table.dtype);
     };
     let fits = scales.len() == 1 || (axis, scales.len()) == (0, shape[0]);
@@ -99,7 +99,7 @@ fn coding(table: &TensorInfo, block: usize) -> (f32, i32) {
         Some((scale as f32, zero_points.map_or(0, |values| values.get(block) as i32)))
     };
     let by_row = || {
-        let crate::Quantization { scales, zero_points, .. } = table.quantization()?;
+        let crate::ir::Quantization { scales, zero_points, .. } = table.quantization()?;
         let row = block.min(scales.len() - 1);
         Some((scales[row], zero_points[row]))
     };

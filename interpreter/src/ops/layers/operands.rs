@@ -103,7 +103,7 @@ pub(super) fn choose(
             }
         }
         DataType::I8 | DataType::U8 | DataType::I4 | DataType::I2 => {
-            let Some(crate::Quantization { scales, zero_points, .. }) = weights.quantization() else {
+            let Some(crate::ir::Quantization { scales, zero_points, .. }) = weights.quantization() else {
                 bail!("the {} weights have no scales", weights.dtype);
             };
             let count = scales.len();

@@ -1,0 +1,36 @@
+use flintlite::{ErrorKind, Interpreter, Options, Registry, inspect};
+use flintlite_tests::prelude::*;
+use flintlite_tests::{assert_same, invoke, load, plan_of};
+
+use crate::assert_fails;
+
+fn layer() -> (flintlite::Model, Vec<Tensor>) {
+    let mut net = Net::default();
+    let operands = [net.input(&[2, 3]), net.constant(&[3, 4])];
+    let product = net.op(Builtin::BatchMatmul, &operands, ());
+    let output = net.op(Builtin::Relu, &[product], ());
+    (load(&net.model(&[output])).unwrap(), net.inputs)
+}
+
+#[test]
+fn a_selection_has_what_rewrites_add_and_no_other_family() {
+    let selection = inspect::selection(&[layer().0]).unwrap();
+    for op in ["BATCH_MATMUL", "RELU", "MAP", "FULLY_CONNECTED"] {
+        assert!(selection.ops.contains(&op), "{op}");
+    }
+    assert!(selection.ops.len() < 12 && !selection.rewrites.contains(&"sparse-expand"));
+    assert!(selection.kernels.contains(&"gemm-f32"));
+}
+
+#[test]
+fn a_rewrite_whose_op_is_left_out_is_dropped_and_a_needed_op_is_named() {
+    static UNFUSED: Registry<3, 1> = Registry::new(["BATCH_MATMUL", "RELU", "MAP"], ["layer-matmul"]);
+    static TOO_FEW: Registry<1, 0> = Registry::new(["BATCH_MATMUL"], []);
+    let (model, inputs) = layer();
+    let want = invoke(&mut Interpreter::new(&model).unwrap(), &inputs).unwrap();
+    let mut small = Interpreter::with_options(&model, &Options::with_registry(&UNFUSED)).unwrap();
+    assert_same(&invoke(&mut small, &inputs).unwrap(), &want, 1e-6, "the small registry");
+    assert_eq!(plan_of(&mut small), ["BATCH_MATMUL", "RELU"]);
+    let refused = Interpreter::with_options(&model, &Options::with_registry(&TOO_FEW));
+    assert_fails(refused, ErrorKind::Unsupported, "RELU: this build has only the ops of other models");
+}
