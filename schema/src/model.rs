@@ -104,12 +104,14 @@ pub enum Quantization {
 }
 
 /// The layout of a sparse constant. Its levels are consistent, and index only inside its shape.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sparsity {
     /// The axis that each level walks. Axis `rank + i` is the inside of block `i`.
     pub traversal_order: Vec<usize>,
     /// The axis that each block divides.
     pub block_map: Vec<usize>,
+    /// The file has no such list, which means the same as an empty one.
+    pub omits_block_map: bool,
     pub levels: Vec<Level>,
 }
 

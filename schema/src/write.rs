@@ -233,7 +233,7 @@ impl<'a> Writer<'a> {
     fn sparsity(&mut self, sparsity: &Sparsity) -> WIPOffset<raw::Sparsity<'a>> {
         let args = raw::SparsityArgs {
             traversal_order: self.ints(&sparsity.traversal_order),
-            block_map: self.ints(&sparsity.block_map),
+            block_map: self.ints(&sparsity.block_map).filter(|_| !sparsity.omits_block_map),
             levels: self.tables(&sparsity.levels, Self::level),
         };
         raw::Sparsity::create(&mut self.out, &args)

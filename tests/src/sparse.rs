@@ -59,7 +59,12 @@ impl Layout<'_> {
         }
         let bytes: Vec<_> = offsets.iter().flat_map(|&offset| values[offset]).copied().collect();
         let block_map = self.blocks.iter().map(|block| block.0).collect();
-        let sparsity = Some(Arc::new(Sparsity { traversal_order: self.order.into(), block_map, levels }));
+        let sparsity = Some(Arc::new(Sparsity {
+            traversal_order: self.order.into(),
+            block_map,
+            levels,
+            ..Sparsity::default()
+        }));
         Tensor {
             sparsity,
             quantization: dense.quantization.clone(),

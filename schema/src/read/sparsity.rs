@@ -43,7 +43,8 @@ pub(super) fn read(raw: raw::Sparsity, shape: &Shape) -> Result<(Sparsity, usize
     for (level, &axis) in levels.iter().zip(&traversal_order) {
         positions = check_level(level, positions, lengths[axis])?;
     }
-    Ok((Sparsity { traversal_order, block_map, levels }, positions))
+    let omits_block_map = raw.block_map().is_none();
+    Ok((Sparsity { traversal_order, block_map, omits_block_map, levels }, positions))
 }
 
 fn level(raw: raw::Level) -> Result<Level> {

@@ -52,7 +52,7 @@ fn int8_layers_give_the_dense_bits() {
 fn the_last_of_a_rows_repeated_columns_wins() {
     let levels =
         vec![Level::Dense(2), Level::Compressed { segments: vec![0, 3, 4], indices: vec![2, 0, 2, 1] }];
-    let sparsity = Some(Arc::new(Sparsity { traversal_order: vec![0, 1], block_map: vec![], levels }));
+    let sparsity = Some(Arc::new(Sparsity { traversal_order: vec![0, 1], levels, ..Sparsity::default() }));
     let mut net = Net::seeded(1);
     let inputs = [net.dense(&[4, 3]), net.graph.add(Tensor { sparsity, ..f32s(&[2, 3], &[1., 2., 3., 4.]) })];
     let output = net.op(Builtin::FullyConnected, &inputs, ());

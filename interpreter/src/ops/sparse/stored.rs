@@ -37,7 +37,8 @@ impl<'a> Stored<'a> {
 
     /// Calls `visit(position, offset)` for each stored value, with its row-major offset.
     fn for_each(&self, visit: &mut dyn FnMut(usize, u64)) {
-        let (Sparsity { traversal_order, block_map, levels }, shape) = (&**self.layout, &self.tensor.shape);
+        let Sparsity { traversal_order, block_map, levels, .. } = &**self.layout;
+        let shape = &self.tensor.shape;
         let stride_of = |axis: usize| shape[axis + 1..].iter().map(|&length| length as u64).product::<u64>();
         let mut strides: SmallVec<[u64; 8]> = (0..shape.rank()).map(stride_of).collect();
         let mut walk: SmallVec<[sparse::Level; 8]> = SmallVec::new();
