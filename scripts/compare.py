@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Compares Flintlite with LiteRT and XNNPACK on your own models.
 
-It needs Linux, `pip install ai-edge-litert` and `cargo build --release`.
+It needs Linux, and `pip install . ai-edge-litert` from the project's root.
 Each side runs in fresh processes, on the same inputs. A ratio above 1 means that Flintlite is ahead.
   speed    the median time of a warm invoke; the sides take turns, so that both meet the same noise
   start    from the model's path to its first result, with the library loaded; the best of several processes
@@ -9,6 +9,7 @@ Each side runs in fresh processes, on the same inputs. A ratio above 1 means tha
   outputs  the largest difference between the two, as a share of the output's largest value
 
 Both sides are called from Python, which adds microseconds: ratios for models under 0.05 ms mean little.
+With --signature, each side's time includes copying the inputs and outputs.
 Outputs that pick among near ties, such as a detector's boxes, may differ on random inputs: give real ones.
 """
 
@@ -17,19 +18,19 @@ import ctypes
 import multiprocessing
 import sys
 import time
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any, ClassVar
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert import interpreter as litert
 from numpy.typing import NDArray
+
+import flintlite.interpreter
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -44,130 +45,73 @@ LEAST_MB = 0.25
 @dataclass
 class Job:
     model: Path
-    library: Path
     threads: int
     signature: str | None
     # By name in the signature, or without one by position.
     inputs: Arrays
 
 
-class LiteRT:
-    def __init__(self, job: Job) -> None:
-        self.job = job
+class Side:
+    """One runtime's interpreter, ready for a job."""
 
-    def load(self) -> None:
-        job = self.job
-        self.interpreter = Interpreter(str(job.model), num_threads=job.threads)
-        # The Python layer checks references at each call, which is no part of the runtime's time.
-        native = self.native = self.interpreter._interpreter
-        self.subgraph = native.GetSubgraphIndexFromSignature(job.signature) if job.signature else 0
-        inputs, self.outputs = litert_ports(self.interpreter, job.signature)
-        for name, values in job.inputs.items():
-            native.ResizeInputTensor(inputs[name], np.array(values.shape, np.int32), False, self.subgraph)
-        native.AllocateTensors(self.subgraph)
-        self.inputs = [(inputs[name], values) for name, values in job.inputs.items()]
-        self.invoke: Callable[[], Any] = partial(native.Invoke, self.subgraph)
+    def __init__(self, kind: type[Any], job: Job) -> None:
+        self.job = job
+        self.interpreter = kind(str(job.model), num_threads=job.threads)
+        self.runner = self.interpreter.get_signature_runner(job.signature) if job.signature else None
+        self.outputs: Arrays = {}
+        self.inputs: dict[int, NDArray[Any]] = {}
+        if not self.runner:
+            for position, details in enumerate(self.interpreter.get_input_details()):
+                values = self.inputs[details["index"]] = job.inputs[str(position)]
+                self.interpreter.resize_tensor_input(details["index"], values.shape)
+            self.interpreter.allocate_tensors()
 
     def feed(self) -> None:
-        for index, values in self.inputs:
-            self.native.SetTensor(index, values, self.subgraph)
+        for index, values in self.inputs.items():
+            self.interpreter.set_tensor(index, values)
+
+    def invoke(self) -> None:
+        if self.runner:
+            self.outputs = self.runner(**self.job.inputs)
+        else:
+            self.interpreter.invoke()
 
     def results(self) -> Arrays:
-        return {name: self.native.GetTensor(index, self.subgraph) for name, index in self.outputs.items()}
+        if self.runner:
+            return self.outputs
+        outputs = enumerate(self.interpreter.get_output_details())
+        return {str(position): self.interpreter.get_tensor(details["index"]) for position, details in outputs}
 
 
-def litert_ports(interpreter: Any, signature: str | None) -> tuple[dict[str, int], dict[str, int]]:
-    """The tensor of each input and of each output."""
-    native = interpreter._interpreter
-    if signature:
-        definition = native.GetSignatureDefs()[signature]
-        return definition["inputs"], definition["outputs"]
-    inputs, outputs = (
-        {str(position): int(index) for position, index in enumerate(indices)}
-        for indices in (native.InputIndices(), native.OutputIndices())
-    )
-    return inputs, outputs
-
-
-class Flintlite:
-    """Goes through the TensorFlow Lite C ABI. A failed call has printed its reason."""
-
-    def __init__(self, job: Job) -> None:
-        self.job, self.library = job, ctypes.CDLL(str(job.library))
-
-    def handle(self, name: str, *arguments: Any) -> ctypes.c_void_p:
-        function = getattr(self.library, f"TfLite{name}")
-        function.restype = ctypes.c_void_p
-        if not (address := function(*arguments)):
-            raise RuntimeError(f"TfLite{name} failed")
-        return ctypes.c_void_p(address)
-
-    def call(self, name: str, *arguments: Any) -> None:
-        if getattr(self.library, f"TfLite{name}")(*arguments):
-            raise RuntimeError(f"TfLite{name} failed")
-
-    def key(self, name: str) -> bytes | int:
-        return name.encode() if self.job.signature else int(name)
-
-    def load(self) -> None:
-        job, options = self.job, self.handle("InterpreterOptionsCreate")
-        self.library.TfLiteInterpreterOptionsSetNumThreads(options, job.threads)
-        model = self.handle("ModelCreateFromFile", bytes(job.model))
-        self.kind, self.runner = "Interpreter", self.handle("InterpreterCreate", model, options)
-        if job.signature:
-            self.kind = "SignatureRunner"
-            self.runner = self.handle("InterpreterGetSignatureRunner", self.runner, job.signature.encode())
-        for name, values in job.inputs.items():
-            shape = (ctypes.c_int * values.ndim)(*values.shape)
-            self.call(f"{self.kind}ResizeInputTensor", self.runner, self.key(name), shape, values.ndim)
-        self.call(f"{self.kind}AllocateTensors", self.runner)
-        self.invoke: Callable[[], Any] = partial(
-            getattr(self.library, f"TfLite{self.kind}Invoke"), self.runner
-        )
-
-    def feed(self) -> None:
-        for name, values in self.job.inputs.items():
-            tensor = self.handle(f"{self.kind}GetInputTensor", self.runner, self.key(name))
-            address = ctypes.c_void_p(values.ctypes.data)
-            self.call("TensorCopyFromBuffer", tensor, address, ctypes.c_size_t(values.nbytes))
-
-    def difference(self, expected: Arrays) -> float:
-        worst = 0.0
-        for name, theirs in expected.items():
-            if theirs.dtype.kind not in "biufc" or not theirs.size:
-                continue
-            tensor, ours = (
-                self.handle(f"{self.kind}GetOutputTensor", self.runner, self.key(name)),
-                np.empty_like(theirs),
-            )
-            self.call(
-                "TensorCopyToBuffer", tensor, ctypes.c_void_p(ours.ctypes.data), ctypes.c_size_t(ours.nbytes)
-            )
-            a, b = (np.nan_to_num(values).astype(np.complex128) for values in (ours, theirs))
+def largest_difference(ours: Arrays, theirs: Arrays) -> float:
+    worst = 0.0
+    for name, expected in theirs.items():
+        if ours[name].shape != expected.shape:
+            return float("inf")
+        if expected.dtype.kind in "biufc" and expected.size:
+            a, b = (np.nan_to_num(values).astype(np.complex128) for values in (ours[name], expected))
             worst = max(worst, float(np.abs(a - b).max() / (np.abs(b).max() or 1)))
-        return worst
+    return worst
 
 
-KINDS: list[type[LiteRT | Flintlite]] = [Flintlite, LiteRT]
+KINDS: list[type[Any]] = [flintlite.interpreter.Interpreter, litert.Interpreter]
 
 
 class Worker:
     """What runs in one side's process."""
 
-    side: ClassVar[LiteRT | Flintlite]
+    side: ClassVar[Side]
     idle_mb: ClassVar[float]
 
     @classmethod
-    def start(cls, kind: type[LiteRT | Flintlite], job: Job) -> float:
-        cls.side = kind(job)
+    def start(cls, kind: type[Any], job: Job) -> float:
         # Pages that Python has freed would otherwise be reused without being counted.
         if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
             trim(0)
         cls.idle_mb, started = private_mb(), time.perf_counter()
-        cls.side.load()
+        cls.side = Side(kind, job)
         cls.side.feed()
-        if cls.side.invoke() and kind is Flintlite:
-            raise RuntimeError("Flintlite's invoke failed")
+        cls.side.invoke()
         return (time.perf_counter() - started) * 1e3
 
     @classmethod
@@ -188,13 +132,7 @@ class Worker:
 
     @classmethod
     def results(cls) -> Arrays:
-        assert isinstance(cls.side, LiteRT)
         return cls.side.results()
-
-    @classmethod
-    def difference(cls, expected: Arrays) -> float:
-        assert isinstance(cls.side, Flintlite)
-        return cls.side.difference(expected)
 
 
 def private_mb() -> float:
@@ -206,7 +144,7 @@ def private_mb() -> float:
 
 def make_inputs(model: Path, signature: str | None, given: Path | None) -> Arrays:
     """Arrays from the .npz file, by name or as arr_0 and so on; seeded random values for the rest."""
-    interpreter, generator = Interpreter(str(model)), np.random.default_rng(0)
+    interpreter, generator = flintlite.interpreter.Interpreter(model), np.random.default_rng(0)
     if signature:
         details = interpreter.get_signature_runner(signature).get_input_details()
     else:
@@ -214,9 +152,10 @@ def make_inputs(model: Path, signature: str | None, given: Path | None) -> Array
     aliases = {name: {name, detail["name"], f"arr_{name}"} for name, detail in details.items()}
     if not signature:
         for key in interpreter.get_signature_list():
-            for alias, index in litert_ports(interpreter, key)[0].items():
-                if interpreter._interpreter.GetSubgraphIndexFromSignature(key) == 0:
-                    aliases[next(name for name in details if details[name]["index"] == index)].add(alias)
+            for alias, named in interpreter.get_signature_runner(key).get_input_details().items():
+                for name, detail in details.items():
+                    if (detail["index"], detail["name"]) == (named["index"], named["name"]):
+                        aliases[name].add(alias)
     supplied, inputs = dict(np.load(given)) if given else {}, {}
     for name, detail in details.items():
         dtype, shape = np.dtype(detail["dtype"]), tuple(detail["shape"])
@@ -248,8 +187,7 @@ def measure(job: Job) -> tuple[list[list[float]], float]:
             starts.append([side.submit(Worker.start, kind, job).result() for side, kind in kinds])
             # Outputs are compared in the first processes, whose memory is not measured.
             if len(starts) == 1:
-                expected = sides[1].submit(Worker.results).result()
-                difference = sides[0].submit(Worker.difference, expected).result()
+                difference = largest_difference(*(side.submit(Worker.results).result() for side in sides))
         turns = []
         for side in sides * TURNS:
             time.sleep(PAUSE_SECONDS)
@@ -263,15 +201,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    library = Path(__file__).resolve().parents[1] / "target/release/libflintlite_c.so"
     parser.add_argument("models", metavar="MODEL", type=Path, nargs="+")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--signature", help="default: the main subgraph")
     parser.add_argument("--inputs", metavar="FILE.npz", type=Path, help="default: random values")
-    parser.add_argument("--library", type=Path, default=library, help="default: the release build")
     arguments = parser.parse_args()
-    if not arguments.library.is_file():
-        parser.error(f"{arguments.library} does not exist; run `cargo build --release`")
 
     names = [model.name if model.name.isprintable() else ascii(model.name) for model in arguments.models]
     width, ratios = max(map(len, [*names, "geometric mean"])), []
@@ -280,7 +214,7 @@ def main() -> int:
     for model, name in zip(arguments.models, names, strict=True):
         try:
             inputs = make_inputs(model, arguments.signature, arguments.inputs)
-            job = Job(model, arguments.library.resolve(), arguments.threads, arguments.signature, inputs)
+            job = Job(model, arguments.threads, arguments.signature, inputs)
             figures, difference = measure(job)
         except (BrokenProcessPool, OSError, RuntimeError, TypeError, ValueError) as error:
             print(f"error: {name}: {str(error).strip()!r}", file=sys.stderr)

@@ -6,21 +6,12 @@
 # With plain rustup, `rustup target add TARGET` is all that Rust needs. Where rustup cannot download,
 # this builds the library from conda-forge's sources, into a private copy of the toolchain.
 set -euo pipefail
-tools=${FLINTLITE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/flintlite-cross}
+# shellcheck source=scripts/tools.sh
+source "$(dirname "$0")/tools.sh"
 (($#)) || set -- aarch64-unknown-linux-gnu armv7-unknown-linux-gnueabihf
 mkdir -p "$tools"
 exec 9>"$tools/lock"
 flock 9
-
-install_packages() {
-  if [[ $(dpkg-query -W -f='${db:Status-Status}\n' "$@" 2>&1 | sort -u) == installed ]]; then
-    return
-  fi
-  local apt=(apt-get -qq -o DPkg::Lock::Timeout=600)
-  ((EUID == 0)) || apt=(sudo "${apt[@]}")
-  "${apt[@]}" update
-  "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null
-}
 
 has_std() {
   compgen -G "$1/lib/rustlib/$2/lib/libstd-*.rlib" >/dev/null

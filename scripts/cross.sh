@@ -13,13 +13,10 @@ case $1 in
   armv7) target=armv7-unknown-linux-gnueabihf ;;
   *) target=$1 ;;
 esac
-"$(dirname "$0")/cross-setup.sh" "$target"
+# shellcheck source=scripts/tools.sh
+source "$(dirname "$0")/tools.sh"
+use_rust_target "$target"
 
-tools=${FLINTLITE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/flintlite-cross}
-private=$tools/rust-$(rustc --version | cut -d' ' -f2)
-if [[ -d $private/lib/rustlib/$target ]]; then
-  export PATH=$private/bin:$PATH
-fi
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
 export CARGO_TARGET_ARMV7_UNKNOWN_LINUX_GNUEABIHF_LINKER=arm-linux-gnueabihf-gcc

@@ -1,4 +1,4 @@
-//! Writes the models that the C and Java tests load, into the folder that its argument names.
+//! Writes the models that the C, Java and Python tests load, into the folder that its argument names.
 
 use flintlite_schema::DataType::{self, *};
 use flintlite_schema::{Builtin, Bytes, Model, Signature, Subgraph, Tensor, options};
@@ -59,6 +59,20 @@ fn each_type(shape: &[usize], code: Builtin, constant: &[i32]) -> Subgraph {
     graph
 }
 
+/// Passes on an input of each type that NumPy lacks.
+fn narrow() -> Subgraph {
+    let mut graph = Subgraph::default();
+    graph.outputs = [I4, Bf16].map(|dtype| graph.add_input(&named(&dtype.to_string(), dtype, &[3]))).into();
+    graph
+}
+
+/// `y = -(x + [10, 20])`, which has an intermediate tensor.
+fn chain() -> Subgraph {
+    let mut graph = offset();
+    graph.outputs = vec![graph.apply(Builtin::Neg, &[graph.outputs[0]], (), &named("negated", F32, &[1, 2]))];
+    graph
+}
+
 /// Loops for as long as its input is true.
 fn endless() -> Model {
     let flag = named("flag", Bool, &[1]);
@@ -111,6 +125,8 @@ fn main() -> std::io::Result<()> {
         ("signatures", signatures()),
         ("swap_rows", each_type(&[2, 2], Builtin::Gather, &[1, 0]).into()),
         ("scalars", each_type(&[], Builtin::Reshape, &[1]).into()),
+        ("narrow", narrow().into()),
+        ("chain", chain().into()),
         ("endless", endless()),
         ("positions", positions().into()),
         ("total", total().into()),

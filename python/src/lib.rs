@@ -1,0 +1,25 @@
+//! `flintlite._native`, which `python/flintlite/_native.pyi` describes.
+
+mod array;
+mod elements;
+mod interrupt;
+mod model;
+mod session;
+
+use pyo3::prelude::*;
+
+#[pymodule(gil_used = true)]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{model::Model, session::Session};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn accelerator_threads() -> usize {
+        flintlite::accelerator_threads()
+    }
+}

@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# Functions that fetch tools for the other scripts, which source this file.
+
+scripts=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
+tools=${FLINTLITE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/flintlite-cross}
+
+# install_packages PACKAGE...: on Debian, unless they are there.
+install_packages() {
+  if [[ $(dpkg-query -W -f='${db:Status-Status}\n' "$@" 2>&1 | sort -u) == installed ]]; then
+    return
+  fi
+  local apt=(apt-get -qq -o DPkg::Lock::Timeout=600)
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  "${apt[@]}" update
+  "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null
+}
+
+# unpack_packages FOLDER ARCHITECTURE APT_COMMAND...: unpacks what the command downloads, unless the
+# folder exists. An apt state of its own leaves the system's as it is. SUITE picks another release.
+unpack_packages() {
+  local folder=$1 apt=$1.apt
+  [[ ! -d $folder ]] || return 0
+  mkdir -p "$apt"/{lists,cache/archives}/partial
+  : >"$apt/status"
+  local options=(-qq -o "APT::Architecture=$2" -o "APT::Architectures=$2" -o "Dir::State::Lists=$apt/lists"
+    -o "Dir::State::Status=$apt/status" -o "Dir::Cache=$apt/cache" -o APT::Sandbox::User="$(id -un)")
+  if [[ -n ${SUITE:-} ]]; then
+    # shellcheck disable=SC2016 # The variable is apt's.
+    echo "deb $(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m1 '/debian/$') $SUITE main" \
+      >"$apt/sources.list"
+    options+=(-o "Dir::Etc::SourceList=$apt/sources.list" -o Dir::Etc::SourceParts=-)
+  fi
+  apt-get "${options[@]}" update
+  (cd "$apt/cache/archives" && apt-get "${options[@]}" "${@:3}" >/dev/null)
+  for package in "$apt"/cache/archives/*.deb; do dpkg -x "$package" "$apt/root"; done
+  mv "$apt/root" "$folder"
+  rm -r "$apt"
+}
+
+# use_rust_target TARGET: lets cargo build for it.
+use_rust_target() {
+  "$scripts/cross-setup.sh" "$1" >&2
+  local private
+  private=$tools/rust-$(rustc --version | cut -d' ' -f2)
+  if [[ -d $private/lib/rustlib/$1 ]]; then
+    export PATH=$private/bin:$PATH
+  fi
+}
+
+# use_python_tools: puts maturin and Zig on the path.
+use_python_tools() {
+  if [[ ! -x $tools/python/bin/maturin ]]; then
+    python3 -m venv "$tools/python"
+    "$tools/python/bin/pip" install --quiet --disable-pip-version-check 'maturin~=1.17' 'ziglang~=0.17.0' >&2
+  fi
+  export PATH=$tools/python/bin:$PATH
+}
