@@ -158,7 +158,8 @@ def make_inputs(model: Path, signature: str | None, given: Path | None) -> Array
                         aliases[name].add(alias)
     supplied, inputs = dict(np.load(given)) if given else {}, {}
     for name, detail in details.items():
-        dtype, shape = np.dtype(detail["dtype"]), tuple(detail["shape"])
+        dtype: np.dtype[Any] = np.dtype(detail["dtype"])
+        shape = tuple(detail["shape"])
         if dtype.kind not in "biufc":
             raise ValueError(f"input {detail['name']!r} is not numeric")
         if found := aliases[name] & supplied.keys():

@@ -9,6 +9,9 @@ VERSION: str
 def accelerator_threads() -> int:
     """One for each big core, up to four."""
 
+def command(arguments: list[str]) -> int:
+    """Runs the `flintlite` command, whose name comes first, and gives its exit code."""
+
 @type_check_only
 class Signature(TypedDict):
     """Tensor indices, in order of name."""

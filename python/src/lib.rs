@@ -10,6 +10,8 @@ use pyo3::prelude::*;
 
 #[pymodule(gil_used = true)]
 mod _native {
+    use std::ffi::OsString;
+
     use pyo3::prelude::*;
 
     #[pymodule_export]
@@ -21,5 +23,10 @@ mod _native {
     #[pyfunction]
     fn accelerator_threads() -> usize {
         flintlite::accelerator_threads()
+    }
+
+    #[pyfunction]
+    fn command(py: Python, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| flintlite_cli::main(arguments))
     }
 }

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,13 @@ import flintlite
 def test_the_readmes_lines_name_the_cat() -> None:
     (lines,) = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "README.md").read_text())
     assert "cat" in subprocess.check_output([sys.executable, "-c", lines], cwd=ROOT, text=True)
+
+
+def test_the_command_is_installed() -> None:
+    command = str(Path(sys.executable).with_name("flintlite"))
+    arguments = ["run", "models/resnet18.tflite", "models/cat.jpg"]
+    assert "cat" in subprocess.check_output([command, *arguments], cwd=ROOT, text=True)
+    assert subprocess.run([command, "--no-such-flag"], capture_output=True).returncode == 2
 
 
 def test_dynamic_axes_are_resized(models: Models) -> None:
