@@ -3,8 +3,14 @@
 New code calls `load`. Code for LiteRT imports `flintlite.interpreter` in its place, or calls `install`.
 """
 
+import os
+
+from . import _native
 from ._install import install
 from ._model import Model, OpTime, TensorSpec, load
-from ._native import VERSION as __version__
 
 __all__ = ["Model", "OpTime", "TensorSpec", "__version__", "install", "load"]
+__version__ = _native.VERSION
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_native.note_fork)

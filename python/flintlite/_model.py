@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._session import Session
 
 if TYPE_CHECKING:
     from ._native import Signature, Tensor
@@ -68,7 +67,7 @@ def load(
     else:
         source = Path(source).resolve(strict=True)
         file = _native.Model.open(str(source))
-    session = Session(_native.Session(file, threads=threads, profile=profile, max_memory=max_memory))
+    session = _native.Session(file, threads=threads, profile=profile, max_memory=max_memory)
     reload = partial(load, source, threads=threads, profile=profile, max_memory=max_memory)
     return Model(file, session, signature, reload)
 
@@ -80,7 +79,7 @@ class Model:
     """
 
     def __init__(
-        self, file: _native.Model, session: Session, key: str | None, reload: Callable[..., Model]
+        self, file: _native.Model, session: _native.Session, key: str | None, reload: Callable[..., Model]
     ) -> None:
         if key is not None:
             file.check_signature(key)
@@ -104,8 +103,9 @@ class Model:
                 f"the model takes {list(specs)}, but got {len(in_order)} inputs in order and {list(by_name)}"
             )
         ports = self._ports
-        arrays = {ports["inputs"][name]: _fitted(name, specs[name], given[name]) for name in specs}
-        return self._session.run(ports["subgraph"], arrays, ports["outputs"])
+        arrays = [(ports["inputs"][name], _fitted(name, specs[name], given[name])) for name in specs]
+        results = self._session.run(ports["subgraph"], arrays, list(ports["outputs"].values()))
+        return dict(zip(ports["outputs"], results))
 
     @cached_property
     def inputs(self) -> Mapping[str, TensorSpec]:
@@ -128,13 +128,11 @@ class Model:
 
     def reset(self) -> None:
         """Zeroes the state of recurrent ops. Resource variables and hash tables are kept."""
-        with self._session.lock:
-            self._session.native.reset_variables()
+        self._session.reset_variables()
 
     def profile(self) -> list[OpTime]:
         """The last call's time by op, longest first. It needs `load(..., profile=True)`."""
-        with self._session.lock:
-            steps = self._session.native.profile(self._ports["subgraph"])
+        steps = self._session.profile(self._ports["subgraph"])
         if not steps:
             raise RuntimeError("there is no profile: load the model with profile=True, and call it")
         seconds: defaultdict[str, float] = defaultdict(float)

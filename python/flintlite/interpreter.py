@@ -10,6 +10,7 @@ import enum
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._details import Details, ints, tensor_details
-from ._session import Session
 
 __all__ = [
     "Delegate",
@@ -84,27 +84,23 @@ class Interpreter:
         self.experimental_compress_quantization_zero_points = experimental_compress_quantization_zero_points
         self._model = _open(model_path, model_content)
         keep_all = bool(experimental_preserve_all_tensors)
-        self._session = Session(_native.Session(self._model, threads=threads, keep_all=keep_all))
+        self._session = _native.Session(self._model, threads=threads, keep_all=keep_all)
 
     def allocate_tensors(self) -> None:
         """Plans for the inputs' shapes. Call it before the first `set_tensor`, and after a resize."""
-        self._session.allocate(0)
+        self._session.allocate()
 
     def invoke(self) -> None:
         """Computes the outputs. Other Python threads run meanwhile, and Ctrl-C stops it."""
-        self._session.invoke(0)
+        self._session.invoke()
 
     def set_tensor(self, tensor_index: int, value: ArrayLike) -> None:
         """Copies in values, which must have the tensor's type and shape."""
-        session = self._session
-        with session.lock:
-            session.native.set(0, tensor_index, value)
+        self._session.set(tensor_index, value)
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> NDArray[Any]:
         """A copy of an input, output, variable, constant or preserved tensor; for rank 0, a NumPy scalar."""
-        session = self._session
-        with session.lock:
-            values = session.native.get(subgraph_index, tensor_index)
+        values = self._session.get(subgraph_index, tensor_index)
         return values if values.ndim else _scalar(values)
 
     def tensor(self, tensor_index: int) -> Callable[[], NDArray[Any]]:
@@ -112,12 +108,7 @@ class Interpreter:
 
         Keep the function, not the array: while one lives, calls that run or resize the model fail.
         """
-
-        def view() -> NDArray[Any]:
-            with self._session.lock:
-                return self._session.native.view(tensor_index)
-
-        return view
+        return partial(self._session.view, tensor_index)
 
     def resize_tensor_input(self, input_index: int, tensor_size: ArrayLike, strict: bool = False) -> None:
         """Gives an input another shape. With `strict`, only axes that the model marks with -1 can change."""
@@ -134,13 +125,11 @@ class Interpreter:
                     f"Attempting to resize tensor {input_index} to {shape}, which does not fit {allowed}."
                     " A strict resize can change only the axes that are -1."
                 )
-        with self._session.lock:
-            self._session.native.resize(0, input_index, shape)
+        self._session.resize(input_index, shape)
 
     def reset_all_variables(self) -> None:
         """Zeroes the state of recurrent ops."""
-        with self._session.lock:
-            self._session.native.reset_variables()
+        self._session.reset_variables()
 
     def get_input_details(self) -> list[Details]:
         """Each input's name, index, shape, shape signature, type, quantization and sparsity."""
@@ -187,8 +176,7 @@ class Interpreter:
 
     def _get_tensor_details(self, tensor_index: int, subgraph_index: int = 0) -> Details:
         tensor = self._model.tensor(subgraph_index, tensor_index)
-        with self._session.lock:
-            shape = self._session.native.shape(subgraph_index, tensor_index)
+        shape = self._session.shape(subgraph_index, tensor_index)
         return tensor_details(tensor, int(tensor_index), tensor["shape"] if shape is None else shape)
 
     def _get_ops_details(self) -> list[Details]:
@@ -235,9 +223,11 @@ class SignatureRunner:
             raise ValueError(f"Invalid number of inputs: got {list(inputs)}, expected {list(self._inputs)}")
         for name in inputs.keys() - self._inputs.keys():
             raise ValueError(f"Invalid Input name ({name}) for SignatureDef, which has {list(self._inputs)}")
-        arrays = {self._inputs[name]: np.asarray(values) for name, values in inputs.items()}
-        outputs = self._interpreter._session.run(self._subgraph_index, arrays, self._outputs)
-        return {name: values if values.ndim else _scalar(values) for name, values in outputs.items()}
+        arrays = [(self._inputs[name], values) for name, values in inputs.items()]
+        outputs = self._interpreter._session.run(self._subgraph_index, arrays, list(self._outputs.values()))
+        return {
+            name: values if values.ndim else _scalar(values) for name, values in zip(self._outputs, outputs)
+        }
 
     def get_input_details(self) -> dict[str, Details]:
         """As `Interpreter.get_input_details`, by name."""

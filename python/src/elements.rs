@@ -2,12 +2,12 @@
 
 use flintlite::{DataType, Tensor, TensorMut};
 use numpy::{PyArray1, PyArrayDescr, PyArrayDescrMethods, PyArrayMethods};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyString};
 
 use crate::array::{Array, Dtype};
+use crate::value_error;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
@@ -66,14 +66,14 @@ pub fn can_be_viewed(dtype: DataType) -> bool {
     form(dtype) == Form::Same
 }
 
-pub fn value_error(message: impl ToString) -> PyErr {
-    PyValueError::new_err(message.to_string())
+pub fn bytes(tensor: Tensor<'_>) -> PyResult<&[u8]> {
+    tensor.bytes().map_err(|cause| value_error(format_args!("Tensor data is null. {cause}")))
 }
 
 /// A copy of the tensor's values, in `shape`.
 pub fn read<'py>(py: Python<'py>, tensor: Tensor, shape: &[usize]) -> PyResult<Bound<'py, PyAny>> {
     let dtype = tensor.dtype();
-    let bytes = tensor.bytes().map_err(|cause| value_error(format_args!("Tensor data is null. {cause}")))?;
+    let bytes = bytes(tensor)?;
     let numbers = |bytes: &[u8]| Array::from_bytes(numpy_type(py, dtype)?, shape, bytes).map(Array::into_any);
     match form(dtype) {
         Form::Same => numbers(bytes),

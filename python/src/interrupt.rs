@@ -4,17 +4,24 @@
 #![allow(unsafe_code)]
 
 use flintlite::Canceller;
+use pyo3::prelude::*;
 
-/// Only Python's main thread may call this, and only while SIGINT has Python's default handler.
-#[cfg(unix)]
-pub fn cancelling<T>(canceller: &Canceller, call: impl FnOnce() -> T) -> T {
-    let _handler = unix::Handler::install(canceller);
-    call()
-}
+use crate::runtime_error;
 
-#[cfg(not(unix))]
-pub fn cancelling<T>(_: &Canceller, call: impl FnOnce() -> T) -> T {
-    call()
+/// Runs a long call without the GIL, until it ends or Ctrl-C cancels it.
+pub fn detach<T: Send>(
+    py: Python,
+    #[cfg_attr(not(unix), allow(unused))] canceller: &Canceller,
+    call: impl FnOnce() -> flintlite::Result<T> + Send,
+) -> PyResult<T> {
+    #[cfg(unix)]
+    let handler = unix::ctrl_c_raises(py)?.then(|| unix::Handler::install(canceller));
+    // A signal from just before would otherwise wait for the call to end.
+    py.check_signals()?;
+    let result = py.detach(call);
+    #[cfg(unix)]
+    drop(handler);
+    result.or_else(|error| py.check_signals().and(Err(runtime_error(error))))
 }
 
 #[cfg(unix)]
@@ -26,6 +33,23 @@ mod unix {
     use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
     use flintlite::Canceller;
+    use pyo3::intern;
+    use pyo3::prelude::*;
+    use pyo3::sync::PyOnceLock;
+
+    /// Whether Ctrl-C would end this call anyway. A program's own handler may want it to finish.
+    pub fn ctrl_c_raises(py: Python) -> PyResult<bool> {
+        static GET_HANDLER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        static DEFAULT_HANDLER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        static MAIN_THREAD: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        static THIS_THREAD: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        // The wrapper in `signal` takes microseconds.
+        let handler = GET_HANDLER.import(py, "_signal", "getsignal")?.call1((libc::SIGINT,))?;
+        let main =
+            MAIN_THREAD.import(py, "threading", "main_thread")?.call0()?.getattr(intern!(py, "ident"))?;
+        Ok(handler.is(DEFAULT_HANDLER.import(py, "signal", "default_int_handler")?)
+            && main.eq(THIS_THREAD.import(py, "threading", "get_ident")?.call0()?)?)
+    }
 
     static TARGET: AtomicPtr<Canceller> = AtomicPtr::new(null_mut());
     /// How many handlers may be using [`TARGET`]. A signal can arrive on any thread.
@@ -49,6 +73,7 @@ mod unix {
     }
 
     impl<'a> Handler<'a> {
+        /// Only the main thread calls this, so handlers come and go in order.
         pub fn install(canceller: &'a Canceller) -> Self {
             TARGET.store(from_ref(canceller).cast_mut(), SeqCst);
             // SAFETY: zeros are a valid action, with an empty mask.

@@ -5,8 +5,19 @@ mod elements;
 mod interrupt;
 mod model;
 mod session;
+mod tensors;
+mod turns;
 
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
+
+fn value_error(message: impl ToString) -> PyErr {
+    PyValueError::new_err(message.to_string())
+}
+
+fn runtime_error(message: impl ToString) -> PyErr {
+    PyRuntimeError::new_err(message.to_string())
+}
 
 #[pymodule(gil_used = true)]
 mod _native {
@@ -15,7 +26,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::{model::Model, session::Session};
+    use crate::{model::Model, session::Session, turns::note_fork};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

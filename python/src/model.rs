@@ -11,7 +11,8 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{IntoPyDict, PyDict};
 
 use crate::array::{Array, Dtype};
-use crate::elements::{can_be_viewed, numpy_type, value_error};
+use crate::elements::{can_be_viewed, numpy_type};
+use crate::value_error;
 
 #[pyclass(frozen, module = "flintlite._native")]
 pub struct Model(pub flintlite::Model);
@@ -98,16 +99,22 @@ fn table<'py>(py: Python<'py>, stored: &file::Tensor) -> PyResult<Option<Bound<'
 }
 
 /// Checks an index from Python, in LiteRT's words.
-pub fn checked(what: &str, index: isize, count: usize) -> PyResult<usize> {
+fn checked(what: &str, index: isize, count: usize) -> PyResult<usize> {
     usize::try_from(index).ok().filter(|&index| index < count).ok_or_else(|| {
         value_error(format_args!("Invalid {what} index {index} exceeds max {what} index {count}"))
     })
 }
 
 impl Model {
-    pub fn graph(&self, subgraph: isize) -> PyResult<&Subgraph> {
+    fn graph(&self, subgraph: isize) -> PyResult<&Subgraph> {
         let graphs = &self.0.file().subgraphs;
         Ok(&graphs[checked("subgraph", subgraph, graphs.len())?])
+    }
+
+    /// A tensor's subgraph, and its checked index.
+    pub fn locate(&self, subgraph: isize, index: isize) -> PyResult<(&Subgraph, usize)> {
+        let graph = self.graph(subgraph)?;
+        Ok((graph, checked("tensor", index, graph.tensors.len())?))
     }
 
     /// One that runs the subgraph. They all share its tensors.
@@ -174,8 +181,8 @@ impl Model {
     }
 
     fn tensor<'py>(&self, py: Python<'py>, subgraph: isize, index: isize) -> PyResult<Tensor<'_, 'py>> {
-        let tensors = &self.graph(subgraph)?.tensors;
-        let stored = &tensors[checked("tensor", index, tensors.len())?];
+        let (Subgraph { tensors, .. }, index) = self.locate(subgraph, index)?;
+        let stored = &tensors[index];
         let mut tensor = Tensor {
             name: &stored.name,
             dtype: numpy_type(py, stored.dtype)?,

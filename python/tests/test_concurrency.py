@@ -13,19 +13,16 @@ from conftest import ROOT, Models
 
 import flintlite
 
-# The native session refuses a call only while another is in progress.
+# The first call does all else, so a later one that takes CPU time is in the model's loop.
 ENDLESS = """
 import flintlite, os, signal, sys, threading, time
 model = flintlite.load(sys.argv[1])
 model([False])
 
 def wait_for_the_loop():
-    while True:
-        try:
-            model._session.native.shape(0, 0)
-        except RuntimeError:
-            return
-        time.sleep(0.001)
+    start = time.process_time()
+    while time.process_time() < start + 0.2:
+        time.sleep(0.05)
 """
 
 
@@ -60,6 +57,18 @@ else:
 os._exit(0)
 """
     assert "was forked" in run(program, models("endless"))
+
+
+def test_a_call_from_inside_another_is_an_error(models: Models) -> None:
+    model = flintlite.load(models("pick"))
+
+    class Meddler:
+        def __repr__(self) -> str:
+            return str(model(["a", "b"], [0]))
+
+    with pytest.raises(RuntimeError, match="interrupts another"):
+        model(np.array([Meddler(), "b"]), [0])
+    assert model(["a", "b"], [1])["picked"].tolist() == [b"b"]
 
 
 def test_threads_take_turns(models: Models) -> None:
