@@ -13,11 +13,13 @@ _PACKAGES = ("ai_edge_litert", "tflite_runtime")
 _VERSION = "2.19.0+flintlite"
 
 
-def install() -> None:
+def install(*, preserve_all_tensors: bool = False) -> None:
     """Makes `ai_edge_litert.interpreter` and `tflite_runtime.interpreter` import `flintlite.interpreter`.
 
     Call it before the code that imports them. Where LiteRT is installed, its other modules stay as they are.
+    `preserve_all_tensors` is for code that reads intermediate tensors without asking to keep them.
     """
+    interpreter.Interpreter._always_preserves = preserve_all_tensors
     for name in _PACKAGES:
         sys.modules[f"{name}.interpreter"] = interpreter
         vars(_package(name))["interpreter"] = interpreter

@@ -64,6 +64,9 @@ class Interpreter:
     experimental switches have no effect.
     """
 
+    # `flintlite.install` sets it.
+    _always_preserves = False
+
     def __init__(
         self,
         model_path: str | os.PathLike[str] | None = None,
@@ -83,7 +86,7 @@ class Interpreter:
         threads = _thread_count(num_threads, experimental_delegates or ())
         self.experimental_compress_quantization_zero_points = experimental_compress_quantization_zero_points
         self._model = _open(model_path, model_content)
-        keep_all = bool(experimental_preserve_all_tensors)
+        keep_all = bool(experimental_preserve_all_tensors) or self._always_preserves
         self._session = _native.Session(self._model, threads=threads, keep_all=keep_all)
 
     def allocate_tensors(self) -> None:

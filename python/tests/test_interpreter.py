@@ -211,18 +211,22 @@ def test_a_delegate_is_passed_over(models: Models, tmp_path: Path, caplog: pytes
         load_delegate(str(tmp_path / "absent.so"))
 
 
-def test_install_stands_in_and_leaves_other_modules(tmp_path: Path) -> None:
+def test_install_stands_in_and_leaves_other_modules(models: Models, tmp_path: Path) -> None:
     package = tmp_path / "ai_edge_litert"
     package.mkdir()
     for name, text in {"__init__": "", "interpreter": "raise ImportError", "schema": "x = 1"}.items():
         (package / f"{name}.py").write_text(text)
     program = """
-import flintlite, importlib.util
+import flintlite, importlib.util, sys
 flintlite.install()
-flintlite.install()
+flintlite.install(preserve_all_tensors=True)
 import ai_edge_litert.schema, tflite_runtime.interpreter as tflite
 from ai_edge_litert import interpreter
 assert tflite is interpreter is flintlite.interpreter and ai_edge_litert.schema.x == 1
 assert importlib.util.find_spec("tflite_runtime")
+chain = tflite.Interpreter(sys.argv[1])
+chain.allocate_tensors()
+chain.invoke()
+assert chain.get_tensor(2).tolist() == [[10, 20]]
 """
-    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    subprocess.run([sys.executable, "-c", program, models("chain")], cwd=tmp_path, check=True)
