@@ -27,13 +27,13 @@ fn encoder(sliced: bool, cuts_again: bool) -> flintlite::Model {
             &[x, keys],
             options::BatchMatMul { adj_y: true, ..Default::default() },
         );
-        let shares = net.op(Builtin::Softmax, &[scores], options::Softmax { beta: 0.001 });
+        let shares = net.op(Builtin::Softmax, &[scores], options::Softmax { beta: 0.01 });
         let mixed = net.op(Builtin::BatchMatmul, &[shares, x], ());
         let batched = net.graph.apply(Builtin::Concatenation, &[one, shape], (), &ints);
         let mixed = net.op(Builtin::Reshape, &[mixed, batched], ());
         let mixed = net.op(Builtin::Reshape, &[mixed, shape], ());
         let sum = net.op(Builtin::Add, &[mixed, x], ());
-        x = net.op(Builtin::Tanh, &[sum], ());
+        x = net.op(Builtin::Logistic, &[sum], ());
         if cuts_again {
             x = net.op(Builtin::Slice, &[x, origin, sizes], ());
         }
