@@ -5,7 +5,7 @@
 //! So after planning some models, [`parts_used`] is the list for a build that runs them anywhere.
 
 use std::fmt;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 macro_rules! parts {
     ($($(#[$doc:meta])* $part:ident $name:literal,)*) => {
@@ -30,17 +30,24 @@ parts! {
     GemmInt4 "gemm-int4",
     /// Quantizing float input while running.
     GemmDynamic "gemm-dynamic",
+    /// Floats or bare sums from integer weights.
+    GemmDequantize "gemm-dequantize",
+    /// Groups of one channel, as a depthwise layer.
+    GemmDepthwise "gemm-depthwise",
     WinogradF32 "winograd-f32",
     WinogradInt8 "winograd-int8",
     DepthwiseF32 "depthwise-f32",
     DepthwiseInt8 "depthwise-int8",
     DepthwiseUint8 "depthwise-uint8",
     DepthwiseInt16 "depthwise-int16",
+    /// Float tiles for 3 and 5 taps, which widened integers use too.
+    DepthwiseTiles "depthwise-tiles",
     /// The 8-bit sliding windows of each size.
     Depthwise3x3 "depthwise-3x3",
     Depthwise5x5 "depthwise-5x5",
     UnaryF32 "unary-f32",
     BinaryF32 "binary-f32",
+    BinaryF16 "binary-f16",
     /// Functions of `f64`, and those of `f32` that have no vector form.
     ScalarFloats "scalar-floats",
     ScalarIntegers "scalar-integers",
@@ -49,6 +56,14 @@ parts! {
     BinaryInt16 "binary-int16",
     Casts "casts",
     Select "select",
+    PoolF32 "pool-f32",
+    PoolInt8 "pool-int8",
+    PoolUint8 "pool-uint8",
+    PoolInt16 "pool-int16",
+    ReduceF32 "reduce-f32",
+    /// Sums in a wider type.
+    ReduceWide "reduce-wide",
+    ReduceOthers "reduce-others",
 }
 
 /// Why there is no kernel for a job.
@@ -72,12 +87,12 @@ impl fmt::Display for NoKernel {
 impl std::error::Error for NoKernel {}
 
 /// Sets of parts, as bits.
-const BUILT: u32 = match option_env!("FLINTLITE_KERNELS") {
+const BUILT: u64 = match option_env!("FLINTLITE_KERNELS") {
     Some(list) => parse(list).expect("FLINTLITE_KERNELS names a part that does not exist"),
-    None => u32::MAX,
+    None => u64::MAX,
 };
-static USED: AtomicU32 = AtomicU32::new(0);
-const _: () = assert!(NAMES.len() <= u32::BITS as usize);
+static USED: AtomicU64 = AtomicU64::new(0);
+const _: () = assert!(NAMES.len() <= u64::BITS as usize);
 
 impl Part {
     /// Folds to a constant, so what it guards is not linked when it is false.
@@ -118,7 +133,7 @@ pub fn parts_used() -> Vec<&'static str> {
 }
 
 /// The set that a list names, unless a name is unknown.
-const fn parse(list: &str) -> Option<u32> {
+const fn parse(list: &str) -> Option<u64> {
     let mut rest = list.as_bytes();
     let mut set = 0;
     let mut len = 0;
@@ -136,7 +151,7 @@ const fn parse(list: &str) -> Option<u32> {
     Some(set)
 }
 
-const fn bit_of(name: &[u8]) -> Option<u32> {
+const fn bit_of(name: &[u8]) -> Option<u64> {
     let mut index = 0;
     while index < NAMES.len() {
         if NAMES[index].as_bytes().eq_ignore_ascii_case(name) {
@@ -158,7 +173,7 @@ mod tests {
     fn lists_name_sets_of_parts() {
         assert_eq!(parse(""), Some(0));
         assert_eq!(parse("gemm-f16, gemm-f32,"), Some(0b11));
-        assert_eq!(parse(&NAMES.join(",")).map(u32::count_ones), Some(NAMES.len() as u32));
+        assert_eq!(parse(&NAMES.join(",")).map(u64::count_ones), Some(NAMES.len() as u32));
         assert_eq!(parse("gemm-f32,gemm"), None);
         assert!(is_built("gemm-int8") && !is_built("gemm"));
     }

@@ -74,6 +74,8 @@ pub(crate) struct ProductCosts {
     pub packing: f32,
     /// Of one multiply-add in a dot product.
     pub dot: f32,
+    /// The same, where several rows share each load of weights.
+    pub shared_dot: f32,
     /// A tile of fewer rows takes as long, waiting on its sums or its weights.
     pub least_rows: f32,
 }
@@ -85,9 +87,9 @@ impl Tuning {
         integer_winograd: false,
         scattered_tile_pixels: 8,
         bytes_a_cycle: 8,
-        float_products: ProductCosts { packing: 6.0, dot: 1.3, least_rows: 2.5 },
-        pair_products: ProductCosts { packing: 3.5, dot: 1.6, least_rows: 2.5 },
-        quad_products: ProductCosts { packing: 6.0, dot: 1.5, least_rows: 3.5 },
-        nibble_products: ProductCosts { packing: 3.0, dot: 1.5, least_rows: 3.0 },
+        float_products: ProductCosts { packing: 6.0, dot: 1.3, shared_dot: 1.3, least_rows: 2.5 },
+        pair_products: ProductCosts { packing: 3.5, dot: 1.6, shared_dot: 1.25, least_rows: 2.5 },
+        quad_products: ProductCosts { packing: 6.0, dot: 1.5, shared_dot: 1.4, least_rows: 3.5 },
+        nibble_products: ProductCosts { packing: 3.0, dot: 1.5, shared_dot: 1.5, least_rows: 3.0 },
     };
 }

@@ -42,6 +42,12 @@ fn overlapping<const N: usize>(to: &mut [u8], from: &[u8]) {
 
 pub(super) fn copy(block: Block, from: &[u8], to: &mut [u8]) {
     let Block { rows, columns, run, start } = block;
+    if run == 3 && columns.to == 3 && columns.from > 3 && columns.len > 1 {
+        return (0..rows.len).for_each(|row| {
+            let line = &mut to[row * rows.to..][..3 * columns.len];
+            gather_triples(&from[step(start, row, rows.from)..], columns.from as usize, line);
+        });
+    }
     by_length!(run, |copy| {
         for row in 0..rows.len {
             let (mut source, mut target) = (step(start, row, rows.from), row * rows.to);
@@ -51,6 +57,21 @@ pub(super) fn copy(block: Block, from: &[u8], to: &mut [u8]) {
             }
         }
     });
+}
+
+/// Fills `to` with runs of three bytes, such as pixels, that lie `pitch` apart. All but the last move as
+/// four bytes, of which the next run overwrites one.
+#[allow(unsafe_code)]
+fn gather_triples(from: &[u8], pitch: usize, to: &mut [u8]) {
+    let last = to.len() / 3 - 1;
+    let end = &from[last * pitch..][..3];
+    for index in 0..last {
+        // SAFETY: on both sides another run follows.
+        unsafe {
+            to.as_mut_ptr().add(3 * index).copy_from_nonoverlapping(from.as_ptr().add(index * pitch), 4)
+        };
+    }
+    to[3 * last..].copy_from_slice(end);
 }
 
 /// Copies a long run. Out of the last-level cache, prefetching both sides is twice as fast as `memcpy`.

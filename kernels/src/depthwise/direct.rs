@@ -16,7 +16,7 @@ use crate::window::direct::{Fold, runs};
 use crate::{Isa, Number};
 
 /// With more taps it pays to convert each integer only once.
-const MOST_INTEGER_TAPS: usize = 32;
+pub(super) const MOST_INTEGER_TAPS: usize = 32;
 /// Tiles take pixels that are a dilation apart. From this one on, they would evict each other from the cache.
 const FAR_DILATION: usize = 16;
 
@@ -24,6 +24,11 @@ pub(super) fn suits_floats(isa: Isa, window: &Window) -> bool {
     let x = window.upright().x;
     let shares_inputs = x.stride == 1 && x.dilation < FAR_DILATION || x.stride == 2 && x.dilation == 1;
     fills_vectors(isa, window) && !shares_inputs
+}
+
+/// Whether each input channel of floats feeds a vector of outputs at least.
+pub(super) fn suits_multiplier(isa: Isa, multiplier: usize) -> bool {
+    isa.has_vectors() && multiplier >= isa.lanes()
 }
 
 pub(super) fn suits_integers(isa: Isa, window: &Window) -> bool {
@@ -41,18 +46,25 @@ pub(super) fn pixels(layer: &Layer, window: &Window, first: usize, input: &[u8],
         (Epilogue::Float(clamp, curve), _) => {
             Part::DepthwiseF32.assert_built();
             let isa = layer.plan.isa;
+            let channels = layer.plan.channels;
+            let multiplier = channels / window.channels;
             let input = if input.is_empty() { &[] } else { cast_slice(input) };
             window.for_each_span(
                 first,
-                window.channels,
+                [window.channels, channels],
                 input,
                 cast_slice_mut(output),
                 |image, y, columns, to| {
                     let mut rest = &mut *to;
                     dispatch_vectors!(isa, |s| for run in runs(window, y, columns) {
-                        run.fill(Floats { s, filter: Taps::of(layer), clamp }, image, &mut rest);
+                        let filter = Taps::of(layer);
+                        if multiplier == 1 {
+                            run.fill(Floats::<_, false> { s, filter, clamp, multiplier }, image, &mut rest);
+                        } else {
+                            run.fill(Floats::<_, true> { s, filter, clamp, multiplier }, image, &mut rest);
+                        }
                     });
-                    float::apply_curve(isa, curve, window.channels, to);
+                    float::apply_curve(isa, curve, channels, to);
                 },
             );
         }
@@ -82,7 +94,7 @@ fn integers<T: Lane>(
     let input: &[T] = if input.is_empty() { &[] } else { cast_slice(input) };
     window.for_each_span(
         first,
-        window.channels,
+        [window.channels; 2],
         input,
         cast_slice_mut(output),
         |image, y, columns, mut to| {
@@ -101,6 +113,8 @@ fn integers<T: Lane>(
 #[derive(Clone, Copy)]
 struct Taps<'a> {
     weights: &'a [f32],
+    /// The weights from one tap to the next.
+    pitch: usize,
     bias: &'a [f32],
     scales: &'a [f32],
 }
@@ -108,12 +122,17 @@ struct Taps<'a> {
 impl<'a> Taps<'a> {
     #[inline(always)]
     fn of(layer: &Layer<'a>) -> Self {
-        Self { weights: layer.weights, bias: layer.bias, scales: layer.scales }
+        Self { weights: layer.weights, pitch: layer.bias.len(), bias: layer.bias, scales: layer.scales }
     }
 
     #[inline(always)]
-    fn weights<S: Simd>(self, s: S, tap: usize, channel: usize) -> S::F32 {
-        vector(s, self.weights, tap * self.bias.len() + channel)
+    fn for_channels(self, first: usize, len: usize) -> Self {
+        Self { weights: &self.weights[first..], bias: &self.bias[first..][..len], ..self }
+    }
+
+    #[inline(always)]
+    fn for_tap(self, tap: usize, len: usize) -> Self {
+        Self { weights: &self.weights[tap * self.pitch..][..len], ..self }
     }
 }
 
@@ -123,17 +142,34 @@ fn vector<S: Simd>(s: S, values: &[f32], at: usize) -> S::F32 {
 }
 
 #[derive(Clone, Copy)]
-struct Floats<'a, S> {
+struct Floats<'a, S, const SPREADS: bool> {
     s: S,
     filter: Taps<'a>,
     clamp: Clamp,
+    multiplier: usize,
 }
 
-impl<S: Simd> Fold for Floats<'_, S> {
+impl<S: Simd, const SPREADS: bool> Fold for Floats<'_, S, SPREADS> {
     type Element = f32;
     type Sum = S::F32;
     const LANES: usize = S::LANES;
     const IS_UNIFORM: bool = false;
+    const SPREADS: bool = SPREADS;
+
+    #[inline(always)]
+    fn multiplier(self) -> usize {
+        self.multiplier
+    }
+
+    #[inline(always)]
+    fn for_channels(self, first: usize, len: usize) -> Self {
+        Self { filter: self.filter.for_channels(first, len), ..self }
+    }
+
+    #[inline(always)]
+    fn for_tap(self, tap: usize, len: usize) -> Self {
+        Self { filter: self.filter.for_tap(tap, len), ..self }
+    }
 
     #[inline(always)]
     fn start(self, channel: usize) -> S::F32 {
@@ -141,8 +177,9 @@ impl<S: Simd> Fold for Floats<'_, S> {
     }
 
     #[inline(always)]
-    fn add(self, sum: S::F32, values: &[f32], tap: usize, channel: usize) -> S::F32 {
-        self.s.mul_add(self.s.load(values), self.filter.weights(self.s, tap, channel), sum)
+    fn add(self, sum: S::F32, values: &[f32], channel: usize) -> S::F32 {
+        let values = if SPREADS { self.s.splat(values[0]) } else { self.s.load(values) };
+        self.s.mul_add(values, vector(self.s, self.filter.weights, channel), sum)
     }
 
     #[inline(always)]
@@ -173,15 +210,27 @@ impl<S: Simd, T: Lane> Fold for Integers<'_, S, T> {
     const IS_UNIFORM: bool = false;
 
     #[inline(always)]
+    fn for_channels(self, first: usize, len: usize) -> Self {
+        let filter =
+            Taps { scales: &self.filter.scales[first..][..len], ..self.filter.for_channels(first, len) };
+        Self { filter, ..self }
+    }
+
+    #[inline(always)]
+    fn for_tap(self, tap: usize, len: usize) -> Self {
+        Self { filter: self.filter.for_tap(tap, len), ..self }
+    }
+
+    #[inline(always)]
     fn start(self, _: usize) -> S::F32 {
         self.s.splat(0.0)
     }
 
     #[inline(always)]
-    fn add(self, sum: S::F32, values: &[T], tap: usize, channel: usize) -> S::F32 {
+    fn add(self, sum: S::F32, values: &[T], channel: usize) -> S::F32 {
         let s = self.s;
         let value = s.to_float(T::ints(s, values) - s.splat_int(self.rescale.input_zero_point));
-        s.mul_add(value, self.filter.weights(s, tap, channel), sum)
+        s.mul_add(value, vector(s, self.filter.weights, channel), sum)
     }
 
     #[inline(always)]
@@ -194,12 +243,12 @@ impl<S: Simd, T: Lane> Fold for Integers<'_, S, T> {
     }
 
     #[inline(always)]
-    fn store_two(self, sums: [S::F32; 2], channel: usize, [first, second]: [&mut [T]; 2]) {
+    fn store_two(self, sums: [S::F32; 2], channels: [usize; 2], [first, second]: [&mut [T]; 2]) {
         if size_of::<T>() > 1 {
-            self.store(sums[0], channel, first);
-            return self.store(sums[1], channel, second);
+            self.store(sums[0], channels[0], first);
+            return self.store(sums[1], channels[1], second);
         }
-        let steps = [self.steps(sums[0], channel), self.steps(sums[1], channel)];
+        let steps = [self.steps(sums[0], channels[0]), self.steps(sums[1], channels[1])];
         self.s.store_rounded(self.rescale.rule, steps, [cast_slice_mut(first), cast_slice_mut(second)]);
     }
 }

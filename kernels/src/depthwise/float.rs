@@ -10,6 +10,7 @@ use std::slice;
 
 use super::Phase;
 use crate::arch::TUNING;
+use crate::parts::Part;
 use crate::post::{Clamp, Curve};
 use crate::reduce::lanes::update;
 use crate::simd::{Simd, is_portable, opaque_pointer, unrolled};
@@ -62,7 +63,7 @@ impl<'a> Row<'a> {
         assert_eq!(output.len(), columns.len() * self.bias.len());
         let tiles = match (self.x.taps, self.x.stride, self.x.dilation) {
             _ if self.bias.len() < isa.lanes() => Self::tiles::<ANY, 1, 8, true>,
-            _ if !isa.has_vectors() => Self::tiles::<ANY, 1, 8, false>,
+            _ if !isa.has_vectors() || !Part::DepthwiseTiles.is_built() => Self::tiles::<ANY, 1, 8, false>,
             (3, 1, _) if self.bias.len() >= 128 => Self::tiles::<3, 1, FEW, false>,
             (3, 1, _) => Self::tiles::<3, 1, 8, false>,
             (3, 2, 1) => Self::tiles::<3, 2, FEW, false>,

@@ -1,8 +1,7 @@
 //! Depthwise convolution: each channel has a filter of its own.
 //!
 //! Floats run in [`float`] tiles, and the usual 8-bit layers in [`sliding`] windows. Small or scattered windows
-//! are taken [`direct`]ly, and all others are [`widened`] to floats a few rows at a time. Nothing is packed ahead of time: a filter is so small that
-//! [`Plan::layer`] converts it into scratch for each run.
+//! are taken [`direct`]ly, and all others are [`widened`] to floats a few rows at a time.
 
 mod direct;
 mod filter;
@@ -84,10 +83,15 @@ impl Plan {
             _ => return Err(NoKernel::ForTypes),
         };
         part.require()?;
+        if number == Number::F32 || multiplier > 1 || window.taps() > direct::MOST_INTEGER_TAPS {
+            Part::DepthwiseTiles.prefer();
+        }
         let sliding = SlidingWindow::find(isa.for_rows_of(window.channels), number, window);
         let channels = window.channels * multiplier;
-        let isa = isa.for_rows_of(channels);
+        let isa =
+            isa.for_rows_of(if number == Number::F32 && multiplier > 1 { multiplier } else { channels });
         let method = match number {
+            Number::F32 if direct::suits_multiplier(isa, multiplier) => Method::Direct,
             _ if multiplier > 1 => Method::Widened,
             Number::F32 if direct::suits_floats(isa, window) => Method::Direct,
             Number::F32 => Method::Float,
@@ -153,11 +157,11 @@ impl Plan {
 impl Layer<'_> {
     /// Runs on all threads. `scratch` has [`Plan::scratch`] values for each.
     pub fn run(&self, cpu: &Cpu, window: &Window, input: &[u8], output: &mut [u8], scratch: &mut [f32]) {
-        let (window, Plan { channels, taps, number, method, .. }) = (&window.upright(), self.plan);
+        let (window, Plan { channels, taps, number, .. }) = (&window.upright(), self.plan);
         let work_of = |pixels: usize| (pixels * channels).saturating_mul(taps + 4) / 12;
         // A few long rows, as in a 1-D convolution, are cut up too.
         let few = window.batch * window.y.output < 2 * cpu.threads();
-        let cut = (few || work_of(window.x.output) > LONG_WORK) && !matches!(method, Method::Widened);
+        let cut = few || work_of(window.x.output) > LONG_WORK;
         let pixels = if cut { window.x.output.min(32) } else { window.x.output };
         let (unit, work) = (pixels * channels * number.width(), work_of(pixels));
         let at_once = (LONG_WORK / work.max(1)).max(1);
@@ -184,7 +188,7 @@ impl Layer<'_> {
                 let input = if input.is_empty() { &[] } else { cast_slice(input) };
                 window.for_each_span(
                     first,
-                    window.channels,
+                    [window.channels; 2],
                     input,
                     cast_slice_mut(output),
                     |image, y, columns, to| {
@@ -209,7 +213,7 @@ impl Layer<'_> {
                 );
             }
             (Method::Direct, _) => direct::pixels(self, window, first, input, output),
-            _ => widened::rows(self, window, first / window.x.output, input, output, scratch),
+            _ => widened::pixels(self, window, first, input, output, scratch),
         }
     }
 }

@@ -104,7 +104,7 @@ pub(super) fn pixels(
     let (padding, packed) = (&scratch[..row_len], bytemuck::cast_slice(layer.weights));
     let (inputs, scales) = ([padding; MOST_TAPS], layer.scales);
     let mut row = Row { inputs, padding, packed, scales, x: window.x, rule: rescale.rule };
-    window.for_each_span(first, window.channels, input, output, |image, y, columns, to| {
+    window.for_each_span(first, [window.channels; 2], input, output, |image, y, columns, to| {
         for (tap, input) in row.inputs[..window.y.taps].iter_mut().enumerate() {
             *input = window.y.source(y, tap).map_or(padding, |at| &image[at * row_len..][..row_len]);
         }

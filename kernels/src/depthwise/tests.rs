@@ -34,7 +34,15 @@ fn run(cpu: &Cpu, plan: Plan, window: &Window, layer: (Filter, Epilogue), input:
 
 /// Windows, some with a multiplier.
 fn shapes() -> impl Iterator<Item = (Window, usize)> {
-    windows(300).enumerate().map(|(index, window)| (window, if index % 7 == 0 { 2 + index % 9 } else { 1 }))
+    let usual = windows(300)
+        .enumerate()
+        .map(|(index, window)| (window, if index % 7 == 0 { 2 + index % 9 } else { 1 }));
+    // Long rows of many channels go in strips, and in tiles across channels.
+    let x = Axis { input: 400, output: 134, taps: 4, stride: 3, dilation: 1, before: 2 };
+    let y = Axis { input: 2, output: 2, taps: 2, stride: 1, dilation: 1, before: 0 };
+    let long = [(64, 1), (270, 1), (100, 3), (2, 140)]
+        .map(|(channels, multiplier)| (Window { batch: 1, y, x, channels }, multiplier));
+    usual.chain(long)
 }
 
 #[test]
@@ -64,6 +72,16 @@ fn floats_match_their_twin() {
             assert_close(&got, &want, 1e-5, (window, multiplier, cpu.isa));
         }
     }
+}
+
+#[test]
+fn scratch_does_not_grow_with_a_long_row() {
+    let scratch = |input| {
+        let x = Axis { input, output: input / 5 - 1, taps: 10, stride: 5, dilation: 1, before: 0 };
+        let window = Window { batch: 1, y: Axis::pointwise(1), x, channels: 1 };
+        Plan::new(crate::Isa::PORTABLE, Number::I8, &window, 512).unwrap().scratch(&window)
+    };
+    assert_eq!(scratch(64_000), scratch(1000));
 }
 
 #[test]

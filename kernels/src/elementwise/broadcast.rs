@@ -9,11 +9,14 @@ use std::array::from_fn;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 
-use super::{LINE, MOST_INPUTS, Operand, Row, WORKING_BYTES, with_buffer};
+use super::{LINE, MOST_INPUTS, Operand, Row, WORKING_BYTES, float, with_buffer};
 use crate::{Cpu, Isa};
 
 /// Tiles and tasks are a multiple of this many elements where they can be, which spares tails.
 const GRAIN: usize = 64;
+
+/// From this length on, a line of floats with a scalar of its own repays a call of its own.
+const LONG_LINE: usize = 192;
 
 /// Which elements of the inputs each element of the output reads.
 #[derive(Clone)]
@@ -58,8 +61,12 @@ impl Broadcast {
     }
 
     /// The element of each input that an element of the output reads.
+    #[inline]
     pub fn sources(&self, index: usize) -> [usize; MOST_INPUTS] {
-        offsets(&self.axes, index)
+        match self.axes[..] {
+            [only] => only.strides.map(|stride| index * stride),
+            _ => offsets(&self.axes, index),
+        }
     }
 
     /// Fills `out`. An input that the output holds must have the output's shape.
@@ -71,6 +78,22 @@ impl Broadcast {
         let tasks = cpu.tasks_for(row.work(count));
         if tasks == 1 && matches!(self.axes[..], [only] if !only.strides[..operands.len()].contains(&0)) {
             return row.run(isa, operands, out);
+        }
+        if let [.., outer, inner] = self.axes[..]
+            && let Some(side) = (0..2).find(|&side| inner.strides[side] == 0 && outer.strides[side] != 0)
+            && let Some((function, clamp)) =
+                row.with_scalar(side).filter(|_| inner.len >= LONG_LINE && inner.strides[1 - side] == 1)
+        {
+            let scalars: &[f32] = cast_slice(operands[side].unwrap_or_default());
+            let len = inner.len * size_of::<f32>();
+            return cpu.split(out, len, row.work(inner.len), |first, part| {
+                for (line, out) in (first..).zip(part.chunks_exact_mut(len)) {
+                    let starts = offsets(&self.axes[..self.axes.len() - 1], line);
+                    let values =
+                        operands[1 - side].map(|bytes| &bytes[starts[1 - side] * size_of::<f32>()..][..len]);
+                    float::with_scalar(isa, function, clamp, values, scalars[starts[side]], out);
+                }
+            });
         }
         let tiles = Tiles::new(&self.axes, row);
         if tasks == 1 {

@@ -6,7 +6,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::plain::{self, Loop};
 use super::words::Words;
-use super::{Binary, MOST_INPUTS, Operand, Unary, bytes, convert, float};
+use super::{Binary, MOST_INPUTS, Operand, Unary, bytes, convert, float, halves};
 use crate::parts::Part;
 use crate::post::{Clamp, Requantize};
 use crate::quantized::{narrow_to_halves, widen_halves};
@@ -23,6 +23,7 @@ pub(super) enum Kernel {
     /// On `f64`.
     Exact(Unary),
     Binary(Binary, Clamp),
+    BinaryHalves(Binary, Clamp),
     MulAdd(Clamp),
     /// On `i64`.
     ClampInteger(Clamp),
@@ -58,7 +59,7 @@ impl Kernel {
     /// Whether an operand may be the output.
     pub fn works_in_place(&self) -> bool {
         use Kernel::*;
-        let floats = matches!(self, Unary(_) | Reproducible(_) | Binary(..) | MulAdd(_));
+        let floats = matches!(self, Unary(_) | Reproducible(_) | Binary(..) | BinaryHalves(..) | MulAdd(_));
         floats || matches!(self, Copy | Table(_) | AddBytes(_) | MulBytes(_) | Words(_))
     }
 
@@ -67,6 +68,7 @@ impl Kernel {
         match *self {
             Self::Copy | Self::FromHalf | Self::ToHalf | Self::Dequantize { .. } => 1,
             Self::MulAdd(_)
+            | Self::BinaryHalves(..)
             | Self::Quantize { .. }
             | Self::Table(_)
             | Self::AddBytes(_)
@@ -98,6 +100,7 @@ impl Kernel {
                 float::sum_or_product(isa, function, a, b, out);
             }
             Self::Binary(function, clamp) => float::binary(isa, function, clamp, [a, b], out),
+            Self::BinaryHalves(function, clamp) => halves::binary(isa, function, clamp, [a, b], out),
             Self::MulAdd(clamp) => float::mul_add(isa, clamp, operands, out),
             Self::ClampInteger(Clamp { low, high }) => {
                 plain::map(from, out, |x: i64| x.max(low as i64).min(high as i64));

@@ -9,6 +9,7 @@ mod convert;
 mod float;
 mod format;
 mod function;
+mod halves;
 mod kernel;
 mod packed;
 pub(crate) mod plain;

@@ -43,6 +43,12 @@ impl Row {
             Part::BinaryInt8.require()?;
             return Ok(Value::apply(kernel, raw(), to.number()).row());
         }
+        if [from[0], from[1], to] == [Number::F16.into(); 3]
+            && matches!(function, Binary::Add | Binary::Sub | Binary::Mul)
+        {
+            Part::BinaryF16.require()?;
+            return Ok(Value::apply(Kernel::BinaryHalves(function, clamp), raw(), Number::F16).row());
+        }
         if from == [Number::Bool.into(); 2] && matches!(function, Binary::And | Binary::Or) {
             return Ok(Value::binary(function, Clamp::NONE, raw())?.write(to)?.row());
         }

@@ -1,8 +1,9 @@
 //! A function of elements, as a tree of kernels.
 
 use super::kernel::Kernel;
-use super::{LINE, MOST_INPUTS, Operand, WORKING_BYTES, with_buffer};
+use super::{Binary, LINE, MOST_INPUTS, Operand, WORKING_BYTES, with_buffer};
 use crate::Isa;
+use crate::post::Clamp;
 
 /// A function of up to [`MOST_INPUTS`] elements, ready to run over equally long runs of them.
 ///
@@ -68,6 +69,18 @@ impl Row {
     /// About how many vector operations `count` elements take.
     pub fn work(&self, count: usize) -> usize {
         (count / 8).saturating_mul(self.cost)
+    }
+
+    /// Its function, if [`with_scalar`](super::float::with_scalar) can take this input as the scalar.
+    pub(super) fn with_scalar(&self, input: usize) -> Option<(Binary, Clamp)> {
+        let Source::Kernel(Kernel::Binary(function, clamp), terms) = &self.root.source else { return None };
+        let is_direct = matches!(
+            terms[..],
+            [Term { source: Source::Input(0), .. }, Term { source: Source::Input(1), .. }]
+        );
+        let takes =
+            matches!((function, input), (Binary::Add | Binary::Mul, _) | (Binary::Sub | Binary::Div, 1));
+        (is_direct && takes).then_some((*function, *clamp))
     }
 
     /// Fills `out` on this thread. Each operand has as many elements as `out`, aligned for their type.

@@ -272,3 +272,49 @@ fn broadcasting_reads_the_right_elements() {
     check_broadcast::<u8>(Number::U8);
     check_broadcast::<u32>(Number::U32);
 }
+
+#[test]
+fn long_lines_with_a_scalar_each() {
+    let mut random = Random(12);
+    let (lines, len) = (70, 203);
+    let values = random.floats(len);
+    let scalars = random.floats(lines);
+    type Twin = fn(f32, f32) -> f32;
+    let twins: [(Binary, Twin); 4] = [
+        (Binary::Add, |a, b| a + b),
+        (Binary::Sub, |a, b| a - b),
+        (Binary::Mul, |a, b| a * b),
+        (Binary::Div, |a, b| a / b),
+    ];
+    for ((function, twin), side) in twins.into_iter().flat_map(|twin| [(twin, 0), (twin, 1)]) {
+        let row = Row::binary(function, Clamp { low: -0.5, high: 9.0 }, [FLOAT; 2], FLOAT).unwrap();
+        let mut shapes: [&[usize]; 2] = [&[lines, 1], &[len]];
+        let mut operands = [Some(cast_slice(&scalars)), Some(cast_slice(&values))];
+        shapes.rotate_left(side);
+        operands.rotate_left(side);
+        let result = |index: usize| {
+            let pair = [scalars[index / len], values[index % len]];
+            twin(pair[side], pair[1 - side]).clamp(-0.5, 9.0)
+        };
+        for cpu in cpus() {
+            let mut out = vec![0.0; lines * len];
+            Broadcast::new(&[lines, len], &shapes).run(&cpu, &row, &operands, cast_slice_mut(&mut out));
+            assert!(out.into_iter().eq((0..lines * len).map(result)), "{function:?}, {side}");
+        }
+    }
+}
+
+#[test]
+fn halves_round_once() {
+    let mut random = Random(13);
+    let half = Format::Plain(Number::F16);
+    for len in LENGTHS {
+        let [a, b] =
+            [(); 2].map(|()| random.floats(len).into_iter().map(half::f16::from_f32).collect::<Vec<_>>());
+        let got =
+            |function| run::<_, half::f16>(Row::binary(function, Clamp::NONE, [half; 2], half), &[&a, &b]);
+        assert!(got(Binary::Add).into_iter().eq(a.iter().zip(&b).map(|(a, b)| a + b)));
+        assert!(got(Binary::Sub).into_iter().eq(a.iter().zip(&b).map(|(a, b)| a - b)));
+        assert!(got(Binary::Mul).into_iter().eq(a.iter().zip(&b).map(|(a, b)| a * b)));
+    }
+}

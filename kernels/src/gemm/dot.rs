@@ -2,10 +2,10 @@
 
 #![allow(unsafe_code)]
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::slice;
 
-use super::block::Runs;
 use super::epilogue::{Columns, finish, prefetch_columns};
 use super::mac::{Flush, Ints, Lanes, Mac, Word};
 use super::pack::{Decode, Matrix, Quads, Singles};
@@ -16,17 +16,19 @@ use crate::{Isa, Number, Quantized};
 /// Hardware prefetches a few long streams best. So this many columns are read side by side, from places
 /// far apart, and each stream goes on with the next column.
 const STREAMS: usize = 4;
+/// The most rows that share each load of weights.
+const MOST_ROWS: usize = 3;
 
-/// How a weight format multiplies a row by columns.
+/// How a weight format multiplies rows by columns.
 pub(crate) trait LaneSums: Copy {
     /// It reads columns that lie far apart side by side, and wants their lines.
     const STREAMS: bool;
 
-    /// For each column, a vector whose lanes add up to its product with the window.
+    /// Adds to `sums`, which are `[windows][columns]`, vectors whose lanes add up to each product.
     fn lane_sums<M: Mac>(
         self,
         m: M,
-        window: &[u8],
+        windows: &[&[u8]],
         matrix: &Matrix,
         columns: Range<usize>,
         lines: &[&[u8]],
@@ -41,33 +43,60 @@ impl<D: Decode> LaneSums for D {
     fn lane_sums<M: Mac>(
         self,
         m: M,
-        window: &[u8],
+        windows: &[&[u8]],
         matrix: &Matrix,
         _: Range<usize>,
         lines: &[&[u8]],
         sums: &mut [Ints<M>],
     ) {
-        lane_sums(m, self, window, matrix, &matrix.runs, lines, sums);
+        match *windows {
+            [a] => whole_vectors(m, self, [a], matrix, lines, sums),
+            [a, b] => whole_vectors(m, self, [a, b], matrix, lines, sums),
+            _ => whole_vectors(m, self, [windows[0], windows[1], windows[2]], matrix, lines, sums),
+        }
+        for (window, sums) in windows.iter().zip(sums.chunks_exact_mut(lines.len())) {
+            last_vectors(m, self, window, matrix, lines, sums);
+        }
     }
 }
 
-/// # Safety
-/// The target's part must be this job's alone.
-pub(crate) unsafe fn dot<M: Mac>(isa: Isa, job: &Job, matrix: &Matrix, format: impl LaneSums) {
+/// The token for a [`Mac`] that dot products may use.
+#[inline(always)]
+pub(crate) fn mac_for<M: Mac>(isa: Isa) -> M {
     // Wide sums must be flushed at the same places on every CPU, which only tiles do.
     assert!(M::FLUSH != Flush::Wide && !M::S::PORTABLE);
-    let m = M::of(isa).expect("the table gives a CPU its own kernels");
+    M::of(isa).expect("the table gives a CPU its own kernels")
+}
+
+/// Computes these of a job's columns.
+///
+/// # Safety
+/// The target's part must be this job's alone.
+#[inline(always)]
+pub(crate) unsafe fn streams<M: Mac>(
+    m: M,
+    job: &Job,
+    matrix: &Matrix,
+    columns: Range<usize>,
+    format: impl LaneSums,
+) {
     m.enter(
         #[inline(always)]
         // SAFETY: by the caller's promise.
-        || unsafe { dot_with(m, job, matrix, format) },
+        || unsafe { streams_with(m, job, matrix, columns, format) },
     );
 }
 
 #[inline(always)]
-unsafe fn dot_with<M: Mac, L: LaneSums>(m: M, job: &Job, matrix: &Matrix, format: L) {
-    let (s, lanes, Range { start, end }) = (m.simd(), M::S::LANES, job.columns.clone());
-    let mut sums = [s.splat_int(0); STREAMS * MOST_LANES];
+unsafe fn streams_with<M: Mac, L: LaneSums>(
+    m: M,
+    job: &Job,
+    matrix: &Matrix,
+    Range { start, end }: Range<usize>,
+    format: L,
+) {
+    let lanes = M::S::LANES;
+    let mut room = [MaybeUninit::uninit(); MOST_ROWS * STREAMS * MOST_LANES];
     let mut lines = [&[][..]; STREAMS * MOST_LANES];
     // A turn takes a vector of columns for each stream. The vectors that are left take a turn each.
     let turns = if L::STREAMS { (end - start) / (STREAMS * lanes) } else { 0 };
@@ -77,20 +106,35 @@ unsafe fn dot_with<M: Mac, L: LaneSums>(m: M, job: &Job, matrix: &Matrix, format
             let first = start + (first + vector * turns) * lanes;
             first..end.min(first + lanes)
         };
-        let (sums, lines) = (&mut sums[..vectors * lanes], &mut lines[..vectors * lanes]);
+        let lines = &mut lines[..vectors * lanes];
         for (vector, lines) in lines.chunks_exact_mut(lanes).enumerate() {
             prefetch_columns(&job.target, columns_of(vector).start);
             if L::STREAMS {
                 matrix.find(columns_of(vector), lines);
             }
         }
-        for (row, &offset) in job.block.offsets.iter().enumerate() {
-            let window = &job.block.values[offset as usize..];
-            format.lane_sums(m, window, matrix, columns_of(0), lines, sums);
-            for (vector, sums) in sums.chunks_exact(lanes).enumerate() {
-                let columns = Columns::<M, 1>::load(m, job, columns_of(vector));
-                // SAFETY: by the caller's promise.
-                unsafe { finish(m, [[add::<M>(s, columns.start[0], totals(m, sums))]], job, &columns, row) };
+        let mut row = 0;
+        while row < job.block.offsets.len() {
+            let left = job.block.offsets.len() - row;
+            // Two pairs are quicker than three rows and one.
+            let rows = if left == MOST_ROWS + 1 { 2 } else { left.min(MOST_ROWS) };
+            let mut windows = [&[][..]; MOST_ROWS];
+            for (window, &offset) in windows.iter_mut().zip(&job.block.offsets[row..][..rows]) {
+                *window = &job.block.values[offset as usize..];
+            }
+            let sums = &mut room[..rows * lines.len()];
+            sums.fill(MaybeUninit::new(m.simd().splat_int(0)));
+            // SAFETY: they were just filled.
+            let sums = unsafe { sums.assume_init_mut() };
+            format.lane_sums(m, &windows[..rows], matrix, columns_of(0), lines, sums);
+            for sums in sums.chunks_exact(lines.len()) {
+                for (vector, sums) in sums.chunks_exact(lanes).enumerate() {
+                    let columns = Columns::<M, 1>::load(m, job, columns_of(vector));
+                    let total = add::<M>(m.simd(), columns.start[0], totals(m, sums));
+                    // SAFETY: by the caller's promise.
+                    unsafe { finish(m, [[total]], job, &columns, row) };
+                }
+                row += 1;
             }
         }
     }
@@ -98,63 +142,96 @@ unsafe fn dot_with<M: Mac, L: LaneSums>(m: M, job: &Job, matrix: &Matrix, format
 
 /// In each lane, the sum of one vector's lanes.
 #[inline(always)]
-fn totals<M: Mac>(m: M, vectors: &[Ints<M>]) -> Ints<M> {
-    let (s, lanes) = (m.simd(), M::S::LANES);
+pub(crate) fn totals<M: Mac>(m: M, vectors: &[Ints<M>]) -> Ints<M> {
+    let s = m.simd();
     let mut sums = [s.splat_int(0); MOST_LANES];
-    sums[..lanes].copy_from_slice(vectors);
-    s.transpose(&mut sums);
-    unrolled!(level < 4, {
-        let half = lanes >> (level + 1);
-        for lane in 0..half {
-            sums[lane] = add::<M>(s, sums[lane], sums[lane + half]);
-        }
-    });
-    sums[0]
+    sums[..M::S::LANES].copy_from_slice(vectors);
+    s.fold_each(
+        sums,
+        #[inline(always)]
+        |a, b| add::<M>(s, a, b),
+    )
 }
 
-/// For each column's line of weights, a vector whose lanes add up to its sum.
+/// Adds the products of all that fills whole vectors in each run.
 #[inline(always)]
-fn lane_sums<M: Mac, D: Decode>(
+fn whole_vectors<M: Mac, D: Decode, const R: usize>(
+    m: M,
+    decode: D,
+    windows: [&[u8]; R],
+    matrix: &Matrix,
+    lines: &[&[u8]],
+    sums: &mut [Ints<M>],
+) {
+    let s = m.simd();
+    let len = matrix.format.bytes_for(matrix.runs.values);
+    let step = M::S::LANES * D::BYTES;
+    let vector = size_of::<Ints<M>>();
+    let each = lines.len() / STREAMS;
+    let whole = len / step;
+    for (run, start) in matrix.runs.starts().enumerate() {
+        let mut rows = [std::ptr::null(); R];
+        unrolled!(r < R, { rows[r] = windows[r][start..][..whole * vector].as_ptr() });
+        for slot in 0..each {
+            let mut held = [[s.splat_int(0); STREAMS]; R];
+            let mut columns = [std::ptr::null(); STREAMS];
+            unrolled!(stream < STREAMS, {
+                columns[stream] = lines[stream * each + slot][run * len..][..len].as_ptr()
+            });
+            for index in 0..whole {
+                // SAFETY: each row has `whole` vectors in this run, and each column as many steps.
+                unsafe {
+                    unrolled!(stream < STREAMS, {
+                        let weights =
+                            decode.whole(s, slice::from_raw_parts(columns[stream].add(index * step), step));
+                        for r in 0..R {
+                            let activations =
+                                s.load_words(slice::from_raw_parts(rows[r].add(index * vector), vector));
+                            held[r][stream] = m.mac(activations, weights, held[r][stream]);
+                        }
+                    });
+                }
+            }
+            unrolled!(stream < STREAMS, {
+                for r in 0..R {
+                    let sum = &mut sums[r * lines.len() + stream * each + slot];
+                    *sum = add::<M>(s, *sum, held[r][stream]);
+                }
+            });
+        }
+    }
+}
+
+/// Adds the products of the rest of each run.
+#[inline(always)]
+fn last_vectors<M: Mac, D: Decode>(
     m: M,
     decode: D,
     window: &[u8],
     matrix: &Matrix,
-    runs: &Runs,
     lines: &[&[u8]],
     sums: &mut [Ints<M>],
 ) {
-    let (s, lanes, len) = (m.simd(), M::S::LANES, matrix.format.bytes_for(runs.values));
-    let (step, each) = (lanes * D::BYTES, lines.len() / STREAMS);
-    let whole = len / step;
-    for (run, start) in runs.starts().enumerate() {
-        let (row, rest) = window[start..][..4 * runs.words].split_at(whole * 4 * lanes);
-        for slot in 0..each {
-            let (mut held, mut columns) = ([s.splat_int(0); STREAMS], [std::ptr::null(); STREAMS]);
-            unrolled!(stream < STREAMS, {
-                columns[stream] = lines[stream * each + slot][run * len..][..len].as_ptr();
-                if run > 0 {
-                    held[stream] = sums[stream * each + slot];
-                }
-            });
-            for (index, activations) in row.chunks_exact(4 * lanes).enumerate() {
-                let activations = s.load_words(activations);
-                unrolled!(stream < STREAMS, {
-                    // SAFETY: each column has `whole` steps in this run.
-                    let weights = unsafe { slice::from_raw_parts(columns[stream].add(index * step), step) };
-                    held[stream] = m.mac(activations, decode.whole(s, weights), held[stream]);
-                });
-            }
-            unrolled!(stream < STREAMS, { sums[stream * each + slot] = held[stream] });
+    let len = matrix.format.bytes_for(matrix.runs.values);
+    let done = len - len % (M::S::LANES * D::BYTES);
+    if done == len {
+        return;
+    }
+    for (run, start) in matrix.runs.starts().enumerate() {
+        let activations = last_activations(m, &window[start..], matrix.runs.values);
+        for (sum, line) in sums.iter_mut().zip(lines) {
+            *sum = m.mac(activations, decode.part(m.simd(), &line[run * len..][done..len]), *sum);
         }
-        if !rest.is_empty() {
-            let activations = if M::WORD == Word::Float {
-                Singles.part(s, rest)
-            } else {
-                Quads(Quantized::plain(Number::I8)).part(s, rest)
-            };
-            for (sum, line) in sums.iter_mut().zip(lines) {
-                *sum = m.mac(activations, decode.part(s, &line[run * len..][whole * step..len]), *sum);
-            }
-        }
+    }
+}
+
+/// What is left of a run of so many values after its whole vectors, filled up with zeros.
+#[inline(always)]
+pub(crate) fn last_activations<M: Mac>(m: M, run: &[u8], values: usize) -> Ints<M> {
+    let len = values * (4 / M::WORD.values());
+    let rest = &run[len - len % size_of::<Ints<M>>()..len];
+    match M::WORD {
+        Word::Float => Singles.part(m.simd(), rest),
+        _ => Quads(Quantized::plain(Number::I8)).part(m.simd(), rest),
     }
 }

@@ -8,12 +8,16 @@ use super::mac::{Flush, Ints, Lanes, Mac, Reals, Word};
 use super::tile::Job;
 use super::{Addend, Epilogue, Output};
 use crate::math;
+use crate::parts::Part;
 use crate::post::{Clamp, Curve, Requantize};
 use crate::simd::{MOST_LANES, Simd, prefetch_line, unrolled};
 use crate::threads::Disjoint;
 
 /// Keeps a scaled sum finite.
-const GREATEST_SCALE: f32 = 1e18;
+pub(crate) const GREATEST_SCALE: f32 = 1e18;
+
+/// Integer tiles store floats, or the bare sums that Winograd takes.
+const INTEGERS_TO_FLOATS: bool = Part::GemmDequantize.is_built() || super::winograd::INTEGERS;
 
 /// Where a block's results go.
 #[derive(Clone, Copy)]
@@ -72,7 +76,7 @@ impl<M: Mac, const V: usize> Columns<M, V> {
             };
             this.scales[v] = s.clamp(scales * s.splat(epilogue.factor), -GREATEST_SCALE, GREATEST_SCALE);
             let sums = s.load(from(sums, column));
-            if !job.block.ranges.is_empty() {
+            if Part::GemmDynamic.is_built() && !job.block.ranges.is_empty() {
                 (this.start[v], this.bias[v]) = (s.splat_int(0), bias);
                 this.sums[v] = if M::FLUSH == Flush::Blocks { sums } else { s.to_float(s.to_bits(sums)) };
             } else if let Word::Quad { .. } = M::WORD {
@@ -113,9 +117,9 @@ impl<T> Place<T> {
     }
 
     #[inline(always)]
-    unsafe fn row<'a, U>(&self, row: usize) -> &'a mut [U] {
+    unsafe fn row<'a, U>(&self, row: usize, len: usize) -> &'a mut [U] {
         // SAFETY: the caller keeps within the tile, whose elements have this type.
-        unsafe { std::slice::from_raw_parts_mut(self.start.cast::<U>().add(row * self.stride), self.width) }
+        unsafe { std::slice::from_raw_parts_mut(self.start.cast::<U>().add(row * self.stride), len) }
     }
 
     /// The elements of a row under `lanes` columns from `first`, which must be in the tile.
@@ -172,15 +176,28 @@ unsafe fn store_ragged<S: Simd>(s: S, values: &[S::F32], output: Output, place: 
     s.enter(
         #[inline(always)]
         || {
-            for (row, &value) in values.iter().enumerate() {
-                // SAFETY: the place has a row for each value, of the output's type.
-                unsafe {
-                    match output {
-                        Output::Bytes(rule) => s.store_bytes(rule.apply(s, value), place.row(row)),
-                        Output::Shorts(rule) => s.store_i16(rule.apply(s, value), place.row(row)),
-                        Output::Floats(_) | Output::Sums => s.store(value, place.row(row)),
+            // Where rows follow each other, the next one overwrites what a whole vector stores too many.
+            let total = if place.stride == place.width { values.len() * place.width } else { 0 };
+            macro_rules! rows {
+                (|$value:ident, $to:ident| $store:expr) => {
+                    for (row, &$value) in values.iter().enumerate() {
+                        // SAFETY: the place has a row for each value, of the output's type.
+                        unsafe {
+                            if row * place.width + S::LANES <= total {
+                                let $to = place.row(row, S::LANES);
+                                $store;
+                            } else {
+                                let $to = place.row(row, place.width);
+                                $store;
+                            }
+                        }
                     }
-                }
+                };
+            }
+            match output {
+                Output::Bytes(rule) => rows!(|value, to| s.store_bytes(rule.apply(s, value), to)),
+                Output::Shorts(rule) => rows!(|value, to| s.store_i16(rule.apply(s, value), to)),
+                Output::Floats(_) | Output::Sums => rows!(|value, to| s.store(value, to)),
             }
         },
     );
@@ -207,7 +224,12 @@ pub(crate) unsafe fn finish<M: Mac, const R: usize, const V: usize>(
         if M::FLUSH == Flush::Never {
             each!(values[r][v] = s.to_float(sums[r][v]));
         }
-        if let Some(ranges) = job.block.ranges.get(row..row + R).filter(|_| M::FLUSH != Flush::Wide) {
+        if let Some(ranges) = job
+            .block
+            .ranges
+            .get(row..row + R)
+            .filter(|_| Part::GemmDynamic.is_built() && M::FLUSH != Flush::Wide)
+        {
             if quads {
                 each!(values[r][v] = s.mul_add(s.splat(-ranges[r][1]), columns.sums[v], values[r][v]));
             }
@@ -229,6 +251,7 @@ pub(crate) unsafe fn finish<M: Mac, const R: usize, const V: usize>(
                 let place = Place::<i16>::new(job, columns, row, R);
                 store!(s, place, values, output, |value, to| s.store_i16(rule.apply(s, value), to));
             }
+            _ if integers && !INTEGERS_TO_FLOATS => unreachable!("no plan has a part that was left out"),
             _ => {
                 let (place, epilogue) = (Place::<f32>::new(job, columns, row, R), job.target.epilogue);
                 if let Output::Floats(clamp) = output {

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use crate::window::Window;
 
-/// The output pixels of a block: whole lines, or part of one.
+/// The output pixels of a block: whole images, whole lines, or part of one.
 #[derive(Clone, Debug)]
 pub(crate) struct Rectangle {
-    pub image: usize,
+    pub images: Range<usize>,
     pub y: Range<usize>,
     pub x: Range<usize>,
 }
@@ -23,38 +23,50 @@ pub(crate) fn block_size(window: &Window, rows: usize, tile: usize) -> [usize; 2
 
 /// The blocks that cover some pixels.
 pub(crate) struct Grid {
-    /// What they cover of the first image, and as much of each later one.
     pub area: Rectangle,
+    /// Of a block.
     images: usize,
     size: [usize; 2],
-    counts: [usize; 2],
+    /// Of blocks, along the batch, y and x.
+    counts: [usize; 3],
 }
 
 impl Grid {
     /// The pixels are all that there are, or whole lines of one image, or part of the only line.
-    pub fn new(window: &Window, pixels: Range<usize>, size: [usize; 2]) -> Self {
+    pub fn new(window: &Window, pixels: Range<usize>, images: usize, size: [usize; 2]) -> Self {
         let (height, width) = (window.y.output, window.x.output);
-        let (images, area) = if window.pixels() == width {
-            (1, Rectangle { image: 0, y: 0..1, x: pixels })
+        let area = if window.pixels() == width {
+            Rectangle { images: 0..1, y: 0..1, x: pixels }
         } else {
             let (line, lines) = (pixels.start / width, pixels.len() / width);
             let y = line % height..line % height + lines.min(height);
-            (lines.div_ceil(height), Rectangle { image: line / height, y, x: 0..width })
+            Rectangle { images: line / height..line / height + lines.div_ceil(height), y, x: 0..width }
         };
-        Self { counts: [area.y.len().div_ceil(size[0]), area.x.len().div_ceil(size[1])], area, images, size }
+        // In a layer of a microsecond, divisions count.
+        let count =
+            |range: &Range<usize>, size| if range.len() <= size { 1 } else { range.len().div_ceil(size) };
+        let counts = [count(&area.images, images), count(&area.y, size[0]), count(&area.x, size[1])];
+        Self { counts, area, images, size }
     }
 
     pub fn len(&self) -> usize {
-        self.images * self.counts[0] * self.counts[1]
+        self.counts.iter().product()
     }
 
     /// A block, and how many of the grid's pixels come before it.
     pub fn block(&self, index: usize) -> (Rectangle, usize) {
-        let Self { area: Rectangle { image, y, x }, size: [tall, wide], counts: [down, across], .. } = self;
-        let (later, top, left) = (index / across / down, index / across % down * tall, index % across * wide);
+        let Self { area: Rectangle { images, y, x }, size: [tall, wide], counts: [_, down, across], .. } =
+            self;
+        let later = index / across / down * self.images;
+        let top = index / across % down * tall;
+        let left = index % across * wide;
         let cut =
             |range: &Range<usize>, skip, len| range.start + skip..range.end.min(range.start + skip + len);
-        let part = Rectangle { image: image + later, y: cut(y, top, tall), x: cut(x, left, wide) };
+        let part = Rectangle {
+            images: cut(images, later, self.images),
+            y: cut(y, top, *tall),
+            x: cut(x, left, *wide),
+        };
         (part, (later * y.len() + top) * x.len() + left)
     }
 }

@@ -97,6 +97,41 @@ pub(crate) trait Lanes: Simd {
         self.load_i32(&pairs)
     }
 
+    /// Widens `2 * LANES` unsigned bytes to `i16`s.
+    #[inline(always)]
+    fn load_unsigned_pairs(self, from: &[u8]) -> Self::I32 {
+        self.load_pairs(from) & self.splat_int(0x00ff_00ff)
+    }
+
+    /// In each lane, what `add` makes of the lanes of one of the first `LANES` vectors.
+    #[inline(always)]
+    fn fold_each(
+        self,
+        mut vectors: [Self::I32; MOST_LANES],
+        add: impl Fn(Self::I32, Self::I32) -> Self::I32,
+    ) -> Self::I32 {
+        self.transpose(&mut vectors);
+        unrolled!(level < 4, {
+            let half = Self::LANES >> (level + 1);
+            for lane in 0..half {
+                vectors[lane] = add(vectors[lane], vectors[lane + half]);
+            }
+        });
+        vectors[0]
+    }
+
+    /// The lanes at these places, which must be under `LANES`.
+    #[inline(always)]
+    fn permute(self, vector: Self::I32, places: Self::I32) -> Self::I32 {
+        let [mut values, mut picked] = [[0; MOST_LANES]; 2];
+        self.store_i32(vector, &mut values);
+        self.store_i32(places, &mut picked);
+        for place in &mut picked[..Self::LANES] {
+            *place = values[*place as usize % MOST_LANES];
+        }
+        self.load_i32(&picked)
+    }
+
     /// `a + b * factor` on `i16`s, wrapping.
     #[inline(always)]
     fn add_pairs(self, a: Self::I32, b: Self::I32, factor: i16) -> Self::I32 {

@@ -160,6 +160,9 @@ impl Microkernel {
         }
         let scheme = Scheme::of(problem);
         scheme.part().require()?;
+        if !is_quantized && !matches!(scheme, Scheme::F32 | Scheme::F16) {
+            Part::GemmDequantize.require()?;
+        }
         if problem.is_dynamic() {
             Part::GemmDynamic.require()?;
         }

@@ -12,7 +12,9 @@ mod block;
 mod convert;
 mod dot;
 pub(crate) mod epilogue;
+mod gemv;
 mod grid;
+mod grouped;
 pub(crate) mod mac;
 pub(crate) mod microkernel;
 pub(crate) mod nibbles;
@@ -25,11 +27,13 @@ mod sums;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tile;
+mod tiny;
 pub mod transposed;
 pub mod wide;
 mod winograd;
 
 pub use product::Product;
+pub use tiny::TinyProducts;
 
 use crate::post::{Clamp, Curve, Requantize};
 use crate::window::{Axis, Window};

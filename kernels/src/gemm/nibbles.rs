@@ -6,11 +6,12 @@
 use std::ops::Range;
 
 use super::BlockScales;
-use super::dot::LaneSums;
-use super::mac::{Ints, Lanes, Mac};
+use super::dot::{LaneSums, mac_for, streams};
+use super::mac::{Ints, Lanes, Mac, Reals};
 use super::microkernel::Reader;
 use super::pack::{Decode, Matrix, Quads, filled, store_rows};
 use super::tile::{HALF_BLOCK, Job};
+use crate::reduce::lanes::{iota, padded};
 use crate::simd::{LINE, MOST_LANES, Simd, prefetch_line, unrolled};
 use crate::{Isa, Number, Quantized};
 
@@ -49,7 +50,7 @@ impl Reader for Blocks {
     #[allow(unsafe_code)]
     unsafe fn dot<M: Mac>(isa: Isa, job: &Job, matrix: &Matrix) {
         // SAFETY: by the caller's promise.
-        unsafe { super::dot::dot::<M>(isa, job, matrix, Self) }
+        unsafe { streams(mac_for::<M>(isa), job, matrix, job.columns.clone(), Self) }
     }
 }
 
@@ -60,41 +61,72 @@ impl LaneSums for Blocks {
     fn lane_sums<M: Mac>(
         self,
         m: M,
-        window: &[u8],
+        windows: &[&[u8]],
         matrix: &Matrix,
         columns: Range<usize>,
         _: &[&[u8]],
         sums: &mut [Ints<M>],
     ) {
-        dot(m, window, matrix, columns, sums);
-    }
-}
-
-/// The scales of a vector of a column's blocks, from `first` on. Those past the end are zero.
-#[inline(always)]
-fn scales<S: Simd>(s: S, matrix: &Matrix, column: usize, first: usize) -> S::F32 {
-    let blocks = matrix.depth / BLOCK;
-    let range = column * blocks + first..(column + 1) * blocks;
-    match matrix.blocks {
-        BlockScales::None => s.splat(1.0),
-        BlockScales::F16(all, BLOCK) if range.len() >= S::LANES => {
-            s.load_f16(&all[range.start..][..S::LANES])
+        for (window, sums) in windows.iter().zip(sums.chunks_exact_mut(M::S::LANES)) {
+            dot(m, window, matrix, columns.clone(), sums);
         }
-        BlockScales::F32(all, BLOCK) => s.load(&all[range]),
-        BlockScales::F16(all, size) => s.load_f16(&repeated(all, size / BLOCK, range, S::LANES)),
-        BlockScales::F32(all, size) => s.load(&repeated(all, size / BLOCK, range, S::LANES)),
     }
 }
 
-#[inline(never)]
-fn repeated<T: bytemuck::Pod>(all: &[T], times: usize, range: Range<usize>, lanes: usize) -> [T; MOST_LANES] {
-    let (mut values, mut index, mut used) =
-        ([T::zeroed(); MOST_LANES], range.start / times, range.start % times);
-    for value in &mut values[..range.len().min(lanes)] {
-        *value = all[index];
-        (index, used) = if used + 1 == times { (index + 1, 0) } else { (index, used + 1) };
+/// Reads columns' scales, one for each block of 32 weights and a vector at a time.
+#[derive(Clone, Copy)]
+struct Scales<'a> {
+    stored: BlockScales<'a>,
+    /// The blocks that share a stored scale, and the stored scales of a column.
+    repeats: usize,
+    per_column: usize,
+    /// A vector's blocks, as whole stored scales and the blocks that are left.
+    step: (usize, usize),
+    /// The next stored scale, and how many of its blocks are behind.
+    next: usize,
+    used: usize,
+}
+
+impl<'a> Scales<'a> {
+    #[inline(always)]
+    fn new<S: Simd>(matrix: &Matrix<'a>) -> Self {
+        let size = match matrix.blocks {
+            BlockScales::None => BLOCK,
+            BlockScales::F16(_, size) | BlockScales::F32(_, size) => size,
+        };
+        let repeats = size / BLOCK;
+        let step = (S::LANES / repeats, S::LANES % repeats);
+        Self { stored: matrix.blocks, repeats, per_column: matrix.depth / size, step, next: 0, used: 0 }
     }
-    values
+
+    #[inline(always)]
+    fn of_column(self, column: usize) -> Self {
+        Self { next: column * self.per_column, used: 0, ..self }
+    }
+
+    /// The next vector. Lanes past the column's end are arbitrary.
+    #[inline(always)]
+    fn take<S: Lanes>(&mut self, s: S) -> S::F32 {
+        let vector = match self.stored {
+            BlockScales::None => return s.splat(1.0),
+            BlockScales::F16(all, _) => s.load_f16(&all[self.next..]),
+            BlockScales::F32(all, _) => s.load(&all[self.next..]),
+        };
+        self.next += self.step.0;
+        if self.repeats == 1 {
+            return vector;
+        }
+        // Measured from the middle of a scale's blocks, each block's place rounds to that scale.
+        let repeats = self.repeats as i32 as f32;
+        let blocks = iota(s) + s.splat(self.used as i32 as f32 - (repeats - 1.0) / 2.0);
+        let places = s.round_to_int(blocks * s.splat(repeats.recip()));
+        self.used += self.step.1;
+        if self.used >= self.repeats {
+            self.used -= self.repeats;
+            self.next += 1;
+        }
+        s.with_bits(s.permute(s.to_bits(vector), places))
+    }
 }
 
 /// A vector of some bytes, filled up with zeros.
@@ -137,10 +169,14 @@ fn pack<S: Lanes>(
             store_rows(s, &rows[..weight_rows], &mut panel[(first + block) * block_len..], pitch);
         }
     }
+    let mut scales = [Scales::new::<S>(matrix); MOST_LANES];
+    for (lane, scales) in scales.iter_mut().enumerate().take(S::LANES) {
+        *scales = scales.of_column((columns.start + lane).min(columns.end - 1));
+    }
     for first in (0..blocks).step_by(S::LANES) {
         let mut rows = [s.splat_int(0); MOST_LANES];
-        for (lane, row) in rows.iter_mut().enumerate().take(S::LANES) {
-            let scales = scales(s, matrix, (columns.start + lane).min(columns.end - 1), first);
+        for (row, scales) in rows.iter_mut().zip(&mut scales).take(S::LANES) {
+            let scales = scales.take(s);
             *row = s.to_bits(if compact { scales * s.splat(1.0 / 16.0) } else { scales });
         }
         s.transpose(&mut rows);
@@ -152,41 +188,55 @@ fn pack<S: Lanes>(
 /// For each column, floats that add up to its product with a staged row, which [`SLACK`] bytes follow.
 #[inline(always)]
 fn dot<M: Mac>(m: M, row: &[u8], matrix: &Matrix, columns: Range<usize>, sums: &mut [Ints<M>]) {
-    let (s, lanes, len) = (m.simd(), M::S::LANES, matrix.column_bytes);
-    // One vector of scales serves a stretch of four vectors of weights. Past a column's end the scales are 0.
-    let stretch = lanes * BLOCK_BYTES;
-    let halves = if let BlockScales::F16(all, BLOCK) = matrix.blocks { all } else { &[] };
-    let (evens, odds) = (&row[..len.next_multiple_of(stretch)], &row[len..]);
+    let s = m.simd();
+    let len = matrix.column_bytes;
+    // One vector of scales serves a stretch of four vectors of weights.
+    let stretch = M::S::LANES * BLOCK_BYTES;
+    let whole = len - len % stretch;
+    let evens = &row[..whole + stretch];
+    let odds = &row[len..][..whole + stretch];
+    let all_scales = Scales::new::<M::S>(matrix);
     for (sum, column) in sums.iter_mut().zip(columns) {
+        let mut scales = all_scales.of_column(column);
         let mut total = s.splat(0.0);
-        for (index, (evens, odds)) in evens.chunks_exact(stretch).zip(odds.chunks_exact(stretch)).enumerate()
-        {
-            let (first, mut products) = (column * len + index * stretch, [s.splat_int(0); HALF_BLOCK]);
-            for line in 0..stretch / LINE {
-                prefetch_line(matrix.bytes.as_ptr().wrapping_add(first + AHEAD + LINE * line));
-            }
+        let (weights, rest) = matrix.bytes[column * len..].split_at(whole);
+        let activations = evens.chunks_exact(stretch).zip(odds.chunks_exact(stretch));
+        for (weights, (evens, odds)) in weights.chunks_exact(stretch).zip(activations) {
+            total = s.mul_add(block_sums(m, weights, evens, odds, stretch), scales.take(s), total);
+        }
+        if whole < len {
             let spare;
-            let weights = match matrix.bytes.get(first..first + stretch) {
-                Some(whole) => whole,
+            let weights = match rest.get(..stretch) {
+                Some(weights) => weights,
                 None => {
-                    spare = filled::<SLACK>(&matrix.bytes[first..], 0);
+                    spare = filled::<SLACK>(rest, 0);
                     &spare[..stretch]
                 }
             };
-            let scales = match halves.get(first / BLOCK_BYTES..first / BLOCK_BYTES + lanes) {
-                Some(halves) if (index + 1) * stretch <= len => s.load_f16(halves),
-                _ => scales(s, matrix, column, index * lanes),
-            };
-            unrolled!(vector < HALF_BLOCK, {
-                let at = 4 * lanes * vector;
-                let [low, high] = as_bytes(m, s.load_words(&weights[at..]));
-                let even = m.mac(s.load_words(&evens[at..]), low, s.splat_int(0));
-                products[vector] = m.settle(m.mac(s.load_words(&odds[at..]), high, even));
-            });
-            total = s.mul_add(s.to_float(s.sum_fours(products)), scales, total);
+            let sums = block_sums(m, weights, &evens[whole..], &odds[whole..], len - whole);
+            total = total + padded(s, sums * scales.take(s), (len - whole) / BLOCK_BYTES, 0.0);
         }
         *sum = s.to_bits(if M::NARROW { total } else { total * s.splat(1.0 / 16.0) });
     }
+}
+
+/// The sum of each block of a stretch. Those past the first `len` bytes are arbitrary.
+#[inline(always)]
+fn block_sums<M: Mac>(m: M, weights: &[u8], evens: &[u8], odds: &[u8], len: usize) -> Reals<M> {
+    let s = m.simd();
+    for line in 0..weights.len() / LINE {
+        prefetch_line(weights.as_ptr().wrapping_add(AHEAD + LINE * line));
+    }
+    let mut products = [s.splat_int(0); HALF_BLOCK];
+    unrolled!(vector < HALF_BLOCK, {
+        let at = 4 * M::S::LANES * vector;
+        if at < len {
+            let [low, high] = as_bytes(m, s.load_words(&weights[at..]));
+            let even = m.mac(s.load_words(&evens[at..]), low, s.splat_int(0));
+            products[vector] = m.settle(m.mac(s.load_words(&odds[at..]), high, even));
+        }
+    });
+    s.to_float(s.sum_fours(products))
 }
 
 /// The low and the high nibbles as signed bytes. Where sums have room they stay times 16, which is quicker.
@@ -198,9 +248,10 @@ pub(crate) fn as_bytes<M: Mac>(m: M, words: Ints<M>) -> [Ints<M>; 2] {
 
 /// A column's weights, scaled and added up.
 #[inline(always)]
-pub(crate) fn sum<S: Simd>(s: S, matrix: &Matrix, column: usize) -> f32 {
+pub(crate) fn sum<S: Lanes>(s: S, matrix: &Matrix, column: usize) -> f32 {
+    let mut scales = Scales::new::<S>(matrix).of_column(column);
     let mut total = s.splat(0.0);
-    for (index, stretch) in matrix.column(column).chunks(S::LANES * BLOCK_BYTES).enumerate() {
+    for stretch in matrix.column(column).chunks(S::LANES * BLOCK_BYTES) {
         let mut sums = [0; MOST_LANES];
         for (sum, block) in sums.iter_mut().zip(stretch.as_chunks::<BLOCK_BYTES>().0) {
             // With 8 added to each weight, the bytes of a word add up without carries.
@@ -209,7 +260,8 @@ pub(crate) fn sum<S: Simd>(s: S, matrix: &Matrix, column: usize) -> f32 {
             let shorts = (bytes + (bytes >> 8)) & 0x00ff_00ff_00ff_00ff;
             *sum = (shorts.wrapping_mul(0x0001_0001_0001_0001) >> 48) as i32 - 8 * BLOCK as i32;
         }
-        total = s.mul_add(s.to_float(s.load_i32(&sums)), scales(s, matrix, column, index * S::LANES), total);
+        total = total
+            + padded(s, s.to_float(s.load_i32(&sums)) * scales.take(s), stretch.len() / BLOCK_BYTES, 0.0);
     }
     s.sum(total)
 }

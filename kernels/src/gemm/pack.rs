@@ -6,7 +6,7 @@ use super::block::Runs;
 use super::mac::{Lanes, Mac, Word};
 use super::microkernel::Reader;
 use super::tile::Job;
-use super::{BlockScales, Order, WeightFormat, dot};
+use super::{BlockScales, Order, WeightFormat, dot, gemv};
 use crate::simd::{MOST_LANES, Simd};
 use crate::{Isa, Quantized};
 
@@ -195,13 +195,10 @@ impl Decode for OffsetPairs {
         Self(format.integers())
     }
 
-    /// Subtracts in 32-bit lanes: a bias of 2^15 on each half stops the borrow between them.
     #[inline(always)]
     fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
-        let twice = |half: i32| half << 16 | half;
-        let (flip, zero) = (i32::from(self.0.flip() ^ 0x80), self.0.signed_zero() + 128);
-        let unsigned = (s.load_pairs(from) ^ s.splat_int(twice(flip))) & s.splat_int(twice(0xff));
-        (unsigned + s.splat_int(twice(0x8000 - zero))) ^ s.splat_int(twice(0x8000))
+        let pairs = if self.0.flip() == 0 { s.load_pairs(from) } else { s.load_unsigned_pairs(from) };
+        s.add_pairs(pairs, s.splat_int(bytemuck::cast([self.0.zero_point as i16; 2])), -1)
     }
 
     fn blank(self) -> u8 {
@@ -252,8 +249,21 @@ impl<D: Decode> Reader for D {
 
     #[allow(unsafe_code)]
     unsafe fn dot<M: Mac>(isa: Isa, job: &Job, matrix: &Matrix) {
+        let m = dot::mac_for::<M>(isa);
+        let decode = D::of(matrix.format);
+        let mut left = job.columns.clone();
         // SAFETY: by the caller's promise.
-        unsafe { dot::dot::<M>(isa, job, matrix, D::of(matrix.format)) }
+        unsafe {
+            if M::WORD == Word::Float && D::BYTES == 4 && matrix.order == Order::ByDepth {
+                return gemv::by_depth(m, job, matrix);
+            }
+            if gemv::has_short_columns(matrix) {
+                left.start = gemv::short_columns(m, decode, job, matrix);
+            }
+            if !left.is_empty() {
+                dot::streams(m, job, matrix, left, decode);
+            }
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The plan of a product: its kernel, its blocks, and where its weights are packed.
 
 use super::grid::block_size;
+use super::grouped::Depthwise;
 use super::mac::{Flush, Word};
 use super::microkernel::Microkernel;
 use super::panels::Panels;
@@ -25,6 +26,14 @@ const LEAST_ROWS: usize = 40;
 /// The input that stays in the second-level cache while all panels pass by.
 const RESIDENT_BYTES: usize = 320 << 10;
 
+/// With more rows it pays to pack weights that are stored by depth.
+const MOST_ROWS_BY_DEPTH: f32 = 2.0;
+/// What it costs a column, in multiply-adds of vectors, to finish a dot product, to start a run of one, and
+/// to start a panel.
+const DOT_COST: f32 = 6.0;
+const RUN_COST: f32 = 4.0;
+const PANEL_COST: f32 = 6.0;
+
 #[derive(Clone)]
 pub(crate) enum Method {
     /// All panels are packed first.
@@ -34,6 +43,8 @@ pub(crate) enum Method {
     /// Columns are read as they are stored.
     Dots,
     Winograd(Box<Winograd>),
+    /// A run that it cannot take goes by [`Method::Panels`].
+    Depthwise(Box<Depthwise>),
 }
 
 /// A planned matrix product or convolution.
@@ -45,6 +56,9 @@ pub struct Product {
     pub(crate) panels: Panels,
     pub(crate) method: Method,
     pub(crate) threads: usize,
+    /// The weights of a stored column, and the first that ever meets the input.
+    pub(crate) stored_depth: usize,
+    pub(crate) first_weight: usize,
     /// Even all its pixels make just one task.
     pub(crate) is_small: bool,
 }
@@ -63,21 +77,41 @@ impl Product {
 
     fn planned(isa: Isa, threads: usize, problem: &Problem, packed: bool) -> Result<Self, NoKernel> {
         let kernel = Microkernel::find(isa, problem)?;
-        let problem = &flattened(problem);
-        let staged =
-            |rows| Stage::new(problem, kernel.word, block_size(&problem.window, rows, kernel.height()));
+        let depthwise = Depthwise::new(isa, threads, problem).filter(|_| !packed);
+        let winograd = Winograd::new(isa, kernel, threads, problem).filter(|_| !packed);
+        let stored_depth = problem.depth();
+        let (problem, first_weight) =
+            if depthwise.is_some() || winograd.is_some() { (*problem, 0) } else { trimmed(problem) };
+        let problem = &flattened(&problem);
+        let staged = |rows| {
+            Stage::new(problem, kernel.word, block_size(&problem.window, rows, kernel.height()))
+                .spanning_images(rows, 2 * RESIDENT_BYTES)
+        };
         let stage = staged(BLOCK_ROWS);
         let panels = Panels::new(kernel, &stage);
-        let mut this = Self { isa, kernel, stage, panels, method: Method::Packed, threads, is_small: false };
-        if let Some(winograd) = Winograd::new(isa, kernel, threads, problem).filter(|_| !packed) {
+        let mut this = Self {
+            isa,
+            kernel,
+            stage,
+            panels,
+            method: Method::Packed,
+            threads,
+            stored_depth,
+            first_weight,
+            is_small: false,
+        };
+        if let Some(depthwise) = depthwise {
+            return Ok(Self { method: Method::Depthwise(Box::new(depthwise)), ..this });
+        }
+        if let Some(winograd) = winograd {
             return Ok(Self { method: Method::Winograd(Box::new(winograd)), ..this });
         }
-        let (pixels, bytes) = (problem.window.pixels(), this.panels.len().saturating_mul(4));
+        let pixels = problem.window.pixels();
+        let bytes = this.panels.len().saturating_mul(4);
         let kept = packed || problem.constant && bytes <= this.kept_bytes();
-        let row_bytes = this.stage.footprint() / (this.stage.size[0] * this.stage.size[1]);
+        let row_bytes = this.stage.footprint() / this.stage.pixels();
         let resident = (RESIDENT_BYTES / row_bytes.max(1)).clamp(BLOCK_ROWS / 2, 8 * BLOCK_ROWS);
-        let [tall, wide] = block_size(&problem.window, resident, kernel.height());
-        let one_block = problem.window.batch == 1 && tall * wide >= pixels;
+        let one_block = staged(resident).pixels() >= pixels;
         let (method, mut rows, least_rows) = if !packed && this.prefers_dots(kept) {
             (Method::Dots, resident, usize::MAX)
         } else if !kept && (one_block && bytes > SMALL_BYTES || bytes > WHOLE_BYTES) {
@@ -123,12 +157,18 @@ impl Product {
             Word::Pair => TUNING.pair_products,
             Word::Quad { .. } => TUNING.quad_products,
         };
-        let each_run = if runs.words % self.kernel.lanes == 0 { 4.0 } else { 8.0 };
-        let dots = rows * (words * costs.dot + (6.0 + each_run * runs.count() as f32) * lanes);
-        let tiles = words * (rows.max(costs.least_rows) + if kept { 0.0 } else { costs.packing });
-        let possible =
-            problem.order != Order::ByDepth && self.kernel.flush != Flush::Wide && self.isa.has_vectors();
-        possible && !(kept && self.streams()) && dots < tiles
+        if problem.order == Order::ByDepth {
+            return runs.count() == 1 && rows <= MOST_ROWS_BY_DEPTH && !kept && self.isa.has_vectors();
+        }
+        let each_run = if runs.words % self.kernel.lanes == 0 { RUN_COST } else { 2.0 * RUN_COST };
+        let each_word = if rows > 1.0 { costs.shared_dot } else { costs.dot };
+        let dots = rows * (words * each_word + (DOT_COST + each_run * runs.count() as f32) * lanes);
+        let tiles = words * (rows.max(costs.least_rows) + if kept { 0.0 } else { costs.packing })
+            + PANEL_COST * lanes;
+        self.kernel.flush != Flush::Wide
+            && self.isa.has_vectors()
+            && !(kept && self.streams())
+            && dots < tiles
     }
 
     /// With the widest vectors even one row keeps up with memory, and packed weights stream best.
@@ -143,6 +183,7 @@ impl Product {
     pub fn name(&self) -> &'static str {
         match &self.method {
             Method::Packed | Method::Panels => self.kernel.name,
+            Method::Depthwise(_) => "depthwise",
             Method::Dots => "dot products",
             Method::Winograd(winograd) => winograd.name(),
         }
@@ -166,20 +207,25 @@ impl Product {
     /// Equal for plans that pack the same weights in the same way.
     pub fn packing(&self) -> impl PartialEq + Send + use<> {
         let Problem { groups, columns, format, order, .. } = *self.problem();
-        (self.kernel.name, groups, columns, format, order, self.stage.runs.count(), self.stage.runs.values)
+        let layout = [self.stored_depth, self.first_weight, self.stage.runs.count(), self.stage.runs.values];
+        (self.kernel.name, groups, columns, format, order, layout)
     }
 
     /// The words of scratch that a run takes.
     pub fn scratch_len(&self) -> usize {
+        let plain =
+            self.thread_scratch().saturating_mul(self.threads).saturating_add(self.image_ranges_len());
         match &self.method {
             Method::Winograd(winograd) => winograd.scratch_len(),
-            _ => self.thread_scratch().saturating_mul(self.threads).saturating_add(self.image_ranges_len()),
+            Method::Depthwise(depthwise) => depthwise.scratch_len().max(plain),
+            _ => plain,
         }
     }
 
     /// A staged block, then a panel if it is packed there.
     pub(crate) fn thread_scratch(&self) -> usize {
-        let columns = if matches!(self.method, Method::Panels) { self.panels.width } else { 0 };
+        let columns =
+            if matches!(self.method, Method::Panels | Method::Depthwise(_)) { self.panels.width } else { 0 };
         self.stage.scratch.saturating_add(self.panels.len_of(columns.next_multiple_of(MOST_LANES)))
     }
 
@@ -199,6 +245,20 @@ impl Product {
             self.problem().format.bytes_for(self.problem().depth().min(1 << 24)) / TUNING.bytes_a_cycle;
         (each / self.kernel.lanes).saturating_mul(rows).max(reading.saturating_mul(self.problem().columns))
     }
+}
+
+/// Leaves out taps that only ever lie on padding, as long as each column's other weights stay together.
+/// Also gives the first of those weights.
+fn trimmed(problem: &Problem) -> (Problem, usize) {
+    let Window { y, x, channels, .. } = problem.window;
+    // A window of one tap would be quantized by other ranges.
+    if problem.order != Order::ByColumn || problem.is_dynamic() {
+        return (*problem, 0);
+    }
+    let (y, rows_skipped) = y.trimmed();
+    let (trimmed_x, taps_skipped) = if y.taps == 1 { x.trimmed() } else { (x, 0) };
+    let first = (rows_skipped * x.taps + taps_skipped) * (channels / problem.groups);
+    (Problem { window: Window { y, x: trimmed_x, ..problem.window }, ..*problem }, first)
 }
 
 /// Makes all the pixels of a pointwise window one line.

@@ -23,11 +23,22 @@ const CACHED_BYTES: usize = 32 << 10;
 impl Product {
     fn matrix<'a>(&self, weights: &Weights<'a>) -> Matrix<'a> {
         let Problem { format, order, columns, .. } = *self.problem();
-        let (depth, runs) = (self.problem().depth(), self.stage.runs);
-        let (Weights { bytes, blocks, .. }, column_bytes) = (*weights, format.bytes_for(depth));
-        let pitch =
-            format.bytes_for(weights.pitch.unwrap_or(if order == Order::ByDepth { columns } else { depth }));
-        Matrix { bytes, format, order, columns, depth, column_bytes, pitch, blocks, runs }
+        let depth = self.problem().depth();
+        let line = if order == Order::ByDepth { columns } else { self.stored_depth };
+        let pitch = format.bytes_for(weights.pitch.unwrap_or(line));
+        let bytes = weights.bytes.get(format.bytes_for(self.first_weight)..).unwrap_or_default();
+        let column_bytes = format.bytes_for(depth);
+        Matrix {
+            bytes,
+            format,
+            order,
+            columns,
+            depth,
+            column_bytes,
+            pitch,
+            blocks: weights.blocks,
+            runs: self.stage.runs,
+        }
     }
 
     /// Makes [`Weights::packed`].
@@ -75,12 +86,18 @@ impl Product {
         }
         assert!(output.as_ptr().addr().is_multiple_of(kind.bytes()));
         let pixels = output.len() / (columns * kind.bytes());
+        if let Method::Depthwise(depthwise) = &self.method
+            && epilogue.addend.is_none()
+            && pixels == window.pixels()
+        {
+            return depthwise.run(cpu, input, weights.bytes, epilogue, output, scratch);
+        }
         let bytes = &Disjoint::new(output);
         let target = Target { bytes, row: 0, stride: columns, output: kind, epilogue, sums: weights.sums };
         if let Method::Winograd(winograd) = &self.method {
             return winograd.run(cpu, input, self.matrix(weights), target, scratch);
         }
-        let grid = Grid::new(&window, first..first + pixels, self.stage.size);
+        let grid = Grid::new(&window, first..first + pixels, self.stage.images, self.stage.size);
         let (ranges, scratch) = scratch.split_at_mut(self.image_ranges_len());
         let ranges = bytemuck::cast_slice_mut(ranges);
         for (image, range) in ranges.iter_mut().take(window.batch).enumerate() {
@@ -196,7 +213,8 @@ pub(crate) fn share(
 
 /// The stored weights of as many columns after these.
 pub(crate) fn following<'a>(matrix: &Matrix<'a>, columns: Range<usize>) -> &'a [u8] {
-    let pitch = if matrix.order == Order::ByColumn { matrix.pitch } else { 0 };
+    let is_dense = matrix.order == Order::ByColumn && matrix.pitch < 2 * matrix.column_bytes;
+    let pitch = if is_dense { matrix.pitch } else { 0 };
     let end = (columns.end + columns.len()).min(matrix.columns);
     matrix.bytes.get(columns.end * pitch..end * pitch).unwrap_or_default()
 }

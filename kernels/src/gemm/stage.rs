@@ -18,6 +18,8 @@ pub(crate) struct Stage {
     word: Word,
     /// Along y and x.
     pub size: [usize; 2],
+    /// More than one only if `size` is a whole image.
+    pub images: usize,
     /// Tiles read the input where it is.
     in_place: bool,
     /// The bytes of a pixel and of a line, as tiles read them.
@@ -59,8 +61,31 @@ impl Stage {
         let steps = [line.saturating_mul(y.dilation), pixel.saturating_mul(x.dilation)];
         let runs = Runs { counts, steps, values, words: values.div_ceil(word.values()) };
         let (problem, group_step) = (*problem, pixel / problem.groups);
-        let this = Self { problem, word, size, in_place, pixel, line, group_step, runs, scratch: 0 };
+        let this =
+            Self { problem, word, size, images: 1, in_place, pixel, line, group_step, runs, scratch: 0 };
         Self { scratch: this.count_scratch(), ..this }
+    }
+
+    /// Lets a block of up to `rows` pixels and about `bytes` of input span several images, if they are small.
+    pub fn spanning_images(self, rows: usize, bytes: usize) -> Self {
+        let Window { batch, y, x, .. } = self.problem.window;
+        if batch <= 1 || self.size != [y.output, x.output] {
+            return self;
+        }
+        let most = (rows / self.pixels()).min(bytes / self.image_step().max(1)).max(1);
+        let this = Self { images: batch.div_ceil(batch.div_ceil(most)), ..self };
+        Self { scratch: this.count_scratch(), ..this }
+    }
+
+    /// The most output pixels in a block.
+    pub fn pixels(&self) -> usize {
+        self.images * self.size[0] * self.size[1]
+    }
+
+    /// The bytes from one image of a block's values to the next.
+    fn image_step(&self) -> usize {
+        let y = &self.problem.window.y;
+        self.line.saturating_mul(if self.in_place { y.input } else { span(y, self.size[0]) })
     }
 
     /// The bytes from one line of a block's values to the next.
@@ -71,11 +96,14 @@ impl Stage {
     /// The bytes of input that a block covers.
     pub fn footprint(&self) -> usize {
         let Window { y, x, .. } = &self.problem.window;
-        span(y, self.size[0]).saturating_mul(span(x, self.size[1])).saturating_mul(self.pixel)
+        span(y, self.size[0])
+            .saturating_mul(span(x, self.size[1]))
+            .saturating_mul(self.pixel)
+            .saturating_mul(self.images)
     }
 
     fn rows(&self) -> usize {
-        (self.size[0] * self.size[1]).next_multiple_of(MOST_LANES)
+        self.pixels().next_multiple_of(MOST_LANES)
     }
 
     /// For each row an offset, a range and corrections, then values.
@@ -112,26 +140,46 @@ impl Stage {
         part: &Rectangle,
         scratch: &'a mut [u32],
     ) -> Block<'a> {
-        let (Window { y, x, channels, .. }, rows) = (self.problem.window, part.y.len() * part.x.len());
+        let Window { y, x, channels, .. } = self.problem.window;
+        let image_rows = part.y.len() * part.x.len();
+        let rows = part.images.len() * image_rows;
         let (offsets, scratch) = scratch.split_at_mut(self.rows());
         let (ranges, scratch) = scratch.split_at_mut(2 * self.rows());
         let (corrections, staged) = scratch.split_at_mut(self.corrected_groups() * self.rows());
         let (offsets, corrections) =
             (&mut offsets[..rows], &mut corrections[..self.corrected_groups() * rows]);
         let ranges = &mut cast_slice_mut(ranges)[..if self.problem.is_dynamic() { rows } else { 0 }];
-        for (line, offsets) in offsets.chunks_exact_mut(part.x.len()).enumerate() {
-            let (first, step) = ((line * y.stride * self.line) as u32, (x.stride * self.pixel) as u32);
-            offsets
-                .iter_mut()
-                .zip(0..)
-                .for_each(|(offset, at)| *offset = first.wrapping_add(step.wrapping_mul(at)));
+        let step = (x.stride * self.pixel) as u32;
+        let mut unset = &mut *offsets;
+        for image in 0..part.images.len() {
+            for line in 0..part.y.len() {
+                let first = (image * self.image_step() + line * y.stride * self.line) as u32;
+                let offsets = unset.split_off_mut(..part.x.len()).unwrap_or_default();
+                offsets
+                    .iter_mut()
+                    .zip(0..)
+                    .for_each(|(offset, at)| *offset = first.wrapping_add(step.wrapping_mul(at)));
+            }
         }
-        let image = &input[part.image * y.input * x.input * channels * self.problem.input.bytes()..];
+        let image_at =
+            |image: usize| &input[image * y.input * x.input * channels * self.problem.input.bytes()..];
         let values = if self.in_place {
-            &image[part.y.start * y.stride * self.line + part.x.start * x.stride * self.pixel..]
+            &image_at(part.images.start)
+                [part.y.start * y.stride * self.line + part.x.start * x.stride * self.pixel..]
         } else {
-            let staged = cast_slice_mut(staged);
-            self.fill(isa, image, image_ranges.get(part.image), part, staged, ranges);
+            let staged: &mut [u8] = cast_slice_mut(staged);
+            let mut unset = &mut *ranges;
+            for (index, image) in part.images.clone().enumerate() {
+                let ranges = unset.split_off_mut(..image_rows).unwrap_or_default();
+                self.fill(
+                    isa,
+                    image_at(image),
+                    image_ranges.get(image),
+                    part,
+                    &mut staged[index * self.image_step()..],
+                    ranges,
+                );
+            }
             &*staged
         };
         let zero = match (self.problem.input, self.word) {

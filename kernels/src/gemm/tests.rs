@@ -51,7 +51,8 @@ impl Case {
                 let stored = random.ints::<i8>(count / 2);
                 let size = Self::block(&problem);
                 let real = |at: usize| {
-                    f64::from(stored[at / 2] << (4 - at % 2 * 4) >> 4) * f64::from(block_scales[at / size])
+                    f64::from(stored[at / 2] << (4 - at % 2 * 4) >> 4)
+                        * size.map_or(1.0, |size| f64::from(block_scales[at / size]))
                 };
                 (words(&stored), (0..count).map(real).collect())
             }
@@ -61,8 +62,13 @@ impl Case {
         Self { problem, input, weights, block_scales, bias, scales }
     }
 
-    fn block(problem: &Problem) -> usize {
-        if problem.depth().is_multiple_of(96) { 96 } else { 32 }
+    /// The weights for each scale of nibbles, if they have blocks.
+    fn block(problem: &Problem) -> Option<usize> {
+        let sizes = [352, 96, 128, 64, 32];
+        sizes
+            .into_iter()
+            .find(|&size| problem.depth().is_multiple_of(size))
+            .filter(|_| !problem.columns.is_multiple_of(4))
     }
 
     fn sum(&self, pixel: usize, column: usize) -> f64 {
@@ -110,7 +116,10 @@ impl Case {
         let (problem, product) =
             (&self.problem, Product::new(cpu.isa, cpu.threads(), &self.problem).unwrap());
         let stored = &bytemuck::cast_slice(&self.weights.0)[..problem.format.bytes_for(self.weights.1.len())];
-        let blocks = BlockScales::F16(&self.block_scales, Self::block(problem));
+        let blocks = match Self::block(problem) {
+            None => BlockScales::None,
+            Some(size) => BlockScales::F16(&self.block_scales, size),
+        };
         let weights = Weights { bytes: stored, blocks, ..Weights::default() };
         let (mut packed, mut sums) = (vec![!0; product.packed_len()], vec![!0; product.sums_len()]);
         product.pack(&weights, &mut packed);
@@ -211,7 +220,7 @@ fn matrices_of_every_flavour() {
 fn nibbles_and_other_orders() {
     let (cpus, mut random) = (cpus(), Random(2));
     for rows in 1..=14 {
-        for blocks in [1, 3, 8, 19] {
+        for blocks in [1, 3, 8, 10, 19, 22, 27] {
             let plain = Problem::new(rows, 32 * blocks, random.between(1, 40) * 3);
             for constant in [false, true] {
                 check(&cpus, Problem { format: WeightFormat::Nibbles, constant, ..plain }, &mut random);
@@ -244,9 +253,67 @@ fn windows_of_every_flavour() {
             let (y, x) = if round % 10 == 9 { (axis(2), axis(300)) } else { (axis(12), axis(12)) };
             let groups = if round % 4 == 3 { 3 } else { 1 };
             let window =
-                Window { batch: random.between(1, 2), y, x, channels: groups * random.between(1, 8) };
+                Window { batch: random.between(1, 4), y, x, channels: groups * random.between(1, 8) };
             let plain = Problem::new(0, 0, groups * random.between(1, 20));
             check(&cpus, Problem { window, groups, input, format, output, ..plain }, &mut random);
+        }
+    }
+}
+
+#[test]
+fn few_rows_on_long_columns() {
+    let (cpus, mut random) = (cpus(), Random(8));
+    for (input, format, output) in flavours() {
+        for rows in 1..=8 {
+            let plain = Problem::new(rows, random.between(1025, 1100), random.between(33, 50));
+            check(&cpus, Problem { input, format, output, ..plain }, &mut random);
+        }
+    }
+    check(&cpus, Problem { order: Order::ByDepth, ..Problem::new(2, 7, 1100) }, &mut random);
+}
+
+#[test]
+fn windows_that_are_mostly_padding_and_groups_of_one_channel() {
+    let (cpus, mut random) = (cpus(), Random(9));
+    for (input, format, output) in flavours() {
+        for (height, width, dilation) in [(1, 1, 1), (2, 2, 1), (1, 5, 1), (5, 1, 1), (4, 4, 6), (3, 9, 4)] {
+            let axis = |len| Axis { input: len, output: len, taps: 3, stride: 1, dilation, before: dilation };
+            let window =
+                Window { batch: random.between(1, 70), y: axis(height), x: axis(width), channels: 10 };
+            for (groups, columns) in [(1, 9), (10, 10), (10, 20)] {
+                check(
+                    &cpus,
+                    Problem { window, groups, input, format, output, ..Problem::new(0, 0, columns) },
+                    &mut random,
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn tiny_products_match_the_plain_ones() {
+    let mut random = Random(10);
+    for (flavour, order) in
+        [(0, Order::ByColumn), (0, Order::ByDepth), (3, Order::ByColumn), (5, Order::ByColumn)]
+    {
+        let (input, format, output) = flavours()[flavour];
+        for (rows, depth, columns) in [(3, 3, 3), (4, 4, 1), (1, 67, 1), (2, 5, 11)] {
+            let problem = Problem { input, format, output, order, ..Problem::new(rows, depth, columns) };
+            let mut case = Case::new(problem, &mut random);
+            case.bias.fill(0);
+            let batches = crate::elementwise::Broadcast::new(&[2], &[&[1], &[1]]);
+            let operands = [&case.input.0, &case.weights.0].map(|words| bytemuck::cast_slice(words));
+            let epilogue = Epilogue { scales: &case.scales, factor: 1.0, ..Epilogue::default() };
+            for cpu in cpus() {
+                let mut got = vec![0f32; 2 * rows * columns];
+                let bytes = &mut bytemuck::cast_slice_mut(&mut got)[..2 * rows * columns * output.bytes()];
+                TinyProducts::new(&problem).unwrap().run(&cpu, &batches, operands, &epilogue, bytes);
+                if let Output::Bytes(_) = output {
+                    got = bytes.iter().map(|&byte| byte.into()).collect();
+                }
+                assert_close(&got, &case.expected().repeat(2), 1e-5, (cpu.isa, problem));
+            }
         }
     }
 }

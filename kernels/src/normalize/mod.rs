@@ -54,6 +54,9 @@ impl Rows {
         let block = (BLOCK / self.len).max(1) * self.len;
         // Chosen for the whole tensor, so that it does not depend on the threads.
         let as_planes = planes::suit(self.len, output.len() / (self.len * to));
+        let skips_copy = [self.input, self.output] == [Quantized::plain(Number::F32); 2]
+            && self.len >= softmax::SHORT
+            && !as_planes;
         cpu.split_with(output, self.len * to, 32 + self.len / 2, scratch, |first, part, scratch| {
             for (index, results) in part.chunks_mut(block * to).enumerate() {
                 let (start, count) = (first * self.len + index * block, results.len() / to);
@@ -63,7 +66,18 @@ impl Rows {
                     }
                     self.apply(cpu.isa, op, as_planes, values);
                 };
-                if self.output.number == Number::F32 {
+                if let (RowOp::Softmax { beta }, Some(input)) = (op, input)
+                    && skips_copy
+                {
+                    let input = bytemuck::cast_slice(&input[start * from..][..count * from]);
+                    softmax::long_rows(
+                        cpu.isa,
+                        Some(input),
+                        bytemuck::cast_slice_mut(results),
+                        self.len,
+                        beta,
+                    );
+                } else if self.output.number == Number::F32 {
                     compute(bytemuck::cast_slice_mut(results));
                 } else {
                     compute(&mut scratch[..count]);

@@ -9,7 +9,7 @@ use crate::simd::{Simd, unrolled};
 use crate::{Isa, dispatch};
 
 /// Rows under this length share vectors.
-const SHORT: usize = 8;
+pub(super) const SHORT: usize = 8;
 /// The vectors whose exponentials are taken side by side.
 const GROUP: usize = 4;
 
@@ -18,9 +18,14 @@ pub fn softmax_rows(isa: Isa, rows: &mut [f32], len: usize, beta: f32) {
     if len < SHORT {
         return repeatable_rows(isa, rows, len, Power { beta, fixed_point: false });
     }
+    long_rows(isa, None, rows, len, beta);
+}
+
+/// [`softmax_rows`] for rows that are not [`SHORT`]. Without an `input`, `rows` hold it.
+pub(super) fn long_rows(isa: Isa, input: Option<&[f32]>, rows: &mut [f32], len: usize, beta: f32) {
     dispatch!(isa, |s| {
-        for row in rows.chunks_exact_mut(len) {
-            softmax_row(s, row, beta);
+        for (index, row) in rows.chunks_exact_mut(len).enumerate() {
+            softmax_row(s, input.map(|input| &input[index * len..][..len]), row, beta);
         }
     });
 }
@@ -45,30 +50,37 @@ pub fn unmasked_len(isa: Isa, mask: &[f32], len: usize) -> usize {
 
 /// [`softmax_rows`] for one row, inside a dispatch.
 #[inline(always)]
-fn softmax_row<S: Simd>(s: S, row: &mut [f32], beta: f32) {
-    let pivot = s.splat(peak(s, row, beta.signum()) * beta.signum());
-    let (whole, tail) = row.split_at_mut(row.len() - row.len() % S::LANES);
-    let (beta, mut sum) = (s.splat(beta), s.splat(0.0));
+fn softmax_row<S: Simd>(s: S, input: Option<&[f32]>, row: &mut [f32], beta: f32) {
+    let len = row.len();
+    let pivot = s.splat(peak(s, input.unwrap_or(row), beta.signum()) * beta.signum());
+    let beta = s.splat(beta);
+    let mut sum = s.splat(0.0);
     // The tail stays in a register: a partial store would stall the load that follows it.
     let mut last = sum;
+    let tail = &input.unwrap_or(row)[len - len % S::LANES..];
     if !tail.is_empty() {
         last = padded(s, exp_of_negative(s, (s.load(tail) - pivot) * beta), tail.len(), 0.0);
     }
     // One exponential is so long a chain that the core cannot overlap enough of them by itself.
-    let mut groups = whole.chunks_exact_mut(GROUP * S::LANES);
-    for group in &mut groups {
+    let mut done = 0;
+    while len - done >= GROUP * S::LANES {
+        let group = &input.unwrap_or(row)[done..][..GROUP * S::LANES];
         let mut powers = [sum; GROUP];
         unrolled!(at < GROUP, {
             powers[at] = exp_of_negative(s, (s.load(&group[at * S::LANES..]) - pivot) * beta)
         });
+        let group = &mut row[done..][..GROUP * S::LANES];
         unrolled!(at < GROUP, { s.store(powers[at], &mut group[at * S::LANES..]) });
         sum = sum + ((powers[0] + powers[1]) + (powers[2] + powers[3]));
+        done += GROUP * S::LANES;
     }
-    for vector in groups.into_remainder().chunks_exact_mut(S::LANES) {
-        let power = exp_of_negative(s, (s.load(vector) - pivot) * beta);
-        s.store(power, vector);
+    while len - done >= S::LANES {
+        let power = exp_of_negative(s, (s.load(&input.unwrap_or(row)[done..][..S::LANES]) - pivot) * beta);
+        s.store(power, &mut row[done..][..S::LANES]);
         sum = sum + power;
+        done += S::LANES;
     }
+    let (whole, tail) = row.split_at_mut(done);
     let factor = s.splat(s.sum(sum + last).recip());
     inlined!(update(s, whole), |_, power| power * factor);
     if !tail.is_empty() {

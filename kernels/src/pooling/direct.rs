@@ -5,6 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::{Kind, Pool};
+use crate::parts::Part;
 use crate::post::Clamp;
 use crate::simd::{Simd, dispatch_vectors};
 use crate::window::Window;
@@ -25,12 +26,12 @@ pub(super) fn find(isa: Isa, pool: &Pool) -> Option<SpanFn> {
     let is_small = y.taps.saturating_mul(x.taps) <= 256 && isa.has_vectors();
     Some(match (pool.kind, pool.number, loads, channels) {
         _ if !is_small => return None,
-        (Kind::Max, Number::F32, ..=MOST_FLOAT_LOADS, 8..) => floats::<true>,
-        (Kind::Average, Number::F32, ..=MOST_FLOAT_LOADS, 8..) => floats::<false>,
-        (Kind::Max, Number::I8, ..=MOST_BYTE_LOADS, 32..) => bytes::<i8, 32>,
-        (Kind::Max, Number::I8, ..=MOST_BYTE_LOADS, 16..) => bytes::<i8, 16>,
-        (Kind::Max, Number::U8, ..=MOST_BYTE_LOADS, 32..) => bytes::<u8, 32>,
-        (Kind::Max, Number::U8, ..=MOST_BYTE_LOADS, 16..) => bytes::<u8, 16>,
+        (Kind::Max, Number::F32, ..=MOST_FLOAT_LOADS, 8..) if Part::PoolF32.is_built() => floats::<true>,
+        (Kind::Average, Number::F32, ..=MOST_FLOAT_LOADS, 8..) if Part::PoolF32.is_built() => floats::<false>,
+        (Kind::Max, Number::I8, ..=MOST_BYTE_LOADS, 32..) if Part::PoolInt8.is_built() => bytes::<i8, 32>,
+        (Kind::Max, Number::I8, ..=MOST_BYTE_LOADS, 16..) if Part::PoolInt8.is_built() => bytes::<i8, 16>,
+        (Kind::Max, Number::U8, ..=MOST_BYTE_LOADS, 32..) if Part::PoolUint8.is_built() => bytes::<u8, 32>,
+        (Kind::Max, Number::U8, ..=MOST_BYTE_LOADS, 16..) if Part::PoolUint8.is_built() => bytes::<u8, 16>,
         _ => return None,
     })
 }
@@ -88,7 +89,7 @@ impl<S: Simd, const MAX: bool> Fold for Floats<S, MAX> {
     }
 
     #[inline(always)]
-    fn add(self, sum: S::F32, values: &[f32], _: usize, _: usize) -> S::F32 {
+    fn add(self, sum: S::F32, values: &[f32], _: usize) -> S::F32 {
         if MAX { self.s.max(self.s.load(values), sum) } else { sum + self.s.load(values) }
     }
 
@@ -123,7 +124,7 @@ impl<T: Copy + Ord, const N: usize> Fold for Greatest<T, N> {
     }
 
     #[inline(always)]
-    fn add(self, mut best: [T; N], values: &[T], _: usize, _: usize) -> [T; N] {
+    fn add(self, mut best: [T; N], values: &[T], _: usize) -> [T; N] {
         best.iter_mut().zip(values).for_each(|(best, &value)| *best = value.max(*best));
         best
     }

@@ -13,11 +13,12 @@ use std::ops::Range;
 pub use argmax::{max_with_taps, unpool};
 use bytemuck::{cast_slice, cast_slice_mut};
 
+use crate::parts::Part;
 use crate::post::Clamp;
 use crate::reduce::lanes::Lane;
 use crate::simd::{MOST_LANES, Simd, lanes};
 use crate::window::{Axis, Window};
-use crate::{Cpu, Isa, Number, Quantized, dispatch};
+use crate::{Cpu, Isa, NoKernel, Number, Quantized, dispatch};
 
 /// Padding counts for nothing in any of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +53,17 @@ const SUM: u8 = 1;
 const SQUARES: u8 = 2;
 
 impl Pool {
+    /// Whether this build can run it.
+    pub fn check(&self) -> Result<(), NoKernel> {
+        match self.number {
+            Number::F32 => Part::PoolF32.require(),
+            Number::I8 => Part::PoolInt8.require(),
+            Number::U8 => Part::PoolUint8.require(),
+            Number::I16 => Part::PoolInt16.require(),
+            _ => Err(NoKernel::ForTypes),
+        }
+    }
+
     /// The floats that each thread needs.
     pub fn scratch(&self) -> usize {
         let Window { x, channels, .. } = self.window.upright();
@@ -74,7 +86,7 @@ impl Pool {
         let work =
             (channels * x.stride.min(x.input)).saturating_mul(y.taps.min(y.input) + x.taps.min(x.input)) / 4;
         cpu.split_with(output, pixel, work.max(1), scratch, |first, part, scratch| {
-            pool.window.for_each_span(first, pixel, input, part, |image, y, columns, to| match direct {
+            pool.window.for_each_span(first, [pixel; 2], input, part, |image, y, columns, to| match direct {
                 _ if cpu.gives_up() => {}
                 Some(direct) => direct(pool, cpu.isa, image, y, columns, to),
                 None => {
@@ -99,12 +111,13 @@ impl Pool {
     ) {
         let Window { x, channels, .. } = self.window;
         let down = match (self.number, self.kind) {
-            (Number::I8, Kind::Max) => down::<i8, MAX>,
-            (Number::I8, _) => down::<i8, SUM>,
-            (Number::U8, Kind::Max) => down::<u8, MAX>,
-            (Number::U8, _) => down::<u8, SUM>,
-            (Number::I16, Kind::Max) => down::<i16, MAX>,
-            (Number::I16, _) => down::<i16, SUM>,
+            (Number::I8, Kind::Max) if Part::PoolInt8.is_built() => down::<i8, MAX>,
+            (Number::I8, _) if Part::PoolInt8.is_built() => down::<i8, SUM>,
+            (Number::U8, Kind::Max) if Part::PoolUint8.is_built() => down::<u8, MAX>,
+            (Number::U8, _) if Part::PoolUint8.is_built() => down::<u8, SUM>,
+            (Number::I16, Kind::Max) if Part::PoolInt16.is_built() => down::<i16, MAX>,
+            (Number::I16, _) if Part::PoolInt16.is_built() => down::<i16, SUM>,
+            _ if !Part::PoolF32.is_built() => unreachable!("no plan has a part that was left out"),
             (_, Kind::Max) => down::<f32, MAX>,
             (_, Kind::Average) => down::<f32, SUM>,
             (_, Kind::L2) => down::<f32, SQUARES>,

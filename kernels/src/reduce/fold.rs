@@ -4,7 +4,8 @@ use std::ops::{Add, BitAnd, BitOr, Mul};
 
 use super::{plain, planes, vector};
 use crate::Number::{self, *};
-use crate::{Isa, dispatch};
+use crate::parts::Part;
+use crate::{Isa, NoKernel, dispatch};
 
 /// How two numbers combine. Integers wrap, and a NaN wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,11 +24,12 @@ type Kernel = fn(Isa, &[u8], usize, usize, &mut [u8]);
 /// A [`Fold`] on one type of number.
 #[derive(Clone, Copy)]
 pub struct Reducer {
-    fold: Fold,
     takes: Number,
     gives: Number,
     identity: [u8; 8],
     kernel: Kernel,
+    /// For the type that it gives.
+    results_kernel: Kernel,
 }
 
 macro_rules! plain {
@@ -75,8 +77,13 @@ macro_rules! by_type {
 }
 
 impl Reducer {
-    /// `None` for bitwise folds of floats, and for 16-bit floats, which callers widen first.
-    pub fn new(fold: Fold, number: Number) -> Option<Self> {
+    /// There is none for bitwise folds of floats, and for 16-bit floats, which callers widen first.
+    pub fn new(fold: Fold, number: Number) -> Result<Self, NoKernel> {
+        if number == F32 {
+            Part::ReduceF32.require()?
+        } else {
+            Part::ReduceOthers.require()?
+        }
         let single = |value: f32| u64::from(value.to_bits());
         let (identity, kernel): (u64, Kernel) = match (fold, number) {
             (Fold::Sum, F32) => (0, vector::fold::<f32, vector::FloatSum>),
@@ -87,7 +94,7 @@ impl Reducer {
             (Fold::Product, F64) => (1f64.to_bits(), plain!(f64, 1.0, f64::mul)),
             (Fold::Max, F64) => (f64::NEG_INFINITY.to_bits(), plain!(f64, f64::NEG_INFINITY, greater)),
             (Fold::Min, F64) => (f64::INFINITY.to_bits(), plain!(f64, f64::INFINITY, lesser)),
-            _ if number.is_float() => return None,
+            _ if number.is_float() => return Err(NoKernel::ForTypes),
             (Fold::Sum, _) => (0, by_width!(number, 0, wrapping_add)),
             (Fold::Product, _) => (1, by_width!(number, 1, wrapping_mul)),
             (Fold::And, _) => (!0, by_width!(number, !0, bitand)),
@@ -99,11 +106,18 @@ impl Reducer {
             (Fold::Max, _) => by_type!(number, MIN, max),
             (Fold::Min, _) => by_type!(number, MAX, min),
         };
-        Some(Self { fold, takes: number, gives: number, identity: identity.to_le_bytes(), kernel })
+        Ok(Self {
+            takes: number,
+            gives: number,
+            identity: identity.to_le_bytes(),
+            kernel,
+            results_kernel: kernel,
+        })
     }
 
     /// Adds up to `count` integers in a type that holds their sum, less as many zero points, or `f16`s as `f32`s.
-    pub fn wide_sum(number: Number, count: usize) -> Option<Self> {
+    pub fn wide_sum(number: Number, count: usize) -> Result<Self, NoKernel> {
+        Part::ReduceWide.require()?;
         let (gives, kernel): (Number, Kernel) = match number {
             F16 => (F32, vector::fold::<half::f16, vector::FloatSum>),
             I8 if count < 1 << 23 => (I32, vector::fold::<i8, vector::IntegerSum>),
@@ -113,10 +127,15 @@ impl Reducer {
             U8 => (I64, plain!(u8 => i64, 0, i64::wrapping_add)),
             I16 => (I64, plain!(i16 => i64, 0, i64::wrapping_add)),
             I32 => (I64, plain!(i32 => i64, 0, i64::wrapping_add)),
-            I64 => return Self::new(Fold::Sum, I64),
-            _ => return None,
+            I64 => (I64, plain!(i64, 0, i64::wrapping_add)),
+            _ => return Err(NoKernel::ForTypes),
         };
-        Some(Self { fold: Fold::Sum, takes: number, gives, identity: [0; 8], kernel })
+        let results_kernel: Kernel = match gives {
+            F32 => vector::fold::<f32, vector::FloatSum>,
+            I32 => plain!(i32, 0, i32::wrapping_add),
+            _ => plain!(i64, 0, i64::wrapping_add),
+        };
+        Ok(Self { takes: number, gives, identity: [0; 8], kernel, results_kernel })
     }
 
     pub fn takes(self) -> Number {
@@ -160,7 +179,7 @@ impl Reducer {
 
     /// The reducer that carries on from this one's results.
     pub(super) fn of_results(self) -> Self {
-        Self::new(self.fold, self.gives).unwrap_or(self)
+        Self { takes: self.gives, kernel: self.results_kernel, ..self }
     }
 }
 

@@ -19,7 +19,7 @@ use crate::simd::{LINE, prefetch_line};
 const SPINS: usize = 10_000;
 /// How long an idle worker stays up during an invoke. Waking it takes longer than most layers.
 const PATIENCE: Duration = Duration::from_millis(3);
-/// And after one, so that invokes which follow each other at once do not each pay for that.
+/// And after one, if the last invoke followed its own predecessor this soon: then each would pay for waking it.
 const LINGER: Duration = Duration::from_micros(250);
 /// The lines of the caller's stack in which a task's captures are likely to lie.
 const CAPTURE_LINES: usize = 12;
@@ -180,6 +180,23 @@ impl Drop for Pool {
     }
 }
 
+/// What a worker has seen of the gaps between invokes. At a camera's rate, spinning through part of each gap
+/// would only cost battery.
+struct Pace {
+    linger: Duration,
+    /// When it first saw that the last invoke had ended, if it then fell asleep.
+    idle_since: Option<Instant>,
+}
+
+impl Pace {
+    fn resume(&mut self) {
+        if let Some(since) = self.idle_since.take() {
+            // The gap that it sees includes the time that waking takes.
+            self.linger = if since.elapsed() < 2 * LINGER { LINGER } else { Duration::ZERO };
+        }
+    }
+}
+
 impl Shared {
     /// It may miss a worker that is just falling asleep, which the next region then wakes.
     fn wake(&self, workers: &[JoinHandle<()>]) {
@@ -193,18 +210,20 @@ impl Shared {
     fn serve(&self, thread: usize) {
         let _flushing = DenormalMode::flush();
         let seat = &self.seats[thread];
+        let mut pace = Pace { linger: LINGER, idle_since: None };
         while !self.closed.load(Acquire) {
-            if self.wait(seat) {
+            if self.wait(seat, &mut pace) {
                 self.work(thread);
             } else {
                 seat.asleep.store(true, Relaxed);
                 thread::park();
+                pace.resume();
             }
         }
     }
 
     /// Whether the seat got tasks before it was time to sleep.
-    fn wait(&self, seat: &Seat) -> bool {
+    fn wait(&self, seat: &Seat, pace: &mut Pace) -> bool {
         let mut since: Option<(bool, Instant)> = None;
         for spins in 1.. {
             if !is_empty(seat.untaken.load(Relaxed)) {
@@ -215,7 +234,8 @@ impl Shared {
                 let (invoking, now) = (self.invoking.load(Relaxed), Instant::now());
                 let (_, start) =
                     *since.insert(since.filter(|it| it.0 == invoking).unwrap_or((invoking, now)));
-                if now - start > if invoking { PATIENCE } else { LINGER } || self.closed.load(Relaxed) {
+                if now - start >= if invoking { PATIENCE } else { pace.linger } || self.closed.load(Relaxed) {
+                    pace.idle_since = (!invoking).then_some(start);
                     break;
                 }
             }

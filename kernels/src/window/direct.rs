@@ -14,29 +14,55 @@ use crate::simd::unrolled;
 /// The vectors that a tile works on side by side.
 const TILE: usize = 4;
 
-/// What a kernel makes of the taps under one vector of channels. Its slices have [`Fold::LANES`] elements.
+/// What a kernel makes of the taps under vectors of channels. Its slices have [`Fold::LANES`] elements.
+///
+/// A tile first narrows it to the channels that it has, so that constant offsets among them need no checks.
 pub(crate) trait Fold: Copy {
     type Element;
     type Sum: Copy;
     const LANES: usize;
     /// It treats all channels alike, so a vector may span pixels.
     const IS_UNIFORM: bool;
+    /// Each input channel feeds [`Fold::multiplier`] outputs, so a vector takes one input for each tap.
+    const SPREADS: bool = false;
+
+    #[inline(always)]
+    fn multiplier(self) -> usize {
+        1
+    }
+
+    /// For `len` output channels from `first` on.
+    #[inline(always)]
+    fn for_channels(self, _first: usize, _len: usize) -> Self {
+        self
+    }
+
+    /// For one tap of those channels. Taps count through the whole window, row by row.
+    #[inline(always)]
+    fn for_tap(self, _tap: usize, _len: usize) -> Self {
+        self
+    }
 
     fn start(self, channel: usize) -> Self::Sum;
-    /// `tap` counts through the whole window, row by row.
-    fn add(self, sum: Self::Sum, values: &[Self::Element], tap: usize, channel: usize) -> Self::Sum;
+    fn add(self, sum: Self::Sum, values: &[Self::Element], channel: usize) -> Self::Sum;
     fn store(self, sum: Self::Sum, channel: usize, to: &mut [Self::Element]);
 
     #[inline(always)]
-    fn store_two(self, sums: [Self::Sum; 2], channel: usize, [first, second]: [&mut [Self::Element]; 2]) {
-        self.store(sums[0], channel, first);
-        self.store(sums[1], channel, second);
+    fn store_two(
+        self,
+        sums: [Self::Sum; 2],
+        channels: [usize; 2],
+        [first, second]: [&mut [Self::Element]; 2],
+    ) {
+        self.store(sums[0], channels[0], first);
+        self.store(sums[1], channels[1], second);
     }
 }
 
 /// Neighbouring outputs of a row that have the same taps on the input.
-pub(crate) struct Run<'a> {
-    window: &'a Window,
+pub(crate) struct Run {
+    /// A copy, which the compiler can keep in registers across stores.
+    window: Window,
     /// The first window's first tap on the input, in elements of the image.
     start: usize,
     rows: Range<usize>,
@@ -45,28 +71,32 @@ pub(crate) struct Run<'a> {
 }
 
 /// The runs that cover some columns of output row `y`.
-pub(crate) fn runs(window: &Window, y: usize, columns: Range<usize>) -> impl Iterator<Item = Run<'_>> {
+pub(crate) fn runs(window: &Window, y: usize, columns: Range<usize>) -> impl Iterator<Item = Run> {
     let rows = window.y.taps_inside(y);
     window.x.runs(columns).map(move |(outputs, taps)| {
         let corner = window.y.source(y, rows.start).zip(window.x.source(outputs.start, taps.start));
         let start = corner.map_or(0, |(y, x)| (y * window.x.input + x) * window.channels);
-        Run { window, start, rows: rows.clone(), taps, pixels: outputs.len() }
+        Run { window: *window, start, rows: rows.clone(), taps, pixels: outputs.len() }
     })
 }
 
-impl Run<'_> {
+impl Run {
     /// How many taps of each window lie on the input.
     pub fn taps(&self) -> usize {
         self.rows.len() * self.taps.len()
     }
 
-    /// Fills the run's pixels, which it takes off the front of `output`. The channels must fill a vector.
+    /// Fills the run's pixels, which it takes off the front of `output`. The channels must fill a vector, or
+    /// for a fold that spreads, the multiplier.
     #[inline(always)]
-    pub fn fill<F: Fold>(&self, fold: F, image: &[F::Element], output: &mut &mut [F::Element]) {
-        let Window { y, x, channels, .. } = *self.window;
-        let len = self.pixels * channels;
+    pub fn fill<F: Fold>(self, fold: F, image: &[F::Element], output: &mut &mut [F::Element]) {
+        let Window { y, x, channels, .. } = self.window;
+        // Each group is one input channel's outputs, or all there are.
+        let (groups, group) = if F::SPREADS { (channels, fold.multiplier()) } else { (1, channels) };
+        let pixel_len = groups * group;
+        let len = self.pixels * pixel_len;
         let to = output.split_off_mut(..len).expect("room for the run");
-        assert!(channels >= F::LANES);
+        assert!(group >= F::LANES);
         if self.taps() > 0 {
             let down = (self.rows.len() - 1) * y.dilation * x.input;
             let across = (self.pixels - 1) * x.stride + (self.taps.len() - 1) * x.dilation;
@@ -74,61 +104,85 @@ impl Run<'_> {
         }
         let from = image.as_ptr().wrapping_add(self.start);
         let step = x.stride * channels;
+        let wide = TILE * F::LANES;
         // SAFETY: each tile keeps to the run's pixels, whose last tap the assertion covers.
         unsafe {
-            if F::IS_UNIFORM && (x.stride == 1 || self.pixels == 1) && len >= TILE * F::LANES {
-                for at in overlapping(len, TILE * F::LANES) {
-                    self.tile::<F, TILE>(
+            if F::IS_UNIFORM && (x.stride == 1 || self.pixels == 1) && len >= wide {
+                for at in overlapping(len, wide) {
+                    self.tile::<F, TILE, true>(
                         fold,
                         (from.wrapping_add(at), F::LANES),
                         (&mut to[at..], F::LANES),
                         0,
                     );
                 }
-            } else if self.pixels >= TILE {
-                for pixel in overlapping(self.pixels, TILE) {
-                    for channel in overlapping(channels, F::LANES) {
-                        let from = (from.wrapping_add(pixel * step + channel), step);
-                        self.tile::<F, TILE>(
-                            fold,
-                            from,
-                            (&mut to[pixel * channels + channel..], channels),
-                            channel,
-                        );
+                return;
+            }
+            for index in 0..groups {
+                let source = |pixel: usize, channel: usize| {
+                    from.wrapping_add(pixel * step + if F::SPREADS { index } else { channel })
+                };
+                let first = index * group;
+                if group.is_multiple_of(wide) || group >= 4 * wide {
+                    for pixel in 0..self.pixels {
+                        for channel in overlapping(group, wide) {
+                            let from = (source(pixel, channel), if F::SPREADS { 0 } else { F::LANES });
+                            let to = (&mut to[pixel * pixel_len + first + channel..], F::LANES);
+                            self.tile::<F, TILE, true>(fold, from, to, first + channel);
+                        }
                     }
-                }
-            } else {
-                for pixel in 0..self.pixels {
-                    for channel in overlapping(channels, F::LANES) {
-                        let from = (from.wrapping_add(pixel * step + channel), 0);
-                        self.tile::<F, 1>(fold, from, (&mut to[pixel * channels + channel..], 0), channel);
+                } else if self.pixels >= TILE {
+                    for pixel in overlapping(self.pixels, TILE) {
+                        for channel in overlapping(group, F::LANES) {
+                            let to = (&mut to[pixel * pixel_len + first + channel..], pixel_len);
+                            self.tile::<F, TILE, false>(
+                                fold,
+                                (source(pixel, channel), step),
+                                to,
+                                first + channel,
+                            );
+                        }
+                    }
+                } else {
+                    for pixel in 0..self.pixels {
+                        for channel in overlapping(group, F::LANES) {
+                            let to = (&mut to[pixel * pixel_len + first + channel..], 0);
+                            self.tile::<F, 1, false>(fold, (source(pixel, channel), 0), to, first + channel);
+                        }
                     }
                 }
             }
         }
     }
 
-    /// Computes `N` vectors. Each side comes with the elements from one vector to the next.
+    /// Computes `N` vectors: of neighbouring channels if `ACROSS`, else of the same ones. Each side comes
+    /// with the elements from one vector to the next.
     ///
     /// # Safety
     /// The run's taps of each vector must be readable, and `to_step` at least a vector unless `N` is 1.
     #[inline(always)]
-    unsafe fn tile<F: Fold, const N: usize>(
+    unsafe fn tile<F: Fold, const N: usize, const ACROSS: bool>(
         &self,
         fold: F,
         (mut from, from_step): (*const F::Element, usize),
         (to, to_step): (&mut [F::Element], usize),
         channel: usize,
     ) {
-        let Window { y, x, channels, .. } = *self.window;
-        let mut sums = [fold.start(channel); N];
+        let Window { y, x, channels, .. } = self.window;
+        let apart = if ACROSS { F::LANES } else { 0 };
+        let width = (N - 1) * apart + F::LANES;
+        let inputs = if F::SPREADS { 1 } else { F::LANES };
+        let fold = fold.for_channels(channel, width);
+        let mut sums = [fold.start(0); N];
+        unrolled!(index < N, { sums[index] = fold.start(index * apart) });
         for row in self.rows.clone() {
             let mut column = from;
             for tap in self.taps.clone() {
+                let fold = fold.for_tap(row * x.taps + tap, width);
                 unrolled!(index < N, {
                     // SAFETY: by the caller's promise.
-                    let values = unsafe { slice::from_raw_parts(column.add(index * from_step), F::LANES) };
-                    sums[index] = fold.add(sums[index], values, row * x.taps + tap, channel);
+                    let values = unsafe { slice::from_raw_parts(column.add(index * from_step), inputs) };
+                    sums[index] = fold.add(sums[index], values, index * apart);
                 });
                 column = column.wrapping_add(x.dilation.wrapping_mul(channels));
             }
@@ -138,14 +192,15 @@ impl Run<'_> {
         // SAFETY: the vectors are within the slice, and do not meet.
         let vector = |index: usize| unsafe { slice::from_raw_parts_mut(to.add(index * to_step), F::LANES) };
         unrolled!(pair < N / 2, {
+            let [first, second] = [2 * pair, 2 * pair + 1];
             fold.store_two(
-                [sums[2 * pair], sums[2 * pair + 1]],
-                channel,
-                [vector(2 * pair), vector(2 * pair + 1)],
+                [sums[first], sums[second]],
+                [first * apart, second * apart],
+                [vector(first), vector(second)],
             );
         });
         if N % 2 == 1 {
-            fold.store(sums[N - 1], channel, vector(N - 1));
+            fold.store(sums[N - 1], (N - 1) * apart, vector(N - 1));
         }
     }
 }

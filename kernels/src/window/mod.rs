@@ -64,6 +64,18 @@ impl Axis {
         })
     }
 
+    /// Without the first and last taps that lie on padding in every window. Also gives how many first ones go.
+    pub(crate) fn trimmed(self) -> (Self, usize) {
+        if self.taps == 1 || self.output == 0 {
+            return (self, 0);
+        }
+        let first = self.taps_inside(self.output - 1).start.min(self.before / self.dilation);
+        let taps = self.taps_inside(0).end.saturating_sub(first).max(1);
+        let dilation = if taps == 1 { 1 } else { self.dilation };
+        let first = first.min(self.taps - 1);
+        (Self { taps, dilation, before: self.before - first * self.dilation, ..self }, first)
+    }
+
     /// The windows that touch no padding.
     pub fn interior(&self) -> Range<usize> {
         let end = (self.input + self.before + 1).saturating_sub(self.reach()).div_ceil(self.stride);
@@ -98,16 +110,16 @@ impl Window {
     }
 
     /// Calls `task(image, y, columns, their output)` for each row's share of the pixels from `first` on.
-    /// A pixel has `pixel_len` elements, in both `input` and `output`.
+    /// A pixel has so many elements in `input`, and in `output`.
     pub(crate) fn for_each_span<'a, T>(
         &self,
         first: usize,
-        pixel_len: usize,
+        [input_pixel, pixel_len]: [usize; 2],
         input: &'a [T],
         mut output: &mut [T],
         mut task: impl FnMut(&'a [T], usize, Range<usize>, &mut [T]),
     ) {
-        let image_len = self.y.input * self.x.input * pixel_len;
+        let image_len = self.y.input * self.x.input * input_pixel;
         let mut image = first / self.x.output / self.y.output;
         let mut y = first / self.x.output % self.y.output;
         let mut x = first % self.x.output;
@@ -131,6 +143,21 @@ pub(crate) fn overlapping(len: usize, size: usize) -> impl Iterator<Item = usize
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn trimming_keeps_every_tap_on_the_input() {
+        for axis in crate::testing::windows(400).map(|window| window.x) {
+            let (trimmed, skipped) = axis.trimmed();
+            for output in 0..axis.output {
+                let kept =
+                    (0..trimmed.taps).filter_map(|tap| Some((tap + skipped, trimmed.source(output, tap)?)));
+                assert!(
+                    kept.eq((0..axis.taps).filter_map(|tap| Some((tap, axis.source(output, tap)?)))),
+                    "{axis:?}"
+                );
+            }
+        }
+    }
+
     #[test]
     fn runs_cover_the_windows_and_have_their_taps() {
         for axis in crate::testing::windows(400).map(|window| window.x) {

@@ -70,7 +70,7 @@ pub(super) struct ScatterNd {
 impl Kernel for ScatterNd {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let updates = node.input(1)?;
-        let sum = reducer_for(Fold::Sum, updates.dtype).ok_or_else(|| node.unsupported_types())?;
+        let sum = reducer_for(Fold::Sum, updates.dtype)?.ok_or_else(|| node.unsupported_types())?;
         let shape = shape_in(node, 2)?;
         let coordinates = Coordinates::new(node.input(0)?, &shape)?;
         let (given, wanted) = (&updates.shape, &coordinates.slices);

@@ -2,7 +2,7 @@
 
 use flintlite_kernels::copy::{Strided, View};
 use flintlite_kernels::elementwise::Broadcast;
-use flintlite_kernels::gemm::{Epilogue, Order, Problem, Product, Weights, wide};
+use flintlite_kernels::gemm::{Epilogue, Order, Problem, Product, TinyProducts, Weights, wide};
 use flintlite_kernels::post::{Clamp, Requantize};
 
 use super::linear::{Kept, Layer, Parameters, ends};
@@ -46,6 +46,11 @@ enum Method {
         product: Box<Product>,
         converted: Kept,
         apart: bool,
+    },
+    Tiny {
+        layer: Box<Layer>,
+        products: TinyProducts,
+        converted: Kept,
     },
     Shorts {
         columns: usize,
@@ -136,6 +141,9 @@ impl Kernel for BatchMatMul {
                     wide::multiply(cpu, matrices(index).map(view), *columns, epilogue, view_mut(to));
                 }
             }
+            Method::Tiny { layer, products, converted } => {
+                products.run(cpu, &batches.broadcast, operands, &layer.operands(io, converted)?.1, output);
+            }
             Method::Packed { layer, product, converted, apart } => {
                 let epilogue: Epilogue = layer.operands(io, converted)?.1;
                 let run = |first: usize, part: &mut [u8], scratch: &mut [u32]| {
@@ -184,6 +192,10 @@ impl Method {
         let product =
             Product::new(cpu.isa, if apart { 1 } else { cpu.threads() }, &problem).map_err(no_kernel)?;
         layer.reserve(node)?;
+        if let Some(products) = TinyProducts::new(&problem) {
+            node.describe("tiny products", work);
+            return Ok(Self::Tiny { layer: Box::new(layer), products, converted: None });
+        }
         if apart {
             node.reserve_per_thread::<u32>(fresh_len(&product));
         } else {

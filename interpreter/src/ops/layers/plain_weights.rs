@@ -13,11 +13,17 @@ pub(super) enum Conversion {
     Dequantize,
     /// `uint8` in tiles of 4 by 16, with their top bits flipped, become rows of this depth.
     Unshuffle(usize),
+    /// The taps of each filter go in the opposite order.
+    ReverseTaps { taps: usize, channels: usize },
 }
 
 impl Conversion {
     pub fn len(self, weights: &TensorInfo) -> usize {
-        weights.elements().saturating_mul(if self == Self::Dequantize { 4 } else { 1 })
+        match self {
+            Self::Dequantize => weights.elements().saturating_mul(4),
+            Self::ReverseTaps { .. } => weights.byte_len(),
+            _ => weights.elements(),
+        }
     }
 
     pub fn apply(self, weights: &TensorInfo, from: &[u8], to: &mut [u8]) {
@@ -38,6 +44,14 @@ impl Conversion {
                     for (at, to) in (block * blocks.size..).zip(to) {
                         *to = (f32::from(value(at)) - zero) * scale;
                     }
+                }
+            }
+            (Self::ReverseTaps { taps, channels }, _) => {
+                let tap = weights.dtype.bytes_for(channels);
+                for (to, from) in to.chunks_exact_mut(taps * tap).zip(from.chunks_exact(taps * tap)) {
+                    to.chunks_exact_mut(tap)
+                        .zip(from.rchunks_exact(tap))
+                        .for_each(|(to, from)| to.copy_from_slice(from));
                 }
             }
             (Self::Unshuffle(depth), _) => {

@@ -3,16 +3,18 @@
 use flintlite_kernels::gemm::transposed::Gather;
 use flintlite_kernels::gemm::{Input, Order, Problem};
 use flintlite_kernels::post::Clamp;
-use flintlite_kernels::window::Axis;
+use flintlite_kernels::window::{Axis, Window};
 use flintlite_schema::options::Padding;
 
 use super::linear::{Layer, Linear, Parameters, Scaled, check_bias, ends};
+use super::plain_weights::Conversion;
 use crate::ops::prelude::*;
 use crate::ops::window::axis;
 
 pub(super) struct Transposed {
     linear: Linear,
-    gather: Gather,
+    /// Without one, the layer is the whole op: at stride 1 that is a convolution with its taps reversed.
+    gather: Option<Gather>,
     data: usize,
     bias: usize,
 }
@@ -117,6 +119,24 @@ impl Kernel for Transposed {
         )?;
 
         let (from, to) = ends(node, input, node.output(0)?, clamp)?;
+        let [_, y, x] = axes;
+        let is_convolution = matches!(order, Order::Interleaved(_))
+            && [y, x].iter().all(|axis| axis.stride == 1 && axis.before < axis.taps)
+            && node.input(1)?.dtype.bits() >= 8
+            && node.input(1)?.blocks.is_none();
+        if is_convolution {
+            let reversed = |axis: Axis| Axis {
+                input: axis.output,
+                output: axis.input,
+                before: axis.taps - 1 - axis.before,
+                ..axis
+            };
+            let window = Window { batch: input.shape[0], y: reversed(y), x: reversed(x), channels };
+            let shape = Problem { window, ..Problem::new(0, 0, filters) };
+            let mut layer = Layer::new(node, shape, (from, to), Parameters { weights: 1, bias: Some(bias) })?;
+            layer.conversion = Some(Conversion::ReverseTaps { taps: window.taps(), channels });
+            return Ok(Self { linear: layer.plan(node)?, gather: None, data, bias });
+        }
         let shape = Problem { order, ..Problem::new(input.shape.span(..last), depth, filter.span(..last)) };
         let parts = Scaled(Scaled::FLOATS.0, to.1);
         let layer = Layer::new(node, shape, (from, parts), Parameters { weights: 1, bias: None })?;
@@ -127,14 +147,18 @@ impl Kernel for Transposed {
         node.reserve::<f32>(shape.window.pixels().saturating_mul(shape.columns));
         node.reserve::<f32>(filters);
         node.reserve_per_thread::<f32>(gather.scratch_len());
-        Ok(Self { linear: layer.plan(node)?, gather, data, bias })
+        Ok(Self { linear: layer.plan(node)?, gather: Some(gather), data, bias })
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
+        let Some(gather) = self.gather else {
+            let scratch = self.linear.scratch(io)?;
+            self.linear.bind(io)?.run(io.input_bytes(self.data)?, io.output_bytes(0)?, scratch);
+            return Ok(());
+        };
         let problem = *self.linear.product.problem();
         let parts = io.scratch::<f32>(problem.window.pixels() * problem.columns)?;
-        let (bias, lines) =
-            (io.scratch::<f32>(self.gather.channels)?, io.thread_scratch(self.gather.scratch_len())?);
+        let (bias, lines) = (io.scratch::<f32>(gather.channels)?, io.thread_scratch(gather.scratch_len())?);
         let scratch = self.linear.scratch(io)?;
         let layer = self.linear.bind(io)?;
         layer.run(io.input_bytes(self.data)?, bytemuck::cast_slice_mut(parts), scratch);
@@ -148,7 +172,7 @@ impl Kernel for Transposed {
                 }
             }
         }
-        self.gather.run(io.cpu(), parts, bias, io.output_bytes(0)?, lines);
+        gather.run(io.cpu(), parts, bias, io.output_bytes(0)?, lines);
         Ok(())
     }
 }

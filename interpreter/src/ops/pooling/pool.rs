@@ -27,6 +27,7 @@ impl Kernel for Pooling {
             clamp = Clamp { low: rule.clamp.low + zero_point, high: rule.clamp.high + zero_point };
         }
         let pool = Pool { kind, number, window, clamp };
+        pool.check().map_err(no_kernel)?;
         node.reserve_per_thread::<f32>(pool.scratch());
         Ok(Self(pool))
     }

@@ -25,13 +25,13 @@ pub(crate) fn number_of(dtype: DataType) -> Option<Number> {
 }
 
 /// The reducer whose results have the type of its inputs. Bools add by `or` and multiply by `and`.
-pub(crate) fn reducer_for(fold: Fold, dtype: DataType) -> Option<Reducer> {
+pub(crate) fn reducer_for(fold: Fold, dtype: DataType) -> Result<Option<Reducer>> {
     let fold = match (dtype, fold) {
         (DataType::Bool, Fold::Sum | Fold::Or) => Fold::Max,
         (DataType::Bool, Fold::Product | Fold::And) => Fold::Min,
         _ => fold,
     };
-    Reducer::new(fold, number_of(dtype)?)
+    number_of(dtype).map_or(Ok(None), |number| kernel_for_types(Reducer::new(fold, number)))
 }
 
 /// How a float or quantized tensor of the node turns into `f32` and back.

@@ -124,7 +124,7 @@ impl Method {
 
         let (decode, reducer, finish) = if is_quantized && fold == Fold::Sum {
             let (from, to) = (quantized_of(node, input)?, quantized_of(node, output)?);
-            let Some(reducer) = Reducer::wide_sum(number, count) else { return Ok(None) };
+            let Some(reducer) = kernel_for_types(Reducer::wide_sum(number, count))? else { return Ok(None) };
             let scale = (f64::from(from.scale) / f64::from(to.scale) * share).min(1e30) as f32;
             let results = Quantized { number: reducer.gives(), scale, zero_point: 0 };
             (None, Some(reducer), Finish::Convert { results, output: Quantized { scale: 1.0, ..to } })
@@ -132,7 +132,7 @@ impl Method {
             let results = Quantized { scale: share as f32, ..Quantized::plain(Number::F32) };
             (
                 None,
-                Reducer::wide_sum(number, count),
+                kernel_for_types(Reducer::wide_sum(number, count))?,
                 Finish::Convert { results, output: quantized_of(node, output)? },
             )
         } else if matches!(number, Number::F16 | Number::Bf16)
@@ -145,15 +145,16 @@ impl Method {
             let decode = Some(quantized_of(node, input)?).filter(|_| number != Number::F32);
             (
                 decode,
-                Reducer::new(fold, Number::F32),
+                kernel_for_types(Reducer::new(fold, Number::F32))?,
                 Finish::Convert { results, output: quantized_of(node, output)? },
             )
         } else if !is_mean {
-            (None, reducer_for(fold, input.dtype), Finish::Nothing)
+            (None, reducer_for(fold, input.dtype)?, Finish::Nothing)
         } else if number == Number::F64 {
-            (None, Reducer::new(fold, number), Finish::DivideFloats(count))
+            (None, kernel_for_types(Reducer::new(fold, number))?, Finish::DivideFloats(count))
         } else {
-            let reducer = Reducer::wide_sum(number, count).filter(|_| input.dtype != DataType::Bool);
+            let reducer =
+                kernel_for_types(Reducer::wide_sum(number, count))?.filter(|_| input.dtype != DataType::Bool);
             (None, reducer, Finish::DivideIntegers(count))
         };
         Ok(reducer.map(|reducer| Self { decode, reducer, finish }))

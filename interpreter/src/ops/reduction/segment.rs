@@ -32,7 +32,7 @@ impl Kernel for Segments {
             Some(Builtin::UnsortedSegmentMin) => Fold::Min,
             _ => Fold::Sum,
         };
-        let reducer = reducer_for(fold, data.dtype)
+        let reducer = reducer_for(fold, data.dtype)?
             .filter(|_| data.dtype.bits() >= 32 || data.quantization().is_none());
         let reducer = reducer.ok_or_else(|| node.unsupported_types())?;
         check_integers(ids)?;

@@ -28,7 +28,7 @@ impl Kernel for Reduce {
         }
 
         let reducer = |(index, &dtype)| match body.shortcut(index)? {
-            Shortcut::Fold(fold) => reducer_for(fold, dtype),
+            Shortcut::Fold(fold) => reducer_for(fold, dtype).ok()?,
             Shortcut::Replace => None,
         };
         let reduced: Vec<_> = (0..shape.rank()).map(|axis| reduced.contains(&axis)).collect();

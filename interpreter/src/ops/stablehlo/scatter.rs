@@ -61,7 +61,7 @@ impl Kernel for Scatter {
         let body = Body::combining(node, options.update_computation, &types)?;
         let method = match body.shortcut(0).filter(|_| types.len() == 1) {
             Some(Shortcut::Replace) => Method::Replace,
-            Some(Shortcut::Fold(fold)) if let Some(reducer) = reducer_for(fold, types[0]) => {
+            Some(Shortcut::Fold(fold)) if let Some(reducer) = reducer_for(fold, types[0])? => {
                 Method::Fold(reducer)
             }
             _ => {

@@ -4,6 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
+use super::avx2::I32;
 use super::{Avx2, Avx512};
 use crate::arch::intrinsics::with_features;
 use crate::arch::portable_gemm;
@@ -205,6 +206,36 @@ impl Lanes for Avx2 {
         halves
     }
 
+    #[inline(always)]
+    fn load_unsigned_pairs(self, from: &[u8]) -> I32 {
+        // SAFETY: as above.
+        I32(unsafe { _mm256_cvtepu8_epi16(bytemuck::pod_read_unaligned(&from[..16])) })
+    }
+
+    #[inline(always)]
+    fn fold_each(self, vectors: [I32; MOST_LANES], add: impl Fn(I32, I32) -> I32) -> I32 {
+        let [mut twos, mut fours] = [[vectors[0]; 4]; 2];
+        // SAFETY: as above.
+        unsafe {
+            for at in 0..4 {
+                let [a, b] = [vectors[2 * at].0, vectors[2 * at + 1].0];
+                twos[at] = add(I32(_mm256_unpacklo_epi32(a, b)), I32(_mm256_unpackhi_epi32(a, b)));
+            }
+            for at in 0..2 {
+                let [a, b] = [twos[2 * at].0, twos[2 * at + 1].0];
+                fours[at] = add(I32(_mm256_unpacklo_epi64(a, b)), I32(_mm256_unpackhi_epi64(a, b)));
+            }
+            let [a, b] = [fours[0].0, fours[1].0];
+            add(I32(_mm256_blend_epi32::<0xf0>(a, b)), I32(_mm256_permute2x128_si256::<0x21>(a, b)))
+        }
+    }
+
+    #[inline(always)]
+    fn permute(self, vector: I32, places: I32) -> I32 {
+        // SAFETY: as above.
+        I32(unsafe { _mm256_permutevar8x32_epi32(vector.0, places.0) })
+    }
+
     /// Packing saturates, which takes the place of the lower clamp.
     #[inline(always)]
     fn store_byte_rows(self, steps: [[Self::F32; 2]; 2], rule: Requantize, [top, bottom]: [&mut [u8]; 2]) {
@@ -299,6 +330,13 @@ impl Lanes for Avx512 {
             half.0 = unsafe { _mm512_shuffle_epi8(_mm512_broadcast_i32x4(cast(NIBBLES)), half.0) };
         }
         halves
+    }
+
+    #[inline(always)]
+    fn permute(self, mut vector: Self::I32, places: Self::I32) -> Self::I32 {
+        // SAFETY: as above.
+        vector.0 = unsafe { _mm512_permutexvar_epi32(places.0, vector.0) };
+        vector
     }
 
     /// As for AVX2.

@@ -36,7 +36,7 @@ const BLOCK_BYTES: usize = 480 << 10;
 /// The transformed weights of a stretch.
 const STRETCH_BYTES: usize = 150 << 10;
 const FLOATS: bool = Part::WinogradF32.is_built();
-const INTEGERS: bool = Part::WinogradInt8.is_built() && TUNING.integer_winograd;
+pub(crate) const INTEGERS: bool = Part::WinogradInt8.is_built() && TUNING.integer_winograd;
 
 #[derive(Clone)]
 pub(crate) struct Winograd {
@@ -105,7 +105,10 @@ impl Winograd {
         if !(is_built && is_plain && is_in_range && isa.has_vectors()) {
             return None;
         }
-        let direct = 4.5 * words as f32 * (y.output as f32 * x.output as f32 + 5.0);
+        // The plain product packs its weights once for several small images.
+        let pixels = y.output as f32 * x.output as f32;
+        let images = (problem.window.batch as f32).min(96.0 / pixels).max(1.0);
+        let direct = 4.5 * words as f32 * (pixels + 5.0 / images);
         let plans = [2, 4].map(|side| Self::with_side(isa, kernel, threads, problem, side));
         plans
             .into_iter()
@@ -218,8 +221,11 @@ impl Winograd {
         let blocks = |indices: Indices, scratch: &mut [u32]| {
             for index in indices {
                 let top = index % down * tall;
-                let part =
-                    Rectangle { image: index / down, y: top..y.output.min(top + tall), x: 0..x.output };
+                let part = Rectangle {
+                    images: index / down..index / down + 1,
+                    y: top..y.output.min(top + tall),
+                    x: 0..x.output,
+                };
                 self.block(cpu, input, &part, &matrix, target, scratch);
             }
         };
@@ -286,7 +292,8 @@ impl Winograd {
                 for (line, sums) in
                     (part.y.start..self.size[0].min(part.y.end)).zip(sums.chunks(part.x.len() * pitch))
                 {
-                    let target = Target { row: (part.image * self.size[0] + line) * self.size[1], ..target };
+                    let target =
+                        Target { row: (part.images.start * self.size[0] + line) * self.size[1], ..target };
                     // SAFETY: each panel of each block has its own part of the output.
                     unsafe { self.kernel.finish(self.isa, sums, self.size[1], columns.clone(), target) };
                 }

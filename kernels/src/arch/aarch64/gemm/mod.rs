@@ -80,6 +80,18 @@ impl Lanes for Neon {
             let bytes: int8x16_t = pod_read_unaligned(&from[..16]);
             I32(cast(vmovl_s8(vget_low_s8(bytes))), cast(vmovl_high_s8(bytes)))
         }
+        fn load_unsigned_pairs(from: &[u8]) -> I32 {
+            let bytes: uint8x16_t = pod_read_unaligned(&from[..16]);
+            I32(cast(vmovl_u8(vget_low_u8(bytes))), cast(vmovl_high_u8(bytes)))
+        }
+        fn add_pairs(a: I32, b: I32, factor: i16) -> I32 {
+            I32(cast(vmlaq_n_s16(cast(a.0), cast(b.0), factor)), cast(vmlaq_n_s16(cast(a.1), cast(b.1), factor)))
+        }
+        fn permute(vector: I32, places: I32) -> I32 {
+            let table = uint8x16x2_t(cast(vector.0), cast(vector.1));
+            let bytes = places * Neon.splat_int(0x0404_0404) + Neon.splat_int(0x0302_0100);
+            I32(cast(vqtbl2q_u8(table, cast(bytes.0))), cast(vqtbl2q_u8(table, cast(bytes.1))))
+        }
         fn load_words(from: &[u8]) -> I32 {
             let from = from[..32].as_ptr();
             I32(cast(vld1q_u8(from)), cast(vld1q_u8(from.add(16))))
