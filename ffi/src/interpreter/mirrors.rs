@@ -2,66 +2,63 @@
 
 use std::ptr::{NonNull, null_mut};
 
-use flintlite::{DataType, Result, Runner};
-use flintlite_schema::Subgraph;
+use flintlite::file::Subgraph;
+use flintlite::{DataType, EntryPoint, Result, Runner};
 
 use crate::boundary::Shared;
 use crate::report::Reporter;
 use crate::tensor::{Allocation, Tensor};
 
-#[derive(Default)]
 pub struct Mirrors {
+    /// One that runs the subgraph.
+    pub entry: EntryPoint,
     /// In order of index.
     all: Vec<Mirror>,
-    /// Any tensor may have moved, and not just the dynamic ones.
-    pub moved: bool,
+    /// The [`Runner::placement`] that they show.
+    placement: u64,
 }
 
 struct Mirror {
     index: usize,
     tensor: Shared<Tensor>,
     /// The caller's memory for it.
-    lent: Option<(NonNull<u8>, usize)>,
+    lent: Option<NonNull<[u8]>>,
 }
 
 impl Mirrors {
+    pub fn new(entry: EntryPoint) -> Self {
+        Self { entry, all: Vec::new(), placement: 0 }
+    }
+
     pub fn get(
         &mut self,
         index: usize,
         graph: &Subgraph,
         runner: &Runner,
         reporter: Reporter,
-    ) -> *mut Tensor {
+    ) -> Result<*mut Tensor> {
         let place = match self.find(index) {
-            Ok(place) => return self.all[place].tensor.pointer(),
+            Ok(place) => return Ok(self.all[place].tensor.pointer()),
             Err(place) => place,
         };
-        let Ok(source) = runner.tensor(index) else { return null_mut() };
-        let signature = graph.tensors[index].shape_signature.as_deref();
-        let mut tensor = Tensor::like(source.into(), source.name(), signature, reporter);
-        if source.dtype() == DataType::String && graph.inputs.contains(&index) {
+        let source = runner.tensor(index)?;
+        let is_input = graph.inputs.contains(&index);
+        let mut tensor = Tensor::like(source.into(), Some(&graph.tensors[index]), reporter);
+        if is_input && source.dtype() == DataType::String {
             tensor.stage(null_mut());
         }
         self.all.insert(place, Mirror { index, tensor: Shared::new(tensor), lent: None });
         self.all[place].refresh(runner);
-        self.all[place].tensor.pointer()
+        Ok(self.all[place].tensor.pointer())
     }
 
     pub fn refresh(&mut self, runner: &Runner) {
-        let moved = std::mem::take(&mut self.moved);
-        let due = |mirror: &&mut Mirror| moved || mirror.tensor.allocation == Allocation::DYNAMIC;
-        self.all.iter_mut().filter(due).for_each(|mirror| mirror.refresh(runner));
-    }
-
-    /// For when the subgraph has lost its memory.
-    pub fn detach(&mut self) {
-        let in_runtime = |mirror: &&mut Mirror| !mirror.tensor.is_staged();
-        self.all.iter_mut().filter(in_runtime).for_each(|mirror| mirror.tensor.data = null_mut());
-        self.moved = true;
+        let moved = std::mem::replace(&mut self.placement, runner.placement()) != runner.placement();
+        let is_stale = |mirror: &&mut Mirror| moved || mirror.tensor.allocation == Allocation::DYNAMIC;
+        self.all.iter_mut().filter(is_stale).for_each(|mirror| mirror.refresh(runner));
     }
 
     pub fn resized(&mut self, index: usize, shape: &[usize]) -> Result<()> {
-        self.moved = true;
         match self.find(index).map(|place| &mut self.all[place].tensor) {
             Ok(tensor) if tensor.is_staged() && !tensor.has_shape(shape) => {
                 tensor.set_shape(shape);
@@ -71,20 +68,19 @@ impl Mirrors {
         }
     }
 
-    pub fn lent(&mut self, index: usize, start: NonNull<u8>, len: usize) {
-        self.moved = true;
+    pub fn lent(&mut self, index: usize, bytes: NonNull<[u8]>) {
         if let Ok(place) = self.find(index) {
-            self.all[place].lent = Some((start, len));
+            self.all[place].lent = Some(bytes);
         }
     }
 
-    /// Gives the runtime's string inputs the shapes of the strings that C wrote.
-    pub fn send_shapes(&mut self, graph: &Subgraph, runner: &mut Runner) -> Result<()> {
+    /// Gives the runtime's string inputs the shapes of the strings that C wrote. TFLite lets them be
+    /// written last, in any number, with no call to allocate after them.
+    pub fn send_shapes(&mut self, runner: &mut Runner) -> Result<()> {
         for Mirror { index, tensor, .. } in self.all.iter_mut().filter(|mirror| mirror.has_strings()) {
             tensor.fit_shape_to_strings()?;
             if runner.tensor(*index).is_ok_and(|input| !tensor.has_shape(input.shape())) {
-                self.moved = true;
-                resize_keeping_inputs(graph, runner, *index, &tensor.shape()?)?;
+                runner.resize_tensor(*index, &tensor.shape()?)?;
             }
         }
         Ok(())
@@ -112,34 +108,13 @@ impl Mirror {
         let tensor = &mut *self.tensor;
         let Some(source) = runner.tensor(self.index).ok().filter(|_| !tensor.is_staged()) else { return };
         tensor.describe(source.into());
-        if let Some((start, len)) = self.lent {
+        // Until a dynamic tensor is computed it has no data, and the size of its shape in the file.
+        let found = self.lent.or(source.as_ptr()).filter(|bytes| bytes.len() >= tensor.bytes);
+        tensor.data = found.map_or(null_mut(), |bytes| bytes.as_ptr().cast());
+        if self.lent.is_some() {
             tensor.allocation = Allocation::CUSTOM;
-            tensor.data = if tensor.bytes <= len { start.as_ptr() } else { null_mut() };
-        } else if let Some(start) = source.as_ptr() {
-            // A dynamic tensor has no bytes until it is computed, whatever its shape says.
-            let bytes = start.len();
-            tensor.point_at(if bytes < tensor.bytes { null_mut() } else { start.as_ptr().cast() }, bytes);
+        } else if let Some(bytes) = found {
+            tensor.bytes = bytes.len();
         }
     }
-}
-
-/// TFLite lets strings be written last, in any number, with no call to allocate after them.
-fn resize_keeping_inputs(graph: &Subgraph, runner: &mut Runner, index: usize, shape: &[usize]) -> Result<()> {
-    let mut kept = Vec::new();
-    for &input in &graph.inputs {
-        let numeric = runner.tensor(input).ok().filter(|tensor| tensor.dtype().bits() > 0);
-        kept.extend(numeric.and_then(|tensor| Some((input, tensor.bytes().ok()?.to_vec()))));
-    }
-    let was_allocated = runner.is_allocated();
-    let position = runner.inputs().position(|input| input.index() == index);
-    runner.resize_input(position.ok_or_else(|| error!("tensor {index} is no input here"))?, shape)?;
-    if was_allocated {
-        runner.allocate()?;
-    }
-    for (input, bytes) in kept {
-        if let Ok(tensor) = runner.tensor_mut(input) {
-            tensor.bytes_mut()?.copy_from_slice(&bytes);
-        }
-    }
-    Ok(())
 }

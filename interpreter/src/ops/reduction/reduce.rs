@@ -5,7 +5,7 @@ use flintlite_kernels::{Number, Quantized};
 use smallvec::{SmallVec, smallvec};
 
 use super::numbers::{empty_result, number_of, quantized_of, reducer_for, store_integer};
-use crate::op::{view, view_mut};
+use crate::ir::{view, view_mut};
 use crate::ops::prelude::*;
 
 pub(super) struct Reduce {
