@@ -21,6 +21,8 @@ macro_rules! parts {
 parts! {
     GemmF32 "gemm-f32",
     GemmF16 "gemm-f16",
+    /// Byte weights that are widened to floats.
+    GemmWeightOnly "gemm-weight-only",
     /// Signed weights whose zero point is 0.
     GemmInt8 "gemm-int8",
     /// Unsigned weights, or any with a zero point.

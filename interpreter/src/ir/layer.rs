@@ -15,6 +15,8 @@ pub(crate) struct FusedLayer {
     pub padding: [[usize; 2]; 2],
     pub kind: LayerKind,
     pub weights: usize,
+    /// The weights are bytes that a DEQUANTIZE made floats of, so the input is not to be quantized.
+    pub weight_only: bool,
     /// It may name an omitted input.
     pub bias: usize,
     pub activation: Clamp,
@@ -82,6 +84,7 @@ impl FusedLayer {
             padding: [[0; 2]; 2],
             kind,
             weights: 1,
+            weight_only: false,
             bias: 2,
             activation,
             residual: None,

@@ -3,21 +3,24 @@
 use flintlite_schema::{Builtin, DataType};
 
 use super::{Editor, Pass, Phase};
-use crate::ir::{Node, OpKey};
+use crate::ir::{Fused, FusedLayer, Node, OpKey, TensorInfo};
 
 pub(super) const PASSES: &[Pass] = &[Pass::new(
-    "half-weights",
+    "narrow-weights",
     &[
         OpKey::Builtin(Builtin::Conv2d),
         OpKey::Builtin(Builtin::FullyConnected),
         OpKey::Builtin(Builtin::TransposeConv),
     ],
-    |editor| editor.rewrite(half_weights),
+    |editor| editor.rewrite(narrow_weights),
 )
 .phase(Phase::Simplify)];
 
-/// Packing widens `f16` weights on the way, so no `f32` copy of them need exist.
-fn half_weights(editor: &mut Editor, node: &Node) -> Option<Node> {
+/// A float copy of fewer bytes costs little, and is quicker to read.
+const LEAST_BYTES: usize = 16 << 10;
+
+/// Packing widens `f16` and `i8` weights on the way, so no `f32` copy of them need exist.
+fn narrow_weights(editor: &mut Editor, node: &Node) -> Option<Node> {
     if !matches!(node.code()?, Builtin::Conv2d | Builtin::FullyConnected | Builtin::TransposeConv) {
         return None;
     }
@@ -26,9 +29,30 @@ fn half_weights(editor: &mut Editor, node: &Node) -> Option<Node> {
     let fixed = editor.tensors[stored].constant.is_some()
         || editor.producer(stored).is_some_and(|producer| producer.is(Builtin::Densify));
     let types = [stored, widened].map(|id| editor.tensors[id].dtype);
-    (fixed && types == [DataType::F16, DataType::F32]).then(|| {
-        let mut layer = node.clone();
-        layer.inputs[1] = Some(stored);
-        layer
-    })
+    let mut narrow = node.clone();
+    narrow.inputs[1] = Some(stored);
+    match types {
+        [DataType::F16, DataType::F32] if fixed => Some(narrow),
+        [DataType::I8, DataType::F32] if has_column_scales(&editor.tensors[stored]) => {
+            let layer = FusedLayer { weight_only: true, ..FusedLayer::of(node).ok()?? };
+            Some(Node { operation: Fused::Layer(layer).into(), ..narrow })
+        }
+        _ => None,
+    }
+}
+
+/// Whether they are a large dense constant, with symmetric scales along the first axis or one for all.
+fn has_column_scales(weights: &TensorInfo) -> bool {
+    let is_large = weights
+        .constant
+        .as_ref()
+        .is_some_and(|it| it.bytes().len() == weights.elements() && weights.elements() >= LEAST_BYTES);
+    is_large
+        && weights.blocks.is_none()
+        && weights.quantization().is_some_and(|table| {
+            let fits = table.scales.len() == 1
+                || table.axis == 0 && weights.shape.first() == Some(&table.scales.len());
+            fits && table.zero_points.iter().all(|&zero| zero == 0)
+                && table.scales.iter().all(|scale| scale.is_finite())
+        })
 }

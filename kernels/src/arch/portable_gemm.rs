@@ -4,16 +4,17 @@ use crate::gemm::mac::{Floats, Flush, Ints, Lanes, Mac, Pairs, Word};
 use crate::Isa;
 use crate::gemm::microkernel::{Microkernel, Scheme, Tiles, built, tiles};
 use crate::gemm::nibbles::Blocks;
-use crate::gemm::pack::{Halves, OffsetPairs, Singles, SymmetricPairs};
+use crate::gemm::pack::{Halves, OffsetPairs, ScaledBytes, Singles, SymmetricPairs};
 use crate::simd::{MOST_LANES, Portable, Simd};
 
 const FLOATS: Tiles<Floats<Portable>> = tiles!("f32 6x4 portable", Floats<Portable>, [6 1], [1]);
 const PAIRS: Tiles<Pairs<Portable, false>> = tiles!("i16 3x4 portable", Pairs<Portable, false>, [3 1], [1]);
 const WIDE: Tiles<Pairs<Portable, true>> = tiles!("wide 1x4 portable", Pairs<Portable, true>, [1], [1]);
 
-pub(super) static ROWS: [Option<Microkernel>; 7] = built([
+pub(super) static ROWS: [Option<Microkernel>; 8] = built([
     FLOATS.row::<Singles>(Scheme::F32),
     FLOATS.row::<Halves>(Scheme::F16),
+    FLOATS.row::<ScaledBytes>(Scheme::WeightOnly),
     PAIRS.row::<SymmetricPairs>(Scheme::Int8),
     PAIRS.row::<OffsetPairs>(Scheme::Uint8),
     WIDE.row::<SymmetricPairs>(Scheme::WideInt8),

@@ -111,7 +111,7 @@ impl Plan {
         }
     }
 
-    /// The room that [`Plan::layer`] needs for this kind of weights.
+    /// The room that [`Plan::pack`] needs for this kind of weights.
     pub fn room(&self, weights: Weights) -> usize {
         match self.method {
             _ if weights == Weights::F32 => self.channels,
@@ -130,14 +130,17 @@ impl Plan {
     }
 
     /// Converts into `room` what cannot be read where it is.
-    pub fn layer<'a>(&self, filter: Filter<'a>, epilogue: Epilogue<'a>, room: &'a mut [f32]) -> Layer<'a> {
-        let (bias, room) = room.split_at_mut(self.channels);
-        filter.bias_as_floats(self.isa, bias);
+    pub fn pack(&self, filter: Filter, epilogue: Epilogue, room: &mut [f32]) {
         if filter.kind == Weights::F32 {
-            return Layer { plan: *self, weights: cast_slice(filter.weights), bias, scales: &[], epilogue };
+            if filter.bias.is_none() {
+                room[..self.channels].fill(0.0);
+            }
+            return;
         }
+        let (bias, room) = room.split_at_mut(self.channels);
         let (scales, room) = room.split_at_mut(self.channels);
-        let (unpacked, room) = room.split_at_mut((self.taps * self.channels).div_ceil(4));
+        let (unpacked, room) = room.split_at_mut(self.unpacked_len());
+        filter.bias_as_floats(self.isa, bias);
         let filter = filter.as_bytes(&mut cast_slice_mut(unpacked)[..self.taps * self.channels]);
         let ratio = if let Epilogue::Quantized(rescale) = epilogue { rescale.ratio } else { 1.0 };
         filter.scales_times(self.isa, ratio, scales);
@@ -150,7 +153,22 @@ impl Plan {
                 filter.weights_as_floats(self.isa, real, &mut room[..self.taps * self.channels]);
             }
         }
-        Layer { plan: *self, weights: room, bias, scales, epilogue }
+    }
+
+    /// The floats that hold 4-bit weights as bytes.
+    fn unpacked_len(&self) -> usize {
+        (self.taps * self.channels).div_ceil(4)
+    }
+
+    /// The layer, from what [`Plan::pack`] made of the same filter and epilogue.
+    pub fn layer<'a>(&self, filter: Filter<'a>, epilogue: Epilogue<'a>, room: &'a [f32]) -> Layer<'a> {
+        let (bias, room) = room.split_at(self.channels);
+        if filter.kind == Weights::F32 {
+            let bias = filter.bias.map_or(bias, |(_, bias)| cast_slice(bias));
+            return Layer { plan: *self, weights: cast_slice(filter.weights), bias, scales: &[], epilogue };
+        }
+        let (scales, room) = room.split_at(self.channels);
+        Layer { plan: *self, weights: &room[self.unpacked_len()..], bias, scales, epilogue }
     }
 }
 

@@ -29,7 +29,8 @@ fn input_len(window: &Window) -> usize {
 fn run(cpu: &Cpu, plan: Plan, window: &Window, layer: (Filter, Epilogue), input: &[u8], output: &mut [u8]) {
     let mut room = vec![f32::NAN; plan.room(layer.0.kind)];
     let mut scratch = vec![f32::NAN; plan.scratch(window) * cpu.threads()];
-    plan.layer(layer.0, layer.1, &mut room).run(cpu, window, input, output, &mut scratch);
+    plan.pack(layer.0, layer.1, &mut room);
+    plan.layer(layer.0, layer.1, &room).run(cpu, window, input, output, &mut scratch);
 }
 
 /// Windows, some with a multiplier.
@@ -160,12 +161,8 @@ fn sixteen_bits_are_the_same_on_every_cpu_and_in_bands() {
         let (mut room, mut scratch) = (vec![0.0; plan.room(Weights::I8)], vec![0.0; plan.scratch(&window)]);
         let mut rows = vec![0i16; 4 * 20 * 35];
         let from = cast_slice(&input[18 * 40 * 35..29 * 40 * 35]);
-        plan.layer(filter, epilogue, &mut room).run_here(
-            &band,
-            from,
-            cast_slice_mut(&mut rows),
-            &mut scratch,
-        );
+        plan.pack(filter, epilogue, &mut room);
+        plan.layer(filter, epilogue, &room).run_here(&band, from, cast_slice_mut(&mut rows), &mut scratch);
         assert!(whole[10 * 20 * 35..].starts_with(&rows));
         results.push(whole);
     }

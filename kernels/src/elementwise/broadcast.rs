@@ -63,10 +63,7 @@ impl Broadcast {
     /// The element of each input that an element of the output reads.
     #[inline]
     pub fn sources(&self, index: usize) -> [usize; MOST_INPUTS] {
-        match self.axes[..] {
-            [only] => only.strides.map(|stride| index * stride),
-            _ => offsets(&self.axes, index),
-        }
+        offsets(&self.axes, index)
     }
 
     /// Fills `out`. An input that the output holds must have the output's shape.
@@ -106,7 +103,11 @@ impl Broadcast {
     }
 }
 
+#[inline]
 fn offsets(axes: &[Axis], mut index: usize) -> [usize; MOST_INPUTS] {
+    if let [only] = axes {
+        return only.strides.map(|stride| index * stride);
+    }
     let mut offsets = [0; MOST_INPUTS];
     for axis in axes.iter().rev() {
         offsets

@@ -23,6 +23,8 @@ const MOST_ROWS: usize = 3;
 pub(crate) trait LaneSums: Copy {
     /// It reads columns that lie far apart side by side, and wants their lines.
     const STREAMS: bool;
+    /// As for [`Decode`].
+    const NEEDS_SCALES: bool = false;
 
     /// Adds to `sums`, which are `[windows][columns]`, vectors whose lanes add up to each product.
     fn lane_sums<M: Mac>(
@@ -38,6 +40,7 @@ pub(crate) trait LaneSums: Copy {
 
 impl<D: Decode> LaneSums for D {
     const STREAMS: bool = true;
+    const NEEDS_SCALES: bool = D::IS_SCALED;
 
     #[inline(always)]
     fn lane_sums<M: Mac>(
@@ -130,7 +133,11 @@ unsafe fn streams_with<M: Mac, L: LaneSums>(
             for sums in sums.chunks_exact(lines.len()) {
                 for (vector, sums) in sums.chunks_exact(lanes).enumerate() {
                     let columns = Columns::<M, 1>::load(m, job, columns_of(vector));
-                    let total = add::<M>(m.simd(), columns.start[0], totals(m, sums));
+                    let mut total = totals(m, sums);
+                    if L::NEEDS_SCALES {
+                        total = matrix.scaled(m.simd(), total, columns_of(vector).start);
+                    }
+                    let total = add::<M>(m.simd(), columns.start[0], total);
                     // SAFETY: by the caller's promise.
                     unsafe { finish(m, [[total]], job, &columns, row) };
                 }

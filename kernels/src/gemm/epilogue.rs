@@ -98,6 +98,8 @@ struct Place<T> {
     start: *mut T,
     stride: usize,
     width: usize,
+    /// A row may store a whole vector: the job's later rows overwrite the excess.
+    may_overrun: bool,
 }
 
 impl<T> Place<T> {
@@ -112,14 +114,20 @@ impl<T> Place<T> {
     ) -> Self {
         let (Target { bytes, stride, .. }, width) = (job.target, columns.width);
         let start = (job.target.row + row) * stride + columns.first;
-        let start = bytes.pointer(start * size_of::<T>(), ((rows - 1) * stride + width) * size_of::<T>());
-        Self { start: start.cast(), stride, width }
+        let may_overrun = V == 1
+            && !M::S::MASKED
+            && stride == width
+            && (row + rows - 1) * width + M::S::LANES <= job.block.offsets.len() * width
+            && job.target.epilogue.addend.is_none();
+        let len = (rows - 1) * stride + if may_overrun { M::S::LANES } else { width };
+        let start = bytes.pointer(start * size_of::<T>(), len * size_of::<T>());
+        Self { start: start.cast(), stride, width, may_overrun }
     }
 
     #[inline(always)]
-    unsafe fn row<'a, U>(&self, row: usize, len: usize) -> &'a mut [U] {
+    unsafe fn row<'a, U>(&self, row: usize) -> &'a mut [U] {
         // SAFETY: the caller keeps within the tile, whose elements have this type.
-        unsafe { std::slice::from_raw_parts_mut(self.start.cast::<U>().add(row * self.stride), len) }
+        unsafe { std::slice::from_raw_parts_mut(self.start.cast::<U>().add(row * self.stride), self.width) }
     }
 
     /// The elements of a row under `lanes` columns from `first`, which must be in the tile.
@@ -151,7 +159,7 @@ macro_rules! store {
                 $store;
             }
         });
-        if M::S::MASKED || $place.width == V * lanes {
+        if M::S::MASKED || $place.width == V * lanes || $place.may_overrun {
             let rest = if M::S::MASKED { $place.width - (V - 1) * lanes } else { lanes };
             unrolled!(r < R, {
                 let ($value, $to) = ($values[r][V - 1], $place.at(r, (V - 1) * lanes, rest));
@@ -164,7 +172,7 @@ macro_rules! store {
                 $s,
                 &last,
                 $output,
-                Place { start, stride: $place.stride, width: $place.width % lanes },
+                Place { start, stride: $place.stride, width: $place.width % lanes, may_overrun: false },
             );
         }
     }};
@@ -176,35 +184,22 @@ unsafe fn store_ragged<S: Simd>(s: S, values: &[S::F32], output: Output, place: 
     s.enter(
         #[inline(always)]
         || {
-            // Where rows follow each other, the next one overwrites what a whole vector stores too many.
-            let total = if place.stride == place.width { values.len() * place.width } else { 0 };
-            macro_rules! rows {
-                (|$value:ident, $to:ident| $store:expr) => {
-                    for (row, &$value) in values.iter().enumerate() {
-                        // SAFETY: the place has a row for each value, of the output's type.
-                        unsafe {
-                            if row * place.width + S::LANES <= total {
-                                let $to = place.row(row, S::LANES);
-                                $store;
-                            } else {
-                                let $to = place.row(row, place.width);
-                                $store;
-                            }
-                        }
+            for (row, &value) in values.iter().enumerate() {
+                // SAFETY: the place has a row for each value, of the output's type.
+                unsafe {
+                    match output {
+                        Output::Bytes(rule) => s.store_bytes(rule.apply(s, value), place.row(row)),
+                        Output::Shorts(rule) => s.store_i16(rule.apply(s, value), place.row(row)),
+                        Output::Floats(_) | Output::Sums => s.store(value, place.row(row)),
                     }
-                };
-            }
-            match output {
-                Output::Bytes(rule) => rows!(|value, to| s.store_bytes(rule.apply(s, value), to)),
-                Output::Shorts(rule) => rows!(|value, to| s.store_i16(rule.apply(s, value), to)),
-                Output::Floats(_) | Output::Sums => rows!(|value, to| s.store(value, to)),
+                }
             }
         },
     );
 }
 
 /// # Safety
-/// The job must own rows `row..row + R` of these columns, which take `V` vectors.
+/// The job must own its rows of these columns, which take `V` vectors. It finishes them in order.
 #[inline(always)]
 pub(crate) unsafe fn finish<M: Mac, const R: usize, const V: usize>(
     m: M,

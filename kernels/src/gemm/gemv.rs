@@ -69,6 +69,9 @@ pub(crate) unsafe fn short_columns<M: Mac, D: Decode>(m: M, decode: D, job: &Job
                             let weights = matrix.bytes.as_ptr().wrapping_add((column + vector * lanes) * len);
                             // SAFETY: these columns and their excess are readable, and the window has their words.
                             *sums = unsafe { products(m, decode, window, rest, weights, len) };
+                            if D::IS_SCALED {
+                                *sums = matrix.scaled(s, *sums, column + vector * lanes);
+                            }
                         }
                         let columns = Columns::<M, 2>::load(m, job, column..column + 2 * lanes);
                         unrolled!(vector < 2, {

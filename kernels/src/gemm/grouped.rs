@@ -98,7 +98,8 @@ impl Depthwise {
         };
         let bias = (!epilogue.bias.is_empty()).then_some((bias_type, cast_slice(epilogue.bias)));
         let filter = Filter { kind: self.kind, weights: transposed, scales: epilogue.scales, bias };
-        let layer = self.plan.layer(filter, last_step, cast_slice_mut(room));
+        self.plan.pack(filter, last_step, cast_slice_mut(room));
+        let layer = self.plan.layer(filter, last_step, cast_slice(room));
         if self.threads < cpu.threads() {
             layer.run_here(&window, input, output, cast_slice_mut(scratch));
         } else {

@@ -32,6 +32,7 @@ pub(crate) type TileTable = &'static [(usize, &'static [TileFn])];
 pub(crate) enum Scheme {
     F32,
     F16,
+    WeightOnly,
     /// Signed bytes whose zero point is 0.
     Int8,
     /// Any other bytes.
@@ -47,6 +48,7 @@ impl Scheme {
         match problem.format {
             WeightFormat::F32 => Self::F32,
             WeightFormat::F16 => Self::F16,
+            WeightFormat::ScaledBytes => Self::WeightOnly,
             WeightFormat::Nibbles => Self::Int4,
             WeightFormat::Bytes(weights) => match (problem.is_wide(), weights.is_symmetric()) {
                 (false, true) => Self::Int8,
@@ -61,6 +63,7 @@ impl Scheme {
         match self {
             Self::F32 => Part::GemmF32,
             Self::F16 => Part::GemmF16,
+            Self::WeightOnly => Part::GemmWeightOnly,
             Self::Int8 => Part::GemmInt8,
             Self::Uint8 => Part::GemmUint8,
             Self::WideInt8 | Self::WideUint8 => Part::GemmInt16,
@@ -160,7 +163,7 @@ impl Microkernel {
         }
         let scheme = Scheme::of(problem);
         scheme.part().require()?;
-        if !is_quantized && !matches!(scheme, Scheme::F32 | Scheme::F16) {
+        if !is_quantized && !problem.format.is_float() {
             Part::GemmDequantize.require()?;
         }
         if problem.is_dynamic() {

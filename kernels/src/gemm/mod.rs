@@ -53,6 +53,8 @@ pub enum Input {
 pub enum WeightFormat {
     F32,
     F16,
+    /// Signed bytes that stand for floats, by [`Weights::scales`]. They are stored by column.
+    ScaledBytes,
     /// With float input, they must be `i8`s whose zero point is 0.
     Bytes(Quantized),
     /// Signed 4-bit values, for float input, a pointwise window and a depth that 32 divides.
@@ -139,6 +141,11 @@ impl Input {
 }
 
 impl WeightFormat {
+    /// Whether its arithmetic is in floats.
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F16 | Self::ScaledBytes)
+    }
+
     /// How its integers are stored, once each has a byte.
     fn integers(self) -> Quantized {
         if let Self::Bytes(quantized) = self { quantized } else { Quantized::plain(Number::I8) }
@@ -149,7 +156,7 @@ impl WeightFormat {
         match self {
             Self::F32 => count * 4,
             Self::F16 => count * 2,
-            Self::Bytes(_) => count,
+            Self::ScaledBytes | Self::Bytes(_) => count,
             Self::Nibbles => count / 2,
         }
     }
@@ -181,6 +188,8 @@ pub struct Weights<'a> {
     /// For floats that are a corner of a larger matrix: the weights from one stored line to the next.
     pub pitch: Option<usize>,
     pub blocks: BlockScales<'a>,
+    /// Of [`WeightFormat::ScaledBytes`]: one for each column, or one for all.
+    pub scales: &'a [f32],
     /// What [`Product::pack`] made of them.
     pub packed: &'a [u32],
     /// What [`Product::sum_columns`] made of them.

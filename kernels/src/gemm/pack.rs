@@ -21,6 +21,7 @@ pub(crate) struct Matrix<'a> {
     /// The bytes from one stored line to the next.
     pub pitch: usize,
     pub blocks: BlockScales<'a>,
+    pub scales: &'a [f32],
     pub runs: Runs,
 }
 
@@ -33,6 +34,13 @@ impl<'a> Matrix<'a> {
             _ => column,
         };
         &self.bytes[stored * self.pitch..][..self.column_bytes]
+    }
+
+    /// A vector of floats for the columns from `first` on, times their scales.
+    #[inline(always)]
+    pub fn scaled<S: Simd>(&self, s: S, floats: S::I32, first: usize) -> S::I32 {
+        let scales = if let &[scale] = self.scales { s.splat(scale) } else { s.load(&self.scales[first..]) };
+        s.to_bits(s.with_bits(floats) * scales)
     }
 
     /// Fills `lines` with these columns' weights, and then repeats the last.
@@ -106,6 +114,9 @@ pub(crate) trait Decode: Copy {
     /// The stored bytes of a word.
     const BYTES: usize;
 
+    /// Its words have yet to be [scaled](Matrix::scaled).
+    const IS_SCALED: bool = false;
+
     fn of(format: WeightFormat) -> Self;
 
     /// Takes `LANES * BYTES` bytes.
@@ -166,6 +177,28 @@ impl Decode for Halves {
         let mut halves = [half::f16::ZERO; MOST_LANES];
         bytemuck::cast_slice_mut(&mut halves[..S::LANES]).copy_from_slice(from);
         s.to_bits(s.load_f16(&halves))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ScaledBytes;
+
+impl Decode for ScaledBytes {
+    const BYTES: usize = 1;
+    const IS_SCALED: bool = true;
+
+    fn of(_: WeightFormat) -> Self {
+        Self
+    }
+
+    #[inline(always)]
+    fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
+        s.to_bits(s.to_float(s.load_i8(bytemuck::cast_slice(from))))
+    }
+
+    #[inline(always)]
+    fn part<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
+        self.whole(s, from)
     }
 }
 
@@ -286,6 +319,11 @@ fn transpose_columns<S: Lanes, D: Decode>(
     panel: &mut [i32],
     pitch: usize,
 ) {
+    let scales = if D::IS_SCALED {
+        s.with_bits(matrix.scaled(s, s.to_bits(s.splat(1.0)), columns.start))
+    } else {
+        s.splat(1.0)
+    };
     let (lines, step, runs) = (matrix.lanes::<S>(columns), S::LANES * D::BYTES, matrix.runs);
     let (mut count, mut len, mut words) = (runs.count(), matrix.format.bytes_for(runs.values), runs.words);
     if len == words * D::BYTES {
@@ -298,14 +336,24 @@ fn transpose_columns<S: Lanes, D: Decode>(
             for lane in 0..S::LANES {
                 vectors[lane] = decode.whole(s, lines.get::<S>(lane, run * len + done, step));
             }
-            s.transpose(&mut vectors);
+            transpose_and_scale::<S, D>(s, &mut vectors, scales);
             store_rows(s, &vectors[..S::LANES], &mut panel[word * pitch..], pitch);
             (done, word) = (done + step, word + S::LANES);
         }
         if done < len {
             let mut rest = lines.parts(s, decode, run * len + done, len - done);
-            s.transpose(&mut rest);
+            transpose_and_scale::<S, D>(s, &mut rest, scales);
             store_rows(s, &rest[..(run + 1) * words - word], &mut panel[word * pitch..], pitch);
+        }
+    }
+}
+
+#[inline(always)]
+fn transpose_and_scale<S: Lanes, D: Decode>(s: S, vectors: &mut [S::I32; MOST_LANES], scales: S::F32) {
+    s.transpose(vectors);
+    if D::IS_SCALED {
+        for vector in &mut vectors[..S::LANES] {
+            *vector = s.to_bits(s.with_bits(*vector) * scales);
         }
     }
 }

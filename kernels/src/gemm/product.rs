@@ -7,7 +7,7 @@ use super::microkernel::Microkernel;
 use super::panels::Panels;
 use super::stage::Stage;
 use super::winograd::Winograd;
-use super::{Order, Problem};
+use super::{Order, Problem, WeightFormat};
 use crate::arch::TUNING;
 use crate::simd::MOST_LANES;
 use crate::window::{Axis, Window};
@@ -136,6 +136,8 @@ impl Product {
     fn kept_bytes(&self) -> usize {
         let rows = self.problem().window.pixels();
         match self.kernel.word {
+            // Their point is to save memory.
+            _ if self.problem().format == WeightFormat::ScaledBytes => SMALL_BYTES,
             Word::Float => WHOLE_BYTES,
             Word::Quad { .. } if self.kernel.flush == Flush::Never && (5..=MANY_ROWS).contains(&rows) => {
                 WHOLE_BYTES
@@ -160,7 +162,16 @@ impl Product {
         if problem.order == Order::ByDepth {
             return runs.count() == 1 && rows <= MOST_ROWS_BY_DEPTH && !kept && self.isa.has_vectors();
         }
-        let each_run = if runs.words % self.kernel.lanes == 0 { RUN_COST } else { 2.0 * RUN_COST };
+        let each_run = match runs.words % self.kernel.lanes {
+            0 => RUN_COST,
+            _ if self.kernel.word == Word::Float
+                || runs.count() == 1 && problem.columns > 2 * self.kernel.lanes =>
+            {
+                2.0 * RUN_COST
+            }
+            // Integers that do not fill a vector are copied out first.
+            _ => 5.0 * RUN_COST,
+        };
         let each_word = if rows > 1.0 { costs.shared_dot } else { costs.dot };
         let dots = rows * (words * each_word + (DOT_COST + each_run * runs.count() as f32) * lanes);
         let tiles = words * (rows.max(costs.least_rows) + if kept { 0.0 } else { costs.packing })

@@ -37,6 +37,7 @@ impl Product {
             column_bytes,
             pitch,
             blocks: weights.blocks,
+            scales: weights.scales,
             runs: self.stage.runs,
         }
     }

@@ -187,7 +187,8 @@ impl Stage {
             _ => 0,
         };
         let block = Block { values, offsets, runs: self.runs, ranges, corrections: &[], zero };
-        for (group, corrections) in corrections.chunks_exact_mut(rows).enumerate() {
+        for group in 0..self.corrected_groups() {
+            let corrections = &mut corrections[group * rows..][..rows];
             self.correct(isa, &Block { values: &values[group * self.group_step..], ..block }, corrections);
         }
         Block { corrections: cast_slice(corrections), ..block }
@@ -218,7 +219,9 @@ impl Stage {
         let (left, width) = (part.x.start * x.stride, span(&x, part.x.len()));
         let end = (x.before + x.input).saturating_sub(left).min(width);
         let start = x.before.saturating_sub(left).min(end);
-        for line in (0..span(&y, part.y.len())).filter(|line| y.taps > 1 || line % y.stride == 0) {
+        for line in
+            (0..span(&y, part.y.len())).filter(|line| y.taps > 1 || y.stride == 1 || line % y.stride == 0)
+        {
             let to = &mut staged[line * self.line..][..width * self.pixel];
             let source = (part.y.start * y.stride + line).checked_sub(y.before).filter(|&at| at < y.input);
             let Some(source) = source.filter(|_| start < end) else {
@@ -227,8 +230,10 @@ impl Stage {
             };
             let from = &image[(source * x.input + left + start - x.before) * from_pixel..]
                 [..(end - start) * from_pixel];
-            to[..start * self.pixel].fill(blank);
-            to[end * self.pixel..].fill(blank);
+            if end - start < width {
+                to[..start * self.pixel].fill(blank);
+                to[end * self.pixel..].fill(blank);
+            }
             let to = &mut to[start * self.pixel..end * self.pixel];
             match (self.problem.input, image_range) {
                 _ if from.is_empty() => {}

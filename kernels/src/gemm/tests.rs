@@ -46,6 +46,7 @@ impl Case {
                 let halves: Vec<_> = random.floats(count).into_iter().map(f16::from_f32).collect();
                 (words(&halves), halves.into_iter().map(f64::from).collect())
             }
+            WeightFormat::ScaledBytes => bytes(random, count, Quantized::plain(Number::I8)),
             WeightFormat::Bytes(quantized) => bytes(random, count, quantized),
             WeightFormat::Nibbles => {
                 let stored = random.ints::<i8>(count / 2);
@@ -99,6 +100,7 @@ impl Case {
             let (sum, bias) = (self.sum(at / columns, at % columns), f64::from(self.bias[at % columns]));
             let real = match (format, input) {
                 (WeightFormat::F32 | WeightFormat::F16, _) => (sum + bias) as f32,
+                (WeightFormat::ScaledBytes, _) => (sum * f64::from(self.scales[at % columns]) + bias) as f32,
                 (_, Input::Floats) => sum as f32 * self.scales[at % columns] * 500.0 + bias as f32,
                 _ => (sum + bias) as f32 * self.scales[at % columns],
             };
@@ -120,7 +122,7 @@ impl Case {
             None => BlockScales::None,
             Some(size) => BlockScales::F16(&self.block_scales, size),
         };
-        let weights = Weights { bytes: stored, blocks, ..Weights::default() };
+        let weights = Weights { bytes: stored, blocks, scales: &self.scales, ..Weights::default() };
         let (mut packed, mut sums) = (vec![!0; product.packed_len()], vec![!0; product.sums_len()]);
         product.pack(&weights, &mut packed);
         product.sum_columns(&weights, &mut sums);
@@ -167,7 +169,7 @@ fn check(cpus: &[Cpu], problem: Problem, random: &mut Random) {
     }
 }
 
-fn flavours() -> [(Input, WeightFormat, Output); 9] {
+fn flavours() -> [(Input, WeightFormat, Output); 10] {
     let (signed, unsigned) = (Quantized::unscaled(Number::I8, -7), Quantized::unscaled(Number::U8, 140));
     let (floats, symmetric) =
         (Output::Floats(Clamp::NONE), WeightFormat::Bytes(Quantized::plain(Number::I8)));
@@ -181,6 +183,7 @@ fn flavours() -> [(Input, WeightFormat, Output); 9] {
         (Input::Bytes(signed), symmetric, floats),
         (Input::Bytes(signed), symmetric, Output::Shorts(Requantize::new(0, -32768, 32767))),
         (Input::Shorts, symmetric, Output::Shorts(Requantize::new(0, -32768, 32767))),
+        (Input::Floats, WeightFormat::ScaledBytes, floats),
     ]
 }
 
@@ -363,7 +366,7 @@ fn addends_and_curves() {
 #[test]
 fn winograd_in_floats_and_exactly_in_integers() {
     let (cpus, mut random, mut names) = (cpus(), Random(5), std::collections::HashSet::new());
-    for (input, format, output) in [0, 3, 4, 5].map(|index| flavours()[index]) {
+    for (input, format, output) in [0, 3, 4, 5, 9].map(|index| flavours()[index]) {
         // Floats take the small tile only on outputs such as 6x6, which the large one covers badly.
         for (size, spread, channels, columns) in
             [(6, 0, 66, 40), (6, 3, 66, 40), (11, 3, 130, 17), (27, 3, 32, 33)]

@@ -6,8 +6,16 @@ use crate::simd::{MOST_LANES, Simd};
 /// The greatest of the row's values times `sign`.
 #[inline(always)]
 pub fn peak<S: Simd>(s: S, row: &[f32], sign: f32) -> f32 {
-    let (vectors, mut peaks) = (row.chunks_exact(S::LANES), [s.splat(f32::NEG_INFINITY); 2]);
-    let (tail, sign) = (vectors.remainder(), s.splat(sign));
+    let mut peaks = [s.splat(f32::NEG_INFINITY); 2];
+    let sign = s.splat(sign);
+    let blocks = row.chunks_exact(4 * S::LANES);
+    let vectors = blocks.remainder().chunks_exact(S::LANES);
+    let tail = vectors.remainder();
+    for block in blocks {
+        for (index, vector) in block.chunks_exact(S::LANES).enumerate() {
+            peaks[index % 2] = s.max(s.load(vector) * sign, peaks[index % 2]);
+        }
+    }
     for vector in vectors {
         peaks = [peaks[1], s.max(s.load(vector) * sign, peaks[0])];
     }

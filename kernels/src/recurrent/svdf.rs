@@ -2,6 +2,10 @@
 
 use std::iter::zip;
 
+use crate::gemm::wide::exact_dots;
+use crate::simd::lanes;
+use crate::{Isa, dispatch};
+
 /// Drops each filter's oldest value, and appends its new one.
 pub fn remember<T: Copy>(state: &mut [T], newest: &[T]) {
     let memory = state.len() / newest.len();
@@ -23,10 +27,13 @@ pub fn weigh_floats(state: &[f32], weights: &[f32], sums: &mut [f32]) {
 }
 
 /// Gives each unit the exact sum of those products and its bias, times `scale`.
-pub fn weigh_integers(state: &[i16], weights: &[i16], bias: &[i32], scale: f32, sums: &mut [f32]) {
+pub fn weigh_integers(isa: Isa, state: &[i16], weights: &[i16], bias: &[i32], scale: f32, sums: &mut [f32]) {
     let len = weights.len() / sums.len();
-    for (unit, (state, weights)) in zip(state.chunks_exact(len), weights.chunks_exact(len)).enumerate() {
-        let products = zip(state, weights).map(|(&x, &weight)| i64::from(i32::from(x) * i32::from(weight)));
-        sums[unit] = (products.sum::<i64>() + bias.get(unit).map_or(0, |&bias| bias.into())) as f32 * scale;
-    }
+    dispatch!(isa, |s| for (index, sums) in sums.chunks_mut(lanes(s)).enumerate() {
+        let first = index * lanes(s);
+        let dots = exact_dots(s, (&state[first * len..], len), &weights[first * len..], len, sums.len());
+        for (lane, sum) in sums.iter_mut().enumerate() {
+            *sum = (dots[lane] + bias.get(first + lane).map_or(0, |&bias| bias.into())) as f32 * scale;
+        }
+    });
 }

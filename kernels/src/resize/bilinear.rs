@@ -62,8 +62,26 @@ fn stretch<T: Lane>(isa: Isa, columns: &[Column], channels: usize, from: &[u8], 
         let mut at = 0;
         if channels <= lanes(s) {
             for &[left, right, share] in columns {
-                let [left, right] = [&from[left as usize * channels..], &from[right as usize * channels..]];
-                s.store(mixed(s, left, right, s.splat(f32::from_bits(share))), &mut to[at..at + lanes(s)]);
+                let share = s.splat(f32::from_bits(share));
+                // One check covers both pixels, but for the last of the input.
+                let value = match from.get(..right as usize * channels + lanes(s)) {
+                    Some(both) => {
+                        let last = both.len() - lanes(s);
+                        mixed(
+                            s,
+                            &both[last.min(left as usize * channels)..][..lanes(s)],
+                            &both[last..],
+                            share,
+                        )
+                    }
+                    None => last_mixed(
+                        s,
+                        &from[left as usize * channels..],
+                        &from[right as usize * channels..],
+                        share,
+                    ),
+                };
+                s.store(value, &mut to[at..at + lanes(s)]);
                 at += channels;
             }
             return;
@@ -85,6 +103,12 @@ fn stretch<T: Lane>(isa: Isa, columns: &[Column], channels: usize, from: &[u8], 
             at += channels;
         }
     });
+}
+
+#[inline(always)]
+fn last_mixed<S: Simd, T: Lane>(s: S, first: &[T], second: &[T], share: S::F32) -> S::F32 {
+    std::hint::cold_path();
+    mixed(s, first, second, share)
 }
 
 #[inline(always)]

@@ -13,6 +13,8 @@ use crate::simd::unrolled;
 
 /// The vectors that a tile works on side by side.
 const TILE: usize = 4;
+/// Or so many of one pixel, which reads memory in order, if it has the channels.
+const WIDE_TILE: usize = 8;
 
 /// What a kernel makes of the taps under vectors of channels. Its slices have [`Fold::LANES`] elements.
 ///
@@ -104,11 +106,12 @@ impl Run {
         }
         let from = image.as_ptr().wrapping_add(self.start);
         let step = x.stride * channels;
-        let wide = TILE * F::LANES;
+        let flat = TILE * F::LANES;
+        let wide = WIDE_TILE * F::LANES;
         // SAFETY: each tile keeps to the run's pixels, whose last tap the assertion covers.
         unsafe {
-            if F::IS_UNIFORM && (x.stride == 1 || self.pixels == 1) && len >= wide {
-                for at in overlapping(len, wide) {
+            if F::IS_UNIFORM && (x.stride == 1 || self.pixels == 1) && len >= flat {
+                for at in overlapping(len, flat) {
                     self.tile::<F, TILE, true>(
                         fold,
                         (from.wrapping_add(at), F::LANES),
@@ -128,7 +131,7 @@ impl Run {
                         for channel in overlapping(group, wide) {
                             let from = (source(pixel, channel), if F::SPREADS { 0 } else { F::LANES });
                             let to = (&mut to[pixel * pixel_len + first + channel..], F::LANES);
-                            self.tile::<F, TILE, true>(fold, from, to, first + channel);
+                            self.tile::<F, WIDE_TILE, true>(fold, from, to, first + channel);
                         }
                     }
                 } else if self.pixels >= TILE {

@@ -28,7 +28,20 @@ fn half_weights_stay_half() {
     let (x, stored) = (net.input(&[9, 7]), net.graph.add(Tensor::of(&[5, 7], &halves)));
     let weights = net.op(Builtin::Dequantize, &[stored], ());
     let y = net.op(Builtin::FullyConnected, &[x, weights], options::FullyConnected::default());
-    net.check("half-weights", &[y], &["FULLY_CONNECTED"]);
+    net.check("narrow-weights", &[y], &["FULLY_CONNECTED"]);
+}
+
+#[test]
+fn weight_only_bytes_stay_bytes() {
+    for rows in [1, 40] {
+        let mut net = Net::default();
+        let bytes = Random(1).ints::<i8>(70 * 250);
+        let x = net.input(&[rows, 250]);
+        let stored = net.graph.add(Tensor::of(&[70, 250], &bytes).quantized(0.001, 0));
+        let weights = net.op(Builtin::Dequantize, &[stored], ());
+        let y = net.op(Builtin::FullyConnected, &[x, weights], options::FullyConnected::default());
+        net.check("narrow-weights", &[y], &["FULLY_CONNECTED"]);
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! DEPTHWISE_CONV_2D: filters each channel of an image by itself.
 
+use std::sync::OnceLock;
+
 use flintlite_kernels::Number;
 use flintlite_kernels::depthwise::{Epilogue, Filter, Layer, Plan, Rescale, Weights};
 use flintlite_kernels::post::Clamp;
@@ -18,6 +20,9 @@ pub(super) const OPS: &[Op] = &[Op::builtin(
     "float32, float16, bfloat16, int8, uint8, int16; int8 or int4 weights for any but uint8",
 )];
 
+/// A layer with a larger converted filter takes so long that converting it at each run does not show.
+const MOST_KEPT_FLOATS: usize = 4 << 10;
+
 pub(crate) struct Depthwise {
     pub window: Window,
     pub plan: Plan,
@@ -31,6 +36,8 @@ pub(crate) struct Depthwise {
     clamp: Clamp,
     curve: Curve,
     rescale: Option<Rescale>,
+    /// For a filter that is converted only once.
+    kept: Option<OnceLock<Vec<f32>>>,
 }
 
 impl Depthwise {
@@ -74,6 +81,7 @@ impl Depthwise {
             clamp,
             curve: fused.curve.clone(),
             rescale,
+            kept: None,
         })
     }
 
@@ -97,16 +105,35 @@ impl Depthwise {
         let filter = Filter { kind, weights: io.input_bytes(weights)?, scales, bias };
         let epilogue =
             self.rescale.map_or(Epilogue::Float(self.clamp, self.curve.borrowed()), Epilogue::Quantized);
-        Ok(self.plan.layer(filter, epilogue, io.scratch(self.room())?))
+        let room = match &self.kept {
+            Some(kept) => &kept.get_or_init(|| {
+                let mut room = vec![0.0; self.room()];
+                self.plan.pack(filter, epilogue, &mut room);
+                room
+            })[..],
+            None => {
+                let room = io.scratch(self.room())?;
+                self.plan.pack(filter, epilogue, room);
+                room
+            }
+        };
+        Ok(self.plan.layer(filter, epilogue, room))
     }
 }
 
 impl Kernel for Depthwise {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let (input, filter) = (node.input(0)?, node.input(1)?);
-        let layer = Self::new(node, &layer_of(node)?, [input, node.output(0)?])?;
+        let mut layer = Self::new(node, &layer_of(node)?, [input, node.output(0)?])?;
         node.set_output(0, input.dtype, &layer.output_shape())?;
-        node.reserve::<f32>(layer.room());
+        let is_constant =
+            filter.constant.is_some() && node.optional_input(2).is_none_or(|bias| bias.constant.is_some());
+        if is_constant && node.may_keep() && layer.room() <= MOST_KEPT_FLOATS {
+            node.keep::<f32>(layer.room());
+            layer.kept = Some(OnceLock::new());
+        } else {
+            node.reserve::<f32>(layer.room());
+        }
         node.reserve_per_thread::<f32>(layer.plan.scratch(&layer.window));
         node.describe(
             layer.plan.name(),

@@ -29,6 +29,11 @@ fn parameters_of(fused: &FusedLayer) -> Parameters {
     Parameters { weights: fused.weights, bias: Some(fused.bias) }
 }
 
+/// Any format but that of weight-only bytes follows from the tensors.
+fn format_of(fused: &FusedLayer) -> WeightFormat {
+    if fused.weight_only { WeightFormat::ScaledBytes } else { WeightFormat::F32 }
+}
+
 /// The layer of a CONV_2D whose input and output may lie inside a fused node.
 pub(super) fn convolution_layer(
     node: &Prepare,
@@ -45,7 +50,12 @@ pub(super) fn convolution_layer(
         window.channels
     );
     let ends = ends(node, input, output, fused.activation)?;
-    Layer::new(node, Problem { window, groups, ..Problem::new(0, 0, columns) }, ends, parameters_of(fused))
+    Layer::new(
+        node,
+        Problem { window, groups, format: format_of(fused), ..Problem::new(0, 0, columns) },
+        ends,
+        parameters_of(fused),
+    )
 }
 
 fn convolution(node: &Prepare, fused: &FusedLayer) -> Result<(Layer, Shape)> {
@@ -85,7 +95,8 @@ fn fully_connected(
 ) -> Result<(Layer, Shape)> {
     let (problem, shape) = fully_connected_shape(node, options)?;
     let ends = ends(node, node.input(0)?, node.output(0)?, fused.activation)?;
-    let mut layer = Layer::new(node, problem, ends, parameters_of(fused))?;
+    let mut layer =
+        Layer::new(node, Problem { format: format_of(fused), ..problem }, ends, parameters_of(fused))?;
     if options.weights_format == WeightsFormat::Shuffled4x16 {
         let weights = node.input(1)?;
         let depth = problem.depth();
@@ -107,7 +118,7 @@ fn fully_connected(
 impl FusedEpilogue {
     /// Checks it against the layer's arithmetic, and the residual against the result's shape.
     pub fn new(node: &Prepare, fused: &FusedLayer, problem: &Problem, shape: &[usize]) -> Result<Self> {
-        let floats = matches!(problem.format, WeightFormat::F32 | WeightFormat::F16);
+        let floats = problem.format.is_float();
         ensure!(floats || fused.curve.is_none(), "only float layers take a curve");
         let fits = |residual: &TensorInfo| {
             let ((width, rows), (columns, pixels)) = residual.shape.split_last().zip(shape.split_last())?;

@@ -161,7 +161,7 @@ impl Layer {
             }
         }
         Ok((
-            Weights { bytes, blocks, ..Weights::default() },
+            Weights { bytes, blocks, scales, ..Weights::default() },
             Epilogue { bias, scales, factor: self.factor, ..Epilogue::default() },
         ))
     }
@@ -238,9 +238,18 @@ impl Linear {
         let Self { layer, product, kept: [converted, packed, sums] } = self;
         let (mut weights, epilogue) = layer.operands(io, converted)?;
         let (info, constant) = (io.input_info(layer.parameters.weights)?, layer.problem.constant);
-        // Tensors that share a buffer may differ in type and in their blocks' scales.
+        let scales = weights.scales;
+        // Tensors that share a buffer may differ in type and in their scales.
         let key = |part| {
-            (part, product.packing(), info.dtype, info.blocks.as_ref().map(|it| Arc::as_ptr(it).addr()))
+            let packed_scales = (layer.problem.format == WeightFormat::ScaledBytes)
+                .then(|| scales.iter().map(|scale| scale.to_bits()).collect::<Vec<_>>());
+            (
+                part,
+                product.packing(),
+                packed_scales,
+                info.dtype,
+                info.blocks.as_ref().map(|it| Arc::as_ptr(it).addr()),
+            )
         };
         // Sums read the weights in order, which brings them into the cache sooner than packing would.
         let keep = constant.then_some((|| key(1), sums));

@@ -80,6 +80,8 @@ pub(super) fn choose(
         && problem.groups == 1
         && problem.depth().is_multiple_of(32);
     let (format, conversion) = match weights.dtype {
+        DataType::I8 if floats && problem.format == WeightFormat::ScaledBytes => (problem.format, None),
+        _ if problem.format == WeightFormat::ScaledBytes => return Err(node.unsupported_types()),
         DataType::F32 if floats => (WeightFormat::F32, None),
         DataType::F16 if floats => (WeightFormat::F16, None),
         DataType::I8 | DataType::I4 | DataType::I2 if floats && let Some(blocks) = &weights.blocks => {

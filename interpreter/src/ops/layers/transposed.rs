@@ -137,17 +137,20 @@ impl Kernel for Transposed {
             layer.conversion = Some(Conversion::ReverseTaps { taps: window.taps(), channels });
             return Ok(Self { linear: layer.plan(node)?, gather: None, data, bias });
         }
-        let shape = Problem { order, ..Problem::new(input.shape.span(..last), depth, filter.span(..last)) };
+        let gather = Gather { axes, channels: filters, output: to.0 };
+        let shape =
+            Problem { order, ..Problem::new(gather.band_pixels(input.shape[0]), depth, filter.span(..last)) };
         let parts = Scaled(Scaled::FLOATS.0, to.1);
         let layer = Layer::new(node, shape, (from, parts), Parameters { weights: 1, bias: None })?;
         if let Some(bias) = node.optional_input(bias) {
             check_bias(node, bias, &layer.problem, filters)?;
         }
-        let gather = Gather { axes, channels: filters, output: to.0 };
         node.reserve::<f32>(shape.window.pixels().saturating_mul(shape.columns));
         node.reserve::<f32>(filters);
         node.reserve_per_thread::<f32>(gather.scratch_len());
-        Ok(Self { linear: layer.plan(node)?, gather: Some(gather), data, bias })
+        let linear = layer.plan(node)?;
+        node.describe(linear.product.name(), (input.elements() as u64).saturating_mul(shape.columns as u64));
+        Ok(Self { linear, gather: Some(gather), data, bias })
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
@@ -161,7 +164,6 @@ impl Kernel for Transposed {
         let (bias, lines) = (io.scratch::<f32>(gather.channels)?, io.thread_scratch(gather.scratch_len())?);
         let scratch = self.linear.scratch(io)?;
         let layer = self.linear.bind(io)?;
-        layer.run(io.input_bytes(self.data)?, bytemuck::cast_slice_mut(parts), scratch);
         match (io.has_input(self.bias), problem.input) {
             (false, _) => bias.fill(0.0),
             (true, Input::Floats) => bias.copy_from_slice(io.input(self.bias)?),
@@ -172,7 +174,19 @@ impl Kernel for Transposed {
                 }
             }
         }
-        gather.run(io.cpu(), parts, bias, io.output_bytes(0)?, lines);
+        let info = io.input_info(self.data)?;
+        let pixel = info.dtype.bytes_for(problem.depth());
+        let input = io.input_bytes(self.data)?;
+        let output = io.output_bytes(0)?;
+        for band in gather.bands(info.shape[0]).take_while(|_| !io.cpu().gives_up()) {
+            let parts = &mut parts[..band.pixels.len() * problem.columns];
+            layer.run(
+                &input[band.pixels.start * pixel..band.pixels.end * pixel],
+                bytemuck::cast_slice_mut(parts),
+                scratch,
+            );
+            gather.run(io.cpu(), &band, parts, bias, output, lines);
+        }
         Ok(())
     }
 }

@@ -107,7 +107,7 @@ impl Kernel for Svdf {
                 svdf::remember(state, rounded);
                 let sums = &mut newest[..batch * units];
                 for (state, sums) in state.chunks_exact(weights.len()).zip(sums.chunks_exact_mut(units)) {
-                    svdf::weigh_integers(state, weights, bias, sum_scale, sums);
+                    svdf::weigh_integers(isa, state, weights, bias, sum_scale, sums);
                 }
                 output.store(isa, sums, io.output_bytes(0)?);
             }

@@ -55,7 +55,8 @@ fn clamped(editor: &Editor, input: TensorId, output: TensorId, clamp: Clamp) -> 
 }
 
 fn curved(editor: &Editor, mut edit: LayerEdit, curve: Curve) -> Option<LayerEdit> {
-    let floats = matches!(edit.weights(editor)?.dtype, DataType::F32 | DataType::F16);
+    let floats =
+        edit.layer.weight_only || matches!(edit.weights(editor)?.dtype, DataType::F32 | DataType::F16);
     let had_none = std::mem::replace(&mut edit.layer.curve, curve).is_none();
     (floats && had_none).then_some(edit)
 }

@@ -12,7 +12,7 @@ use crate::gemm::Problem;
 use crate::gemm::mac::{Floats, Flush, Ints, Lanes, Mac, Pairs, Word};
 use crate::gemm::microkernel::{Microkernel, Reader, Scheme, Tiles, built, tiles};
 use crate::gemm::nibbles::Blocks;
-use crate::gemm::pack::{Halves, OffsetPairs, Quads, Singles, SymmetricPairs};
+use crate::gemm::pack::{Halves, OffsetPairs, Quads, ScaledBytes, Singles, SymmetricPairs};
 use crate::post::Requantize;
 use crate::simd::{MOST_LANES, Simd};
 use crate::{Isa, Level};
@@ -27,9 +27,10 @@ const QUADS_512: Tiles<QuadsAvx512Vnni> = tiles!("i8 8x32 avx512vnni", QuadsAvx5
 const FLOAT_ROW: Tiles<Floats<Avx512>> = tiles!("f32 1x64 avx512", Floats<Avx512>, [1], [1 2 3 4]);
 const QUAD_ROW: Tiles<QuadsAvx512Vnni> = tiles!("i8 1x64 avx512vnni", QuadsAvx512Vnni, [1], [1 2 3 4]);
 
-static ROWS: [Option<Microkernel>; 21] = built([
+static ROWS: [Option<Microkernel>; 24] = built([
     Microkernel { suits: is_one_row, ..FLOAT_ROW.row::<Singles>(Scheme::F32) },
     Microkernel { suits: is_one_row, ..FLOAT_ROW.row::<Halves>(Scheme::F16) },
+    Microkernel { suits: is_one_row, ..FLOAT_ROW.row::<ScaledBytes>(Scheme::WeightOnly) },
     Microkernel { suits: is_one_row, ..QUAD_ROW.row::<Quads>(Scheme::Int8) },
     Microkernel { suits: is_one_row, ..QUAD_ROW.row::<Quads>(Scheme::Uint8) },
     Microkernel {
@@ -42,12 +43,14 @@ static ROWS: [Option<Microkernel>; 21] = built([
     tiles!("i4 6x32 avx512vnni", NibblesAvx512Vnni, [6 4 1], [1 2]).row::<Blocks>(Scheme::Int4),
     FLOATS_512.row::<Singles>(Scheme::F32),
     FLOATS_512.row::<Halves>(Scheme::F16),
+    FLOATS_512.row::<ScaledBytes>(Scheme::WeightOnly),
     Microkernel { dot: SymmetricPairs::dot::<Pairs<Avx2, false>>, ..PAIRS_512.row::<SymmetricPairs>(Scheme::Int8) },
     Microkernel { dot: OffsetPairs::dot::<Pairs<Avx2, false>>, ..PAIRS_512.row::<OffsetPairs>(Scheme::Uint8) },
     QUADS.row::<Quads>(Scheme::Int8),
     QUADS.row::<Quads>(Scheme::Uint8),
     FLOATS.row::<Singles>(Scheme::F32),
     FLOATS.row::<Halves>(Scheme::F16),
+    FLOATS.row::<ScaledBytes>(Scheme::WeightOnly),
     PAIRS.row::<SymmetricPairs>(Scheme::Int8),
     PAIRS.row::<OffsetPairs>(Scheme::Uint8),
     WIDE.row::<SymmetricPairs>(Scheme::WideInt8),

@@ -18,7 +18,7 @@ use crate::arch::intrinsics::intrinsics;
 use crate::gemm::mac::{Floats, Lanes, Pairs};
 use crate::gemm::microkernel::{Microkernel, Scheme, Tiles, built, tiles};
 use crate::gemm::nibbles::Blocks;
-use crate::gemm::pack::{Halves, OffsetPairs, Quads, Singles, SymmetricPairs};
+use crate::gemm::pack::{Halves, OffsetPairs, Quads, ScaledBytes, Singles, SymmetricPairs};
 use crate::post::Requantize;
 use crate::simd::{MOST_LANES, Simd};
 
@@ -26,7 +26,7 @@ const FLOATS: Tiles<Laned<Floats<Neon>>> = tiles!("f32 5x16 neon", Laned<Floats<
 const DOTS: Tiles<Laned<Dots<false>>> = tiles!("i8 5x16 dotprod", Laned<Dots<false>>, [5 4 1], [1 2]);
 const WIDE: Tiles<Laned<Pairs<Neon, true>>> = tiles!("wide 3x16 neon", Laned<Pairs<Neon, true>>, [3 1], [1 2]);
 
-static ROWS: [Option<Microkernel>; 12] = built([
+static ROWS: [Option<Microkernel>; 13] = built([
     matrix::row(Scheme::Int8),
     matrix::row(Scheme::Uint8),
     DOTS.row::<Quads>(Scheme::Int8),
@@ -34,6 +34,7 @@ static ROWS: [Option<Microkernel>; 12] = built([
     tiles!("i4 3x16 dotprod", Laned<Dots<true>>, [3 1], [1 2]).row::<Blocks>(Scheme::Int4),
     Microkernel { dot: lines::dot, ..FLOATS.row::<Singles>(Scheme::F32) },
     FLOATS.row::<Halves>(Scheme::F16),
+    FLOATS.row::<ScaledBytes>(Scheme::WeightOnly),
     bytes::TILES.row::<Quads>(Scheme::Int8),
     tiles!("i16 5x16 neon", Laned<Pairs<Neon, false>>, [5 3 1], [1 2]).row::<OffsetPairs>(Scheme::Uint8),
     WIDE.row::<SymmetricPairs>(Scheme::WideInt8),
