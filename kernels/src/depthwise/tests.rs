@@ -29,12 +29,21 @@ fn input_len(window: &Window) -> usize {
 fn run(cpu: &Cpu, plan: Plan, window: &Window, layer: (Filter, Epilogue), input: &[u8], output: &mut [u8]) {
     let mut room = vec![f32::NAN; plan.room(layer.0.kind)];
     let mut scratch = vec![f32::NAN; plan.scratch(window) * cpu.threads()];
-    plan.layer(layer.0, layer.1, &mut room).run(cpu, window, input, output, &mut scratch);
+    plan.pack(layer.0, layer.1, &mut room);
+    plan.layer(layer.0, layer.1, &room).run(cpu, window, input, output, &mut scratch);
 }
 
 /// Windows, some with a multiplier.
 fn shapes() -> impl Iterator<Item = (Window, usize)> {
-    windows(300).enumerate().map(|(index, window)| (window, if index % 7 == 0 { 2 + index % 9 } else { 1 }))
+    let usual = windows(300)
+        .enumerate()
+        .map(|(index, window)| (window, if index % 7 == 0 { 2 + index % 9 } else { 1 }));
+    // Long rows of many channels go in strips, and in tiles across channels.
+    let x = Axis { input: 400, output: 134, taps: 4, stride: 3, dilation: 1, before: 2 };
+    let y = Axis { input: 2, output: 2, taps: 2, stride: 1, dilation: 1, before: 0 };
+    let long = [(64, 1), (270, 1), (100, 3), (2, 140)]
+        .map(|(channels, multiplier)| (Window { batch: 1, y, x, channels }, multiplier));
+    usual.chain(long)
 }
 
 #[test]
@@ -64,6 +73,16 @@ fn floats_match_their_twin() {
             assert_close(&got, &want, 1e-5, (window, multiplier, cpu.isa));
         }
     }
+}
+
+#[test]
+fn scratch_does_not_grow_with_a_long_row() {
+    let scratch = |input| {
+        let x = Axis { input, output: input / 5 - 1, taps: 10, stride: 5, dilation: 1, before: 0 };
+        let window = Window { batch: 1, y: Axis::pointwise(1), x, channels: 1 };
+        Plan::new(crate::Isa::PORTABLE, Number::I8, &window, 512).unwrap().scratch(&window)
+    };
+    assert_eq!(scratch(64_000), scratch(1000));
 }
 
 #[test]
@@ -142,12 +161,8 @@ fn sixteen_bits_are_the_same_on_every_cpu_and_in_bands() {
         let (mut room, mut scratch) = (vec![0.0; plan.room(Weights::I8)], vec![0.0; plan.scratch(&window)]);
         let mut rows = vec![0i16; 4 * 20 * 35];
         let from = cast_slice(&input[18 * 40 * 35..29 * 40 * 35]);
-        plan.layer(filter, epilogue, &mut room).run_here(
-            &band,
-            from,
-            cast_slice_mut(&mut rows),
-            &mut scratch,
-        );
+        plan.pack(filter, epilogue, &mut room);
+        plan.layer(filter, epilogue, &room).run_here(&band, from, cast_slice_mut(&mut rows), &mut scratch);
         assert!(whole[10 * 20 * 35..].starts_with(&rows));
         results.push(whole);
     }

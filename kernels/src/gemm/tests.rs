@@ -46,12 +46,14 @@ impl Case {
                 let halves: Vec<_> = random.floats(count).into_iter().map(f16::from_f32).collect();
                 (words(&halves), halves.into_iter().map(f64::from).collect())
             }
+            WeightFormat::ScaledBytes => bytes(random, count, Quantized::plain(Number::I8)),
             WeightFormat::Bytes(quantized) => bytes(random, count, quantized),
             WeightFormat::Nibbles => {
                 let stored = random.ints::<i8>(count / 2);
                 let size = Self::block(&problem);
                 let real = |at: usize| {
-                    f64::from(stored[at / 2] << (4 - at % 2 * 4) >> 4) * f64::from(block_scales[at / size])
+                    f64::from(stored[at / 2] << (4 - at % 2 * 4) >> 4)
+                        * size.map_or(1.0, |size| f64::from(block_scales[at / size]))
                 };
                 (words(&stored), (0..count).map(real).collect())
             }
@@ -61,8 +63,13 @@ impl Case {
         Self { problem, input, weights, block_scales, bias, scales }
     }
 
-    fn block(problem: &Problem) -> usize {
-        if problem.depth().is_multiple_of(96) { 96 } else { 32 }
+    /// The weights for each scale of nibbles, if they have blocks.
+    fn block(problem: &Problem) -> Option<usize> {
+        let sizes = [352, 96, 128, 64, 32];
+        sizes
+            .into_iter()
+            .find(|&size| problem.depth().is_multiple_of(size))
+            .filter(|_| !problem.columns.is_multiple_of(4))
     }
 
     fn sum(&self, pixel: usize, column: usize) -> f64 {
@@ -93,6 +100,7 @@ impl Case {
             let (sum, bias) = (self.sum(at / columns, at % columns), f64::from(self.bias[at % columns]));
             let real = match (format, input) {
                 (WeightFormat::F32 | WeightFormat::F16, _) => (sum + bias) as f32,
+                (WeightFormat::ScaledBytes, _) => (sum * f64::from(self.scales[at % columns]) + bias) as f32,
                 (_, Input::Floats) => sum as f32 * self.scales[at % columns] * 500.0 + bias as f32,
                 _ => (sum + bias) as f32 * self.scales[at % columns],
             };
@@ -110,8 +118,11 @@ impl Case {
         let (problem, product) =
             (&self.problem, Product::new(cpu.isa, cpu.threads(), &self.problem).unwrap());
         let stored = &bytemuck::cast_slice(&self.weights.0)[..problem.format.bytes_for(self.weights.1.len())];
-        let blocks = BlockScales::F16(&self.block_scales, Self::block(problem));
-        let weights = Weights { bytes: stored, blocks, ..Weights::default() };
+        let blocks = match Self::block(problem) {
+            None => BlockScales::None,
+            Some(size) => BlockScales::F16(&self.block_scales, size),
+        };
+        let weights = Weights { bytes: stored, blocks, scales: &self.scales, ..Weights::default() };
         let (mut packed, mut sums) = (vec![!0; product.packed_len()], vec![!0; product.sums_len()]);
         product.pack(&weights, &mut packed);
         product.sum_columns(&weights, &mut sums);
@@ -158,7 +169,7 @@ fn check(cpus: &[Cpu], problem: Problem, random: &mut Random) {
     }
 }
 
-fn flavours() -> [(Input, WeightFormat, Output); 9] {
+fn flavours() -> [(Input, WeightFormat, Output); 10] {
     let (signed, unsigned) = (Quantized::unscaled(Number::I8, -7), Quantized::unscaled(Number::U8, 140));
     let (floats, symmetric) =
         (Output::Floats(Clamp::NONE), WeightFormat::Bytes(Quantized::plain(Number::I8)));
@@ -172,6 +183,7 @@ fn flavours() -> [(Input, WeightFormat, Output); 9] {
         (Input::Bytes(signed), symmetric, floats),
         (Input::Bytes(signed), symmetric, Output::Shorts(Requantize::new(0, -32768, 32767))),
         (Input::Shorts, symmetric, Output::Shorts(Requantize::new(0, -32768, 32767))),
+        (Input::Floats, WeightFormat::ScaledBytes, floats),
     ]
 }
 
@@ -211,7 +223,7 @@ fn matrices_of_every_flavour() {
 fn nibbles_and_other_orders() {
     let (cpus, mut random) = (cpus(), Random(2));
     for rows in 1..=14 {
-        for blocks in [1, 3, 8, 19] {
+        for blocks in [1, 3, 8, 10, 19, 22, 27] {
             let plain = Problem::new(rows, 32 * blocks, random.between(1, 40) * 3);
             for constant in [false, true] {
                 check(&cpus, Problem { format: WeightFormat::Nibbles, constant, ..plain }, &mut random);
@@ -244,9 +256,67 @@ fn windows_of_every_flavour() {
             let (y, x) = if round % 10 == 9 { (axis(2), axis(300)) } else { (axis(12), axis(12)) };
             let groups = if round % 4 == 3 { 3 } else { 1 };
             let window =
-                Window { batch: random.between(1, 2), y, x, channels: groups * random.between(1, 8) };
+                Window { batch: random.between(1, 4), y, x, channels: groups * random.between(1, 8) };
             let plain = Problem::new(0, 0, groups * random.between(1, 20));
             check(&cpus, Problem { window, groups, input, format, output, ..plain }, &mut random);
+        }
+    }
+}
+
+#[test]
+fn few_rows_on_long_columns() {
+    let (cpus, mut random) = (cpus(), Random(8));
+    for (input, format, output) in flavours() {
+        for rows in 1..=8 {
+            let plain = Problem::new(rows, random.between(1025, 1100), random.between(33, 50));
+            check(&cpus, Problem { input, format, output, ..plain }, &mut random);
+        }
+    }
+    check(&cpus, Problem { order: Order::ByDepth, ..Problem::new(2, 7, 1100) }, &mut random);
+}
+
+#[test]
+fn windows_that_are_mostly_padding_and_groups_of_one_channel() {
+    let (cpus, mut random) = (cpus(), Random(9));
+    for (input, format, output) in flavours() {
+        for (height, width, dilation) in [(1, 1, 1), (2, 2, 1), (1, 5, 1), (5, 1, 1), (4, 4, 6), (3, 9, 4)] {
+            let axis = |len| Axis { input: len, output: len, taps: 3, stride: 1, dilation, before: dilation };
+            let window =
+                Window { batch: random.between(1, 70), y: axis(height), x: axis(width), channels: 10 };
+            for (groups, columns) in [(1, 9), (10, 10), (10, 20)] {
+                check(
+                    &cpus,
+                    Problem { window, groups, input, format, output, ..Problem::new(0, 0, columns) },
+                    &mut random,
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn tiny_products_match_the_plain_ones() {
+    let mut random = Random(10);
+    for (flavour, order) in
+        [(0, Order::ByColumn), (0, Order::ByDepth), (3, Order::ByColumn), (5, Order::ByColumn)]
+    {
+        let (input, format, output) = flavours()[flavour];
+        for (rows, depth, columns) in [(3, 3, 3), (4, 4, 1), (1, 67, 1), (2, 5, 11)] {
+            let problem = Problem { input, format, output, order, ..Problem::new(rows, depth, columns) };
+            let mut case = Case::new(problem, &mut random);
+            case.bias.fill(0);
+            let batches = crate::elementwise::Broadcast::new(&[2], &[&[1], &[1]]);
+            let operands = [&case.input.0, &case.weights.0].map(|words| bytemuck::cast_slice(words));
+            let epilogue = Epilogue { scales: &case.scales, factor: 1.0, ..Epilogue::default() };
+            for cpu in cpus() {
+                let mut got = vec![0f32; 2 * rows * columns];
+                let bytes = &mut bytemuck::cast_slice_mut(&mut got)[..2 * rows * columns * output.bytes()];
+                TinyProducts::new(&problem).unwrap().run(&cpu, &batches, operands, &epilogue, bytes);
+                if let Output::Bytes(_) = output {
+                    got = bytes.iter().map(|&byte| byte.into()).collect();
+                }
+                assert_close(&got, &case.expected().repeat(2), 1e-5, (cpu.isa, problem));
+            }
         }
     }
 }
@@ -296,7 +366,7 @@ fn addends_and_curves() {
 #[test]
 fn winograd_in_floats_and_exactly_in_integers() {
     let (cpus, mut random, mut names) = (cpus(), Random(5), std::collections::HashSet::new());
-    for (input, format, output) in [0, 3, 4, 5].map(|index| flavours()[index]) {
+    for (input, format, output) in [0, 3, 4, 5, 9].map(|index| flavours()[index]) {
         // Floats take the small tile only on outputs such as 6x6, which the large one covers badly.
         for (size, spread, channels, columns) in
             [(6, 0, 66, 40), (6, 3, 66, 40), (11, 3, 130, 17), (27, 3, 32, 33)]

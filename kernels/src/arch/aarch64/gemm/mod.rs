@@ -18,7 +18,7 @@ use crate::arch::intrinsics::intrinsics;
 use crate::gemm::mac::{Floats, Lanes, Pairs};
 use crate::gemm::microkernel::{Microkernel, Scheme, Tiles, built, tiles};
 use crate::gemm::nibbles::Blocks;
-use crate::gemm::pack::{Halves, OffsetPairs, Quads, Singles, SymmetricPairs};
+use crate::gemm::pack::{Halves, OffsetPairs, Quads, ScaledBytes, Singles, SymmetricPairs};
 use crate::post::Requantize;
 use crate::simd::{MOST_LANES, Simd};
 
@@ -26,7 +26,7 @@ const FLOATS: Tiles<Laned<Floats<Neon>>> = tiles!("f32 5x16 neon", Laned<Floats<
 const DOTS: Tiles<Laned<Dots<false>>> = tiles!("i8 5x16 dotprod", Laned<Dots<false>>, [5 4 1], [1 2]);
 const WIDE: Tiles<Laned<Pairs<Neon, true>>> = tiles!("wide 3x16 neon", Laned<Pairs<Neon, true>>, [3 1], [1 2]);
 
-static ROWS: [Option<Microkernel>; 12] = built([
+static ROWS: [Option<Microkernel>; 13] = built([
     matrix::row(Scheme::Int8),
     matrix::row(Scheme::Uint8),
     DOTS.row::<Quads>(Scheme::Int8),
@@ -34,6 +34,7 @@ static ROWS: [Option<Microkernel>; 12] = built([
     tiles!("i4 3x16 dotprod", Laned<Dots<true>>, [3 1], [1 2]).row::<Blocks>(Scheme::Int4),
     Microkernel { dot: lines::dot, ..FLOATS.row::<Singles>(Scheme::F32) },
     FLOATS.row::<Halves>(Scheme::F16),
+    FLOATS.row::<ScaledBytes>(Scheme::WeightOnly),
     bytes::TILES.row::<Quads>(Scheme::Int8),
     tiles!("i16 5x16 neon", Laned<Pairs<Neon, false>>, [5 3 1], [1 2]).row::<OffsetPairs>(Scheme::Uint8),
     WIDE.row::<SymmetricPairs>(Scheme::WideInt8),
@@ -79,6 +80,18 @@ impl Lanes for Neon {
         fn load_pairs(from: &[u8]) -> I32 {
             let bytes: int8x16_t = pod_read_unaligned(&from[..16]);
             I32(cast(vmovl_s8(vget_low_s8(bytes))), cast(vmovl_high_s8(bytes)))
+        }
+        fn load_unsigned_pairs(from: &[u8]) -> I32 {
+            let bytes: uint8x16_t = pod_read_unaligned(&from[..16]);
+            I32(cast(vmovl_u8(vget_low_u8(bytes))), cast(vmovl_high_u8(bytes)))
+        }
+        fn add_pairs(a: I32, b: I32, factor: i16) -> I32 {
+            I32(cast(vmlaq_n_s16(cast(a.0), cast(b.0), factor)), cast(vmlaq_n_s16(cast(a.1), cast(b.1), factor)))
+        }
+        fn permute(vector: I32, places: I32) -> I32 {
+            let table = uint8x16x2_t(cast(vector.0), cast(vector.1));
+            let bytes = places * Neon.splat_int(0x0404_0404) + Neon.splat_int(0x0302_0100);
+            I32(cast(vqtbl2q_u8(table, cast(bytes.0))), cast(vqtbl2q_u8(table, cast(bytes.1))))
         }
         fn load_words(from: &[u8]) -> I32 {
             let from = from[..32].as_ptr();
