@@ -47,12 +47,14 @@ impl DataType {
     }
 
     /// The bits of one element; 0 for strings and variants, whose size depends on their value.
+    #[inline]
     pub fn bits(self) -> usize {
         TYPES[self as usize].2.into()
     }
 
     /// The bytes of `count` elements, saturating. Sub-byte elements are packed, lowest bits first.
     #[doc(hidden)]
+    #[inline]
     pub fn bytes_for(self, count: usize) -> usize {
         match self.bits() {
             0 => 0,

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::{Result, ensure};
 
 /// The lengths of a tensor's axes, outermost first. Allocates nothing up to rank 8.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Default, PartialEq, Eq, Hash)]
 pub struct Shape(SmallVec<[usize; 8]>);
 
 impl Shape {
@@ -33,16 +33,19 @@ impl Shape {
         Ok(())
     }
 
+    #[inline]
     pub fn rank(&self) -> usize {
         self.0.len()
     }
 
     /// The number of elements. It saturates, which only happens on 32-bit targets.
+    #[inline]
     pub fn elements(&self) -> usize {
         self.span(..)
     }
 
     /// The number of elements that some axes span, such as `shape.span(axis + 1..)`.
+    #[inline]
     pub fn span(&self, axes: impl std::slice::SliceIndex<[usize], Output = [usize]>) -> usize {
         self[..][axes].iter().fold(1, |count, &length| usize::saturating_mul(count, length))
     }
@@ -60,15 +63,25 @@ impl Shape {
     }
 }
 
+/// `SmallVec` clones element by element.
+impl Clone for Shape {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(SmallVec::from_slice(&self.0))
+    }
+}
+
 impl Deref for Shape {
     type Target = SmallVec<[usize; 8]>;
 
+    #[inline]
     fn deref(&self) -> &Self::Target {
         &self.0
     }
 }
 
 impl DerefMut for Shape {
+    #[inline]
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.0
     }

@@ -140,7 +140,7 @@ impl Node {
 
     /// The inputs that are not omitted.
     pub fn reads(&self) -> impl Iterator<Item = TensorId> + Clone {
-        self.inputs.iter().flatten().copied()
+        self.inputs.iter().filter_map(|&id| id)
     }
 
     /// What it reads, then what it writes.

@@ -26,6 +26,9 @@ pub(super) struct Editor<'a> {
     has_new_constants: bool,
     pass: &'static str,
     sees_dynamic: bool,
+    /// Most graphs have neither, and then need no search for them.
+    has_dynamic: bool,
+    has_variables: bool,
 }
 
 /// What the editor knows of a tensor.
@@ -55,6 +58,8 @@ impl<'a> Editor<'a> {
     ) -> Self {
         let mut editor = Self {
             notes: vec![Notes::default(); tensors.len()],
+            has_dynamic: tensors.iter().any(|tensor| tensor.dynamic),
+            has_variables: tensors.iter().any(|tensor| tensor.is_variable),
             tensors,
             site,
             folder,
@@ -79,7 +84,7 @@ impl<'a> Editor<'a> {
     /// The node that computes a tensor, unless it has effects or the pass may not see it.
     pub fn producer(&self, id: TensorId) -> Option<&Node> {
         let node = &self.done[self.notes[id].producer?].as_ref()?.node;
-        (self.is_visible(node) && !node.has_effects(self.tensors)).then_some(node)
+        (self.is_visible(node) && !self.has_effects(node)).then_some(node)
     }
 
     /// The node that computes a tensor for one reader alone, so that fusing it repeats no work.
@@ -155,8 +160,12 @@ impl<'a> Editor<'a> {
         Ok(())
     }
 
+    fn has_effects(&self, node: &Node) -> bool {
+        node.stateful || self.has_variables && node.has_effects(self.tensors)
+    }
+
     fn is_visible(&self, node: &Node) -> bool {
-        self.sees_dynamic || !node.operands().any(|id| self.tensors[id].dynamic)
+        self.sees_dynamic || !self.has_dynamic || !node.operands().any(|id| self.tensors[id].dynamic)
     }
 
     fn plan(&mut self, step: &mut Step) -> Result<()> {

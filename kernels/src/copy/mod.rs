@@ -15,7 +15,7 @@ mod view;
 use smallvec::SmallVec;
 
 pub use nonzero::for_each_nonzero;
-pub use runs::pick;
+pub use runs::{checked_positions, pick};
 use shuffle::Shuffle;
 pub use unpack::unpack;
 pub use view::View;

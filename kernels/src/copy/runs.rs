@@ -135,3 +135,11 @@ pub fn pick(table: &[u8], picks: &[usize], run: usize, to: &mut [u8]) {
         }
     });
 }
+
+/// Widens indices to positions, and says whether all are within `len`.
+pub fn checked_positions(indices: &[i32], len: usize, positions: &mut [usize]) -> bool {
+    positions.iter_mut().zip(indices).for_each(|(position, &index)| *position = index as u32 as usize);
+    // No axis is past 2^31, so a negative index is too large.
+    let len = len as u32;
+    indices.iter().fold(true, |inside, &index| inside & ((index as u32) < len))
+}

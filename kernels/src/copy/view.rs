@@ -5,10 +5,17 @@ use smallvec::SmallVec;
 use super::step;
 
 /// A start, and a length and a stride for each axis, all in elements.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct View {
     pub start: usize,
     pub axes: SmallVec<[(usize, isize); 8]>,
+}
+
+/// `SmallVec` clones element by element.
+impl Clone for View {
+    fn clone(&self) -> Self {
+        Self { start: self.start, axes: SmallVec::from_slice(&self.axes) }
+    }
 }
 
 impl View {

@@ -4,7 +4,12 @@
 pub type Corners = [f32; 4];
 
 /// The area that two boxes share, over the area that they cover. 0 if either has none.
+#[inline]
 pub fn overlap(a: &Corners, b: &Corners) -> f32 {
+    // Most pairs are apart.
+    if (a[2] <= b[0]) | (b[2] <= a[0]) | (a[3] <= b[1]) | (b[3] <= a[1]) {
+        return 0.0;
+    }
     let area = |[top, left, bottom, right]: &Corners| (bottom - top) * (right - left);
     if area(a) <= 0.0 || area(b) <= 0.0 {
         return 0.0;

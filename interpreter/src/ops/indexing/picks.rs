@@ -1,6 +1,6 @@
 //! The copy behind every op that picks slices out of a table.
 
-use flintlite_kernels::copy::pick;
+use flintlite_kernels::copy::{checked_positions, pick};
 
 use crate::ops::layout::elements::{StringWriter, copy_element, reserve_strings};
 use crate::ops::prelude::*;
@@ -81,6 +81,11 @@ pub(super) fn positions_along<'a>(
 ) -> Result<&'a [usize]> {
     let indices = io.ints(input)?;
     let positions = io.scratch(indices.len())?;
+    if let Ints::I32(indices) = indices
+        && checked_positions(indices, len, positions)
+    {
+        return Ok(positions);
+    }
     for (position, index) in positions.iter_mut().zip(indices.iter()) {
         *position = inside(index, axis, len)?;
     }

@@ -86,15 +86,19 @@ impl Kernel for Concatenation {
 
 /// The output's byte for each of an input's, if their 8-bit quantizations differ.
 fn rescaling(input: &TensorInfo, output: &TensorInfo) -> Option<[u8; 256]> {
-    let (from, to, (low, high)) = (input.affine().ok()?, output.affine().ok()?, output.limits());
+    if !matches!(output.dtype, DataType::I8 | DataType::U8) || !output.has_scale() {
+        return None;
+    }
+    let from = input.affine().ok()?;
+    let to = output.affine().ok()?;
+    let (low, high) = output.limits();
     let scale = from.scale * (1.0 / to.scale);
     let rescale = |byte: usize| {
         let value = if low < 0 { f32::from(byte as i8) } else { byte as f32 };
         let steps = (value * scale - from.zero_point as f32 * scale).round() as i32;
         steps.saturating_add(to.zero_point).clamp(low, high) as u8
     };
-    (from != to && output.has_scale() && matches!(output.dtype, DataType::I8 | DataType::U8))
-        .then(|| std::array::from_fn(rescale))
+    (from != to).then(|| std::array::from_fn(rescale))
 }
 
 pub(super) fn pack(node: &mut Prepare) -> Result<Box<dyn Kernel>> {

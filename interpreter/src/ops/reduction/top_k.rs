@@ -1,6 +1,7 @@
 //! TOPK_V2: the greatest elements of each row, and where they are.
 
 use flintlite_kernels::Number;
+use flintlite_kernels::copy::pick;
 use flintlite_kernels::reduce::{Ranked, top_k, top_k_room};
 
 use super::numbers::{number_of, store_integer};
@@ -47,10 +48,14 @@ impl Kernel for TopK {
                 }
             }
         });
-        for (at, value) in values.chunks_exact_mut(width).enumerate() {
-            // A cancelled invoke may leave positions unwritten.
-            let source = at / k * len + (index.integer(positions, at) as usize).min(len - 1);
-            value.copy_from_slice(&input[source * width..][..width]);
+        let rows = input.chunks_exact(len * width).zip(positions.chunks_exact(row_bytes));
+        for ((row, positions), values) in rows.zip(values.chunks_exact_mut(k * width)) {
+            let picks: &mut [usize] = &mut bytemuck::cast_slice_mut(scratch)[..k];
+            for (at, pick) in picks.iter_mut().enumerate() {
+                // A cancelled invoke may leave positions unwritten.
+                *pick = (index.integer(positions, at) as usize).min(len - 1);
+            }
+            pick(row, picks, width, values);
         }
         Ok(())
     }

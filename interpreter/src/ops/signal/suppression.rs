@@ -28,6 +28,7 @@ impl Kernel for Suppression {
             node.set_output(1, DataType::F32, &limit)?;
         }
         node.set_output(node.output_count() - 1, DataType::I32, &[])?;
+        node.reserve::<Corners>(count);
         Ok(Self { gives_scores, queue: Queue::default() })
     }
 
@@ -41,10 +42,11 @@ impl Kernel for Suppression {
         chosen.fill(0);
         chosen_scores.fill(0.0);
 
-        let corners = |index: usize| {
-            let [y1, x1, y2, x2] = boxes[index];
-            [y1.min(y2), x1.min(x2), y1.max(y2), x1.max(x2)]
-        };
+        // The corners may come in either order.
+        let ordered = io.scratch::<Corners>(boxes.len())?;
+        for (ordered, &[y1, x1, y2, x2]) in ordered.iter_mut().zip(boxes) {
+            *ordered = [y1.min(y2), x1.min(x2), y1.max(y2), x1.max(x2)];
+        }
         // A candidate's numbers are its box, and how many of the chosen boxes it has met.
         let queue = self.queue.filled(io, scores.len(), |list| {
             let passing = (0..).zip(scores).filter(|entry| *entry.1 > floor);
@@ -55,18 +57,20 @@ impl Kernel for Suppression {
             && let Some((before, Reverse([index, met]))) = queue.pop()
         {
             io.context.canceller.check()?;
-            let (own, mut score) = (corners(index as usize), score_of(before));
+            let (own, mut score) = (ordered[index as usize], score_of(before));
             for &other in chosen[met as usize..count].iter().rev() {
-                let shared = overlap(&own, &corners(other as usize));
-                if sigma > 0.0 {
+                let shared = overlap(&own, &ordered[other as usize]);
+                if sigma > 0.0 && shared != 0.0 {
                     score *= (-0.5 / sigma * shared * shared).exp();
                 }
                 if shared >= overlap_limit || score <= floor || score.is_nan() {
                     continue 'candidates;
                 }
             }
-            // As in LiteRT a chosen box queues again, so that one with no area is chosen many times.
-            queue.push((rank(score), Reverse([index, count as u32])));
+            // As in LiteRT a chosen box queues again, unless it would suppress itself: one with no area does not.
+            if rank(score) != before || overlap(&own, &own) < overlap_limit {
+                queue.push((rank(score), Reverse([index, count as u32])));
+            }
             if rank(score) == before {
                 chosen[count] = index as i32;
                 if self.gives_scores {

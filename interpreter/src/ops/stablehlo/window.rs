@@ -95,15 +95,27 @@ impl Kernel for ReduceWindow {
             operands.push((source, output, width));
         }
         for tile in tiles(shape, body.lanes) {
-            let (totals, corners) = (tile.of(&all), tile.of(corners));
+            // A tile of the dense output is one run of it.
+            let first = tile.of(&all).start;
+            let corners = tile.of(corners);
+            let lanes = View::dense(&corners.lengths().collect::<Shape>());
+            let gathers: SmallVec<[_; 8]> =
+                operands.iter().map(|operand| Strided::new(&corners, &lanes, operand.2)).collect();
             for tap in 0..taps.lengths().product() {
+                let offset = offset(&taps.axes, tap);
                 for (index, (source, output, width)) in operands.iter().enumerate() {
-                    body.load(context, index, output, &totals)?;
-                    body.load(context, count + index, &source[offset(&taps.axes, tap) * width..], &corners)?;
+                    body.argument(context, index, tile.count)?
+                        .copy_from_slice(&output[first * width..][..tile.count * width]);
+                    gathers[index].run(
+                        io.cpu(),
+                        &source[offset * width..],
+                        body.argument(context, count + index, tile.count)?,
+                    );
                 }
                 body.run(context, tile.count)?;
-                for (index, (_, output, _)) in operands.iter_mut().enumerate() {
-                    body.store(context, index, output, &totals);
+                for (index, (_, output, width)) in operands.iter_mut().enumerate() {
+                    let len = tile.count * *width;
+                    output[first * *width..][..len].copy_from_slice(&body.result(index)[..len]);
                 }
             }
         }

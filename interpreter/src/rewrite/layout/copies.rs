@@ -18,8 +18,11 @@ pub(super) fn drop_reshapes(editor: &mut Editor, node: &Node) -> Option<Node> {
     let same = |id| {
         Some(unshaped(editor, id)).filter(|&first| editor.tensors[first].shape == editor.tensors[id].shape)
     };
+    if node.stateful || node.reads().all(|id| same(id).is_none_or(|first| first == id)) {
+        return None;
+    }
     let inputs = node.inputs.iter().map(|&input| input.and_then(same).or(input)).collect();
-    (inputs != node.inputs && !node.stateful).then(|| Node { inputs, ..node.clone() })
+    Some(Node { inputs, ..node.clone() })
 }
 
 /// A slice, transpose or concatenation of other slices and transposes becomes one copy.

@@ -114,7 +114,10 @@ pub(super) fn is_reshape(node: &Node) -> bool {
 
 /// The earliest tensor of which this one is only a reshape.
 pub(crate) fn unshaped(editor: &Editor, id: TensorId) -> TensorId {
-    let back = |&id: &TensorId| step_back(editor, id).filter(|step| is_reshape(step.0)).map(|step| step.1);
+    let back = |&id: &TensorId| {
+        editor.producer(id).filter(|node| is_reshape(node))?;
+        step_back(editor, id).map(|step| step.1)
+    };
     std::iter::successors(Some(id), back).take(MOST_STEPS).last().unwrap_or(id)
 }
 
