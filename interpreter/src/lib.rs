@@ -53,3 +53,7 @@ pub mod file {
     pub use flintlite_schema::{Builtin, Bytes, Level, Model, OpCode, Operator, Quantization, Shape};
     pub use flintlite_schema::{Signature, Sparsity, Strings, Subgraph, Tensor};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct EmbeddingPage;
