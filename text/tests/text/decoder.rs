@@ -92,7 +92,7 @@ fn a_recurrent_state_starts_again() {
     decoder.rewind(10);
     assert_eq!(decoder.tokens().len(), 10);
     decoder.rewind(9);
-    assert_eq!(decoder.tokens(), []);
+    assert!(decoder.tokens().is_empty());
     assert_continues(&mut decoder, layout, &tokens(1, 10));
 }
 
@@ -127,7 +127,7 @@ fn what_does_not_fit_is_refused_whole() {
         "161 tokens do not fit in the cache, which holds 160",
     );
     assert_fails(decoder.prefill(&[PAD, 262]), Invalid, "token 262 is outside the model's vocabulary of 262");
-    assert_eq!(decoder.tokens(), []);
+    assert!(decoder.tokens().is_empty());
     decoder.prefill(&[PAD; CAPACITY]).unwrap();
     assert_fails(decoder.decode(PAD), Limit, "161 tokens do not fit");
 

@@ -22,7 +22,7 @@ fn both_kinds_give_back_any_text() {
     for tokenizer in [json.tokenizer(), pieces.tokenizer()] {
         assert_eq!(tokenizer.decode(&tokenizer.encode(text).unwrap()), text);
         assert_eq!((tokenizer.id("<end>"), tokenizer.id("<end>!")), (Some(END), None));
-        assert_eq!(tokenizer.bytes(u32::MAX), []);
+        assert!(tokenizer.bytes(u32::MAX).is_empty());
     }
     assert_eq!(json.tokenizer().encode(text).unwrap(), pieces.tokenizer().encode(text).unwrap());
 }

@@ -78,7 +78,7 @@ impl Layout {
             if self.parameters { net.input("param_tensor", DataType::I32, &[1, 1, 1, 7]) } else { positions };
         let start = net.first(starts);
         let positions = net.cast(positions);
-        let one = net.constant(&[1.0]);
+        let one = net.constant(&[1f32]);
         let [ids_from_one, positions_from_one] = [ids, positions].map(|x| net.binary(Builtin::Add, x, one));
         let values = net.binary(Builtin::Mul, ids_from_one, positions_from_one);
         let visible = net.mask("mask", self.mask, rows, CAPACITY);
