@@ -145,7 +145,7 @@ fn a_chat_that_outgrows_the_cache_is_an_error() {
     assert_fails(
         conversation.send(&"x".repeat(120)),
         Limit,
-        "the prompt has 171 tokens, but the cache holds 160",
+        "the prompt has 172 tokens, but the cache holds 160",
     );
     assert_fails(conversation.send(&"x".repeat(100_000)), Limit, "the prompt has 100000 bytes");
     assert_eq!(
