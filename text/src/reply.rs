@@ -135,6 +135,26 @@ impl<'a> Reply<'a> {
         tokens.push(token);
         Ok(token)
     }
+
+    /// The transcript as far as its text and its tokens agree: without a stop, or what was held back.
+    fn settled_transcript(&mut self) -> Option<Transcript> {
+        let Transcript { mut text, mut tokens } = take(&mut self.transcript);
+        let mut bytes = self.prompt_bytes;
+        let mut count = self.prompt_tokens;
+        for &id in &tokens[count..] {
+            let spelling = self.conversation.bundle.tokenizer().bytes(id);
+            if !text.as_bytes()[bytes..].starts_with(&spelling) {
+                break;
+            }
+            bytes += spelling.len();
+            count += 1;
+        }
+        text.is_char_boundary(bytes).then(|| {
+            text.truncate(bytes);
+            tokens.truncate(count);
+            Transcript { text, tokens }
+        })
+    }
 }
 
 impl Iterator for Reply<'_> {
@@ -157,20 +177,12 @@ impl Iterator for Reply<'_> {
 
 impl Drop for Reply<'_> {
     fn drop(&mut self) {
-        let Some(question) = self.question.take().filter(|_| !self.tokens().is_empty()) else { return };
-        let answer = Message::new(Role::Assistant, self.text());
-        // The transcript keeps the tokens that spell no more than the answer: not a stop, nor what was held back.
-        let tokenizer = self.conversation.bundle.tokenizer();
-        let mut rest = answer.content.as_bytes();
-        let mut spelled =
-            |&&id: &&u32| rest.strip_prefix(&tokenizer.bytes(id)[..]).map(|after| rest = after).is_some();
-        let kept = self.tokens().iter().take_while(|id| spelled(id)).count();
-        let text_len = self.transcript.text.len() - rest.len();
-        if self.transcript.text.is_char_boundary(text_len) {
-            self.transcript.text.truncate(text_len);
-            self.transcript.tokens.truncate(self.prompt_tokens + kept);
-            self.conversation.transcript = take(&mut self.transcript);
+        if let Some(question) = self.question.take()
+            && !self.tokens().is_empty()
+        {
+            let answer = Message::new(Role::Assistant, self.text());
+            self.conversation.messages.extend([question, answer]);
+            self.conversation.transcript = self.settled_transcript().unwrap_or_default();
         }
-        self.conversation.messages.extend([question, answer]);
     }
 }

@@ -157,9 +157,9 @@ impl Graphs {
     /// early and repeats some tokens, or else they go one at a time.
     pub fn next_chunk(&self, position: usize, count: usize) -> (&Signature, usize) {
         let can_repeat = self.history == History::Whole;
-        let usable =
+        let mut usable =
             self.prefills.iter().filter(|prefill| can_repeat || position + prefill.rows <= self.capacity);
-        match usable.clone().find(|prefill| prefill.rows >= count).or(usable.last()) {
+        match usable.clone().find(|prefill| prefill.rows >= count).or(usable.next_back()) {
             Some(prefill) if count > 1 => (prefill, position.min(self.capacity - prefill.rows)),
             _ => (&self.decode, position),
         }
