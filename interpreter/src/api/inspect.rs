@@ -22,6 +22,8 @@ pub struct OpRow {
     pub types: &'static str,
     /// Whether LiteRT lacks it.
     pub beyond_litert: bool,
+    /// The cargo feature that has it, unless every build does.
+    pub feature: Option<&'static str>,
 }
 
 /// Every op that a file can name, in order of name.
@@ -31,6 +33,7 @@ pub fn operators() -> Vec<OpRow> {
         is_custom: matches!(op.key, OpKey::Custom(_)),
         types: op.types,
         beyond_litert: op.beyond_litert,
+        feature: crate::op::Feature::of(op.key.name()).map(|feature| feature.name),
     };
     let mut rows: Vec<_> =
         Rows::all().ops.iter().filter(|op| !matches!(op.key, OpKey::Internal(_))).map(row).collect();

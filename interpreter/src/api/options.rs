@@ -1,4 +1,5 @@
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use flintlite_kernels::{Cpu, Isa};
 use flintlite_schema as schema;
@@ -102,6 +103,13 @@ impl Options {
     /// [`Options::keep_tensors`] for every tensor of every entry point.
     pub fn keep_all_tensors(self, keeps_all: bool) -> Self {
         Self { keeps_all, ..self }
+    }
+
+    /// Lets a model's Save and Restore ops write and read checkpoints inside this folder, which must exist. Without
+    /// one they fail, and a model reaches no file.
+    pub fn checkpoint_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.settings.checkpoint_folder = Some(folder.into());
+        self
     }
 
     /// What a model may use.

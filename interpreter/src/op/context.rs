@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::{Cell, RefCell, RefMut};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use flintlite_kernels::Cpu;
@@ -23,6 +24,8 @@ pub(crate) struct Settings {
     /// The registry is one for given models.
     pub is_selective: bool,
     pub disabled_passes: Vec<String>,
+    /// The only place where Save and Restore reach files.
+    pub checkpoint_folder: Option<PathBuf>,
     custom_ops: Vec<(String, Arc<CustomOp>)>,
 }
 

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use flintlite_schema::Builtin;
 
 use super::context::CustomOp;
-use super::{Builder, Context, Kernel, Prepare, TensorInfo};
+use super::{Builder, Context, Feature, Kernel, Prepare, TensorInfo};
 use crate::Result;
 use crate::ir::{Function, Node, OpKey, Operation, TensorId};
 
@@ -255,6 +255,7 @@ pub(crate) fn advice(context: &Context, key: OpKey) -> &'static str {
         _ if context.settings.is_selective => {
             "this build has only the ops of other models; build it for this one too"
         }
+        OpKey::Custom(name) if let Some(Feature { is_on: false, advice, .. }) = Feature::of(name) => advice,
         OpKey::Custom(name) if name.starts_with("Flex") => {
             "this TensorFlow op has no native kernel; convert the model with builtin ops only, or register it as a custom op"
         }

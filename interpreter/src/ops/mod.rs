@@ -11,6 +11,8 @@ mod hashing;
 mod indexing;
 pub(crate) mod layers;
 pub(crate) mod layout;
+#[cfg(feature = "mediapipe")]
+mod mediapipe;
 mod no_kernel;
 mod normalization;
 mod operands;
@@ -57,4 +59,28 @@ pub(crate) const FAMILIES: &[&[Op]] = &[
     flex::OPS,
     #[cfg(feature = "flex")]
     flex::maths::OPS,
+    #[cfg(feature = "flex")]
+    flex::twins::OPS,
+    #[cfg(feature = "training")]
+    flex::training::OPS,
+    #[cfg(feature = "mediapipe")]
+    mediapipe::OPS,
 ];
+
+#[cfg(test)]
+#[test]
+fn a_build_without_a_family_knows_its_ops() {
+    let families: &[(&str, &[Op])] = &[
+        #[cfg(feature = "flex")]
+        ("flex", flex::OPS),
+        #[cfg(feature = "training")]
+        ("training", flex::training::OPS),
+        #[cfg(feature = "mediapipe")]
+        ("mediapipe", mediapipe::OPS),
+    ];
+    for &(feature, rows) in families {
+        for name in rows.iter().map(|op| op.key.name()) {
+            assert_eq!(crate::op::Feature::of(name).map(|it| it.name), Some(feature), "{name}");
+        }
+    }
+}

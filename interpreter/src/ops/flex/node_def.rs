@@ -35,6 +35,23 @@ impl<'a> NodeDef<'a> {
         self.attribute(name)?.number(INT).map(|bits| bits as i64)
     }
 
+    /// An integer that must fit 32 bits.
+    pub fn int_or(self, name: &str, default: i32) -> Result<i32> {
+        let value = self.int(name).unwrap_or(default.into());
+        value.try_into().map_err(|_| error!(Malformed, "the attribute {name} is {value}, which is past 32 bits"))
+    }
+
+    pub fn has(self, name: &str) -> bool {
+        self.attribute(name).is_some()
+    }
+
+    /// Checks that the op has its axes in this order, which is its default.
+    pub fn check_format(self, order: &str) -> Result<()> {
+        let format = self.text("data_format").unwrap_or(order);
+        ensure!(format == order, Unsupported, "it has the data format {format:?}");
+        Ok(())
+    }
+
     pub fn float(self, name: &str) -> Option<f32> {
         self.attribute(name)?.number(FLOAT).map(|bits| f32::from_bits(bits as u32))
     }
@@ -50,20 +67,30 @@ impl<'a> NodeDef<'a> {
 
     /// A list that must hold `N` integers.
     pub fn ints<const N: usize>(self, name: &str) -> Result<[i64; N]> {
+        let values = self.int_list(name);
+        values.try_into().map_err(|_| error!(Malformed, "the attribute {name} must list {N} integers"))
+    }
+
+    pub fn int_list(self, name: &str) -> Vec<i64> {
+        self.numbers(name, INT, Message::varint).into_iter().map(|bits| bits as i64).collect()
+    }
+
+    pub fn floats(self, name: &str) -> Vec<f32> {
+        let all = self.numbers(name, FLOAT, |packed| packed.fixed(4));
+        all.into_iter().map(|bits| f32::from_bits(bits as u32)).collect()
+    }
+
+    /// A list's numbers of one kind, packed or not.
+    fn numbers(self, name: &str, kind: u64, unpack: fn(&mut Message<'a>) -> Option<u64>) -> Vec<u64> {
         let mut values = Vec::new();
-        for field in self.attribute(name).and_then(|value| value.part(LIST)).into_iter().flatten() {
+        for (number, field) in self.attribute(name).and_then(|value| value.part(LIST)).into_iter().flatten() {
             match field {
-                (INT, Field::Number(bits)) => values.push(bits as i64),
-                (INT, Field::Bytes(mut packed)) => {
-                    values.extend(std::iter::from_fn(|| packed.varint()).take(N + 1).map(|bits| bits as i64));
-                }
-                _ => {}
-            }
-            if values.len() > N {
-                break;
+                _ if number != kind => {}
+                Field::Number(bits) => values.push(bits),
+                Field::Bytes(mut packed) => values.extend(std::iter::from_fn(|| unpack(&mut packed))),
             }
         }
-        values.try_into().map_err(|_| error!(Malformed, "the attribute {name} must list {N} integers"))
+        values
     }
 
     fn attribute(self, name: &str) -> Option<Message<'a>> {

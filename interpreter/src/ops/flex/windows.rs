@@ -17,9 +17,13 @@ pub(super) const POOL_OPS: &[OpKey] = &[
 ];
 pub(super) const PATCH_OPS: &[OpKey] = &[OpKey::Builtin(Builtin::Pad), OpKey::Internal("STRIDED_COPY")];
 
-/// An attribute with a positive entry for each of `N` axes, of which the first and last are 1.
-fn spatial<const N: usize>(attributes: NodeDef, name: &str) -> Result<[i32; N]> {
-    let values = attributes.ints::<N>(name)?;
+/// An attribute that holds [`steps`].
+pub(super) fn spatial<const N: usize>(attributes: NodeDef, name: &str) -> Result<[i32; N]> {
+    steps(attributes.ints(name)?, name)
+}
+
+/// A positive entry for each of `N` axes, of which the first and last are 1.
+pub(super) fn steps<const N: usize>(values: [i64; N], name: &str) -> Result<[i32; N]> {
     let fit = values.iter().all(|value| (1..=i32::MAX.into()).contains(value));
     ensure!(fit, "the {name} {values:?} must be from 1 to 2^31");
     ensure!(
@@ -30,7 +34,7 @@ fn spatial<const N: usize>(attributes: NodeDef, name: &str) -> Result<[i32; N]> 
     Ok(values.map(|value| value as i32))
 }
 
-fn padding(attributes: NodeDef) -> Result<Padding> {
+pub(super) fn padding(attributes: NodeDef) -> Result<Padding> {
     match attributes.text("padding").unwrap_or_default() {
         "SAME" => Ok(Padding::Same),
         "VALID" => Ok(Padding::Valid),
@@ -41,8 +45,7 @@ fn padding(attributes: NodeDef) -> Result<Padding> {
 /// MaxPool3D or AvgPool3D. Both separate: each slice is pooled by itself, then the slices together.
 pub(super) fn pool(builder: &mut Builder, code: Builtin) -> Result<TensorId> {
     let attributes = NodeDef::parse(&builder.node.custom_options)?;
-    let format = attributes.text("data_format").unwrap_or("NDHWC");
-    ensure!(format == "NDHWC", Unsupported, "it has the data format {format:?}");
+    attributes.check_format("NDHWC")?;
     let (taps, strides) = (spatial::<5>(attributes, "ksize")?, spatial::<5>(attributes, "strides")?);
     let (input, padding) = (builder.shape(0), padding(attributes)?);
     let mut shape = input.dims::<5>("the input")?;
@@ -75,17 +78,28 @@ pub(super) fn patches(builder: &mut Builder) -> Result<TensorId> {
     let input @ [batch, .., channels] = builder.shape(0).dims::<4>("the input")?;
     let along = |at: usize| axis(input[at], taps[at] as usize, strides[at], rates[at], padding);
     let (y, x) = (along(1)?, along(2)?);
+    let image = padded(builder, 0, [y, x])?;
+    let depth = y.taps.saturating_mul(x.taps).saturating_mul(channels);
+    builder.view(image, windows_of(&builder.shape(image), [y, x]), &[batch, y.output, x.output, depth])
+}
 
-    let len = |axis: Axis| axis.padded().max(axis.before + axis.input);
-    let edges = |axis: Axis| [axis.before, len(axis) - axis.before - axis.input].map(|amount| amount as i64);
-    let amounts = builder.constant(&[4, 2], [[0, 0], edges(y), edges(x), [0, 0]].as_flattened())?;
-    let padded = builder.then(Builtin::Pad, &[0, amounts], ())?;
-    let windows = View::dense(&[batch, len(y), len(x), channels])
+/// NHWC images with the zeros that their windows reach.
+pub(super) fn padded(builder: &mut Builder, image: TensorId, axes: [Axis; 2]) -> Result<TensorId> {
+    let after = |axis: Axis| axis.padded().saturating_sub(axis.before + axis.input);
+    let [y, x] = axes.map(|axis| [axis.before as i64, after(axis) as i64]);
+    if [y, x] == [[0; 2]; 2] {
+        return Ok(image);
+    }
+    let amounts = builder.constant(&[4, 2], [[0, 0], y, x, [0, 0]].as_flattened())?;
+    builder.then(Builtin::Pad, &[image, amounts], ())
+}
+
+/// [`padded`] images by batch, window's row and column, tap's row and column, and channel.
+pub(super) fn windows_of(shape: &[usize], [y, x]: [Axis; 2]) -> View {
+    View::dense(shape)
         .permuted(&[0, 1, 2, 1, 2, 3])
         .sliced(1, 0, y.output, y.stride as isize)
         .sliced(2, 0, x.output, x.stride as isize)
         .sliced(3, 0, y.taps, y.dilation as isize)
-        .sliced(4, 0, x.taps, x.dilation as isize);
-    let depth = y.taps.saturating_mul(x.taps).saturating_mul(channels);
-    builder.view(padded, windows, &[batch, y.output, x.output, depth])
+        .sliced(4, 0, x.taps, x.dilation as isize)
 }

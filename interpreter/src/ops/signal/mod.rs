@@ -10,6 +10,9 @@ mod rotation;
 mod settings;
 mod suppression;
 
+#[cfg(feature = "mediapipe")]
+pub(super) use settings::Settings;
+
 use super::prelude::*;
 
 const COMPLEX: &str = "complex64, complex128";

@@ -4,7 +4,7 @@ use flintlite_schema::flexbuffer::Flex;
 
 use crate::ops::prelude::*;
 
-pub(super) struct Settings<'a>(Flex<'a>);
+pub(in crate::ops) struct Settings<'a>(Flex<'a>);
 
 impl<'a> Settings<'a> {
     pub fn of(node: &Prepare<'a>) -> Result<Self> {
@@ -13,6 +13,13 @@ impl<'a> Settings<'a> {
 
     pub fn int(&self, key: &str) -> Option<i64> {
         self.0.get(key)?.int()
+    }
+
+    /// Empty if it is missing.
+    #[cfg(feature = "mediapipe")]
+    pub fn list(&self, key: &str) -> impl Iterator<Item = Flex<'a>> + use<'a> {
+        let list = self.0.get(key);
+        (0..).map_while(move |index| list?.at(index))
     }
 
     pub fn flag(&self, key: &str) -> bool {
