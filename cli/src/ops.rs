@@ -9,14 +9,15 @@ pub fn markdown() -> String {
         "# Operators\n\n\
          Flintlite runs {} operators. The last column marks the {beyond} that LiteRT's own interpreter does not run.\n\
          `flintlite check MODEL` says whether a model's operators, types and options are all supported.\n\
+         An operator with a cargo feature is only in builds that have it. Where the types name a builtin operator, they are that one's.\n\
          `flintlite ops` prints this page.\n",
         all.len()
     );
     for title in ["Builtin", "StableHLO", "TensorFlow (Flex)", "Custom"] {
-        page += &format!("\n## {title}\n\n| Operator | Types | Not in LiteRT |\n|---|---|---|\n");
+        page += &format!("\n## {title}\n\n| Operator | Types | Feature | Not in LiteRT |\n|---|---|---|---|\n");
         for op in all.iter().filter(|op| section(op) == title) {
-            page +=
-                &format!("| `{}` | {} | {} |\n", op.name, op.types, if op.beyond_litert { "✓" } else { "" });
+            let mark = if op.beyond_litert { "✓" } else { "" };
+            page += &format!("| `{}` | {} | {} | {mark} |\n", op.name, op.types, op.feature.unwrap_or(""));
         }
     }
     page

@@ -9,9 +9,11 @@ mod fuzz;
 mod indexing;
 mod layers;
 mod layout;
+mod mediapipe;
 mod memory;
 mod normalization;
 mod pooling;
+mod recorded;
 mod recurrent;
 mod reduction;
 mod signal;
@@ -40,8 +42,8 @@ macro_rules! families {
 }
 
 families! {
-    control conversion depthwise elementwise flex indexing layers layout normalization pooling recurrent
-    reduction signal sparse stablehlo unusual
+    control conversion depthwise elementwise flex indexing layers layout mediapipe normalization pooling
+    recorded recurrent reduction signal sparse stablehlo unusual
 }
 
 #[test]
@@ -58,6 +60,8 @@ fn every_op_has_a_case_that_runs_and_one_that_is_refused() {
             }
         }
     }
+    // These need a folder, so `flex::training` runs them.
+    covered.extend(["FlexSave", "FlexSaveV2", "FlexRestore", "FlexRestoreV2"].map(|name| (name.into(), true)));
     let wanted =
         flintlite::inspect::operators().into_iter().flat_map(|op| [(op.name, true), (op.name, false)]);
     let missing: Vec<_> =

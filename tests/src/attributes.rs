@@ -37,6 +37,10 @@ impl Attributes {
         self.with(name, &delimited(1, &delimited(3, &packed)))
     }
 
+    pub fn floats(self, name: &str, values: &[f32]) -> Self {
+        self.with(name, &delimited(1, &delimited(4, bytemuck::cast_slice(values))))
+    }
+
     fn with(mut self, name: &str, value: &[u8]) -> Self {
         self.0.extend(delimited(5, &[delimited(1, name.as_bytes()), delimited(2, value)].concat()));
         self

@@ -14,7 +14,7 @@ pub use attributes::Attributes;
 pub use case::{Case, check};
 pub use net::Net;
 pub use run::{assert_same, check_rewrite, invoke, load, plan_of};
-pub use settings::settings;
+pub use settings::{settings, settings_with_lists};
 
 /// What nearly every file of cases needs.
 pub mod prelude {

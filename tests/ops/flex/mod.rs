@@ -1,5 +1,6 @@
 mod attention;
 mod lists;
+mod training;
 
 use flintlite_tests::Attributes;
 use flintlite_tests::prelude::*;
@@ -22,7 +23,7 @@ fn refused(case: Case, text: &'static str) -> Case {
 }
 
 pub fn cases() -> Vec<Case> {
-    [lists::cases(), attention::cases(), maths(), products(), windows(), images()]
+    [lists::cases(), attention::cases(), training::cases(), maths(), products(), windows(), images()]
         .into_iter()
         .flatten()
         .collect()

@@ -1,0 +1,102 @@
+"""Fills in the results of the tables in tests/ops/recorded, whose format mod.rs there describes.
+
+Usage: record-answers.py TABLE...   It needs `pip install tensorflow-cpu tflite-micro`.
+"""
+
+import inspect
+import math
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+from tensorflow.python.framework import op_def_registry
+
+Array = NDArray[Any]
+TYPES = {
+    "bool": "bool",
+    "i16": "int16",
+    "i32": "int32",
+    "i64": "int64",
+    "u32": "uint32",
+    "u64": "uint64",
+    "f16": "float16",
+    "f32": "float32",
+    "c64": "complex64",
+    "str": "object",
+}
+
+
+def is_tensor(word: str) -> bool:
+    return word.split("=")[0].endswith("]")
+
+
+def parse_tensor(position: int, word: str) -> Array:
+    name, rest = word.split("[", 1)
+    lengths, text = rest.split("]", 1)
+    shape = [int(length) for length in lengths.split(",") if length]
+    count = math.prod(shape) * (2 if name == "c64" else 1)
+    if name == "str":
+        return np.array(text[1:].replace("␣", " ").split("|")[:count], object).reshape(shape)
+    if text:
+        values = np.array([float(value) for value in text[1:].split(",") if value])
+    else:
+        values = ((np.arange(count) * 7 + position * 5 + 3) % 11 - 5) / (4 if name[0] in "fc" else 1)
+    if name == "c64":
+        return values.astype("float32").view("complex64").reshape(shape)
+    return (values > 0 if name == "bool" else values).astype(TYPES[name]).reshape(shape)
+
+
+def show(array: Array) -> str:
+    name = next(name for name, dtype in TYPES.items() if array.dtype == dtype)
+    flat = array.reshape(-1).view("float32") if name == "c64" else array.reshape(-1)
+    if name == "str":
+        text = b"|".join(flat).decode().replace(" ", "␣")
+    else:
+        text = ",".join(f"{value:.7g}" if name[0] in "fc" else str(int(value)) for value in flat)
+    return f"{name}[{','.join(map(str, array.shape))}]={text}"
+
+
+def parse_attribute(text: str) -> Any:
+    if text.startswith("(") and text.endswith(")") and "|" not in text:
+        return [parse_attribute(item) for item in text[1:-1].split(",")]
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            pass
+    return {"true": True, "false": False}.get(text, text.replace("␣", " "))
+
+
+def run_tensorflow(op: str, attributes: dict[str, Any], inputs: list[Array]) -> list[Array]:
+    arguments = op_def_registry.get(op).input_arg
+    listed = len(inputs) - len(arguments) + 1
+    named = {}
+    for argument in arguments:
+        count = listed if argument.number_attr else 1
+        taken, inputs = [tf.constant(value) for value in inputs[:count]], inputs[count:]
+        named[argument.name] = taken if argument.number_attr else taken[0]
+    # Python has other names for a few inputs, but keeps their order.
+    function = getattr(tf.raw_ops, op)
+    names = list(inspect.signature(function).parameters)
+    results = function(**dict(zip(names, named.values(), strict=False)), **attributes)
+    return [np.asarray(result.numpy(), object if result.dtype == tf.string else None) for result in tf.nest.flatten(results)]
+
+
+def record(line: str) -> str:
+    if not line or line.startswith("#") or " ! " in line:
+        return line
+    op, rest = line.split(" ", 1)
+    calls = [call.split("->")[0].split() for call in rest.split(" ; ")]
+    pairs = (word.split("=", 1) for word in calls[0] if not is_tensor(word))
+    attributes = {name: parse_attribute(value) for name, value in pairs}
+    inputs = [[parse_tensor(*item) for item in enumerate(filter(is_tensor, call))] for call in calls]
+    results = [run_tensorflow(op.removeprefix("Flex"), attributes, call) for call in inputs]
+    shown = (" ".join([*call, "->", *map(show, found)]) for call, found in zip(calls, results, strict=True))
+    return f"{op} {' ; '.join(shown)}"
+
+
+for table in map(Path, sys.argv[1:]):
+    table.write_text("".join(record(line) + "\n" for line in table.read_text("utf-8").splitlines()), "utf-8")
