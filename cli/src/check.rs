@@ -13,7 +13,7 @@ use crate::terminal::{Page, counted};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The .tflite files
+    /// The .tflite files or .task bundles
     #[arg(required = true, value_name = "MODEL")]
     models: Vec<PathBuf>,
     #[command(flatten)]
@@ -22,7 +22,7 @@ pub struct Args {
 
 pub fn check(args: &Args) -> Result<Status> {
     let mut all_run = true;
-    for path in &args.models {
+    for path in &args.models.iter().flat_map(|path| model::each_in(path)).collect::<Vec<_>>() {
         let mut page = Page::default();
         all_run &= examine(path, args, &mut page).unwrap_or_else(|error| {
             page.line(&format!("{}: cannot run", path.display()));

@@ -51,8 +51,9 @@ impl Labels {
 
     /// An embedded file that is named as a list of labels.
     pub fn of_model(model: &Model) -> Option<Self> {
-        let name =
-            model::embedded_files(model).into_iter().find(|name| name.to_lowercase().contains("label"))?;
+        // Ultralytics lists the names in its `metadata.json`.
+        let is_list = |name: &String| name.to_lowercase().contains("label") || name == "metadata.json";
+        let name = model::embedded_files(model).into_iter().find(is_list)?;
         Self::parse(&model::embedded_file(model, &name)?).ok()
     }
 

@@ -1,8 +1,10 @@
 //! The `flintlite` command, as a function that other programs can call. `docs/cli.md` is its reference.
 
+mod agreement;
 mod array;
 mod bench;
 mod check;
+mod diff;
 mod files;
 mod findings;
 mod input;
@@ -13,6 +15,7 @@ mod ops;
 mod run;
 mod session;
 mod sheet;
+mod svg;
 mod terminal;
 
 use std::ffi::OsString;
@@ -24,12 +27,14 @@ use clap::{CommandFactory, Parser};
 #[derive(Parser)]
 #[command(name = "flintlite", bin_name = "flintlite", version)]
 enum Command {
-    /// Run a model on pictures, sound or arrays
+    /// Run a model on pictures, sound, text or arrays
     Run(run::Args),
     /// Describe a model, even one that cannot run
     Inspect(inspect::Args),
     /// Say whether models will run, and list all that they lack
     Check(check::Args),
+    /// Find the layer where two models part, such as a float one and its quantized twin
+    Diff(diff::Args),
     /// Time a model
     Bench(bench::Args),
     /// List the operators, as Markdown
@@ -70,6 +75,7 @@ fn execute(command: Command) -> Result<Status> {
         Command::Run(args) => return run::run(&args),
         Command::Check(args) => return check::check(&args),
         Command::Inspect(args) => inspect::inspect(&args)?,
+        Command::Diff(args) => diff::diff(&args)?,
         Command::Bench(args) => bench::bench(&args)?,
         Command::Ops => terminal::print(&ops::markdown())?,
         Command::Completions { shell } => {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use flintlite::{DataType, ErrorKind, Interpreter, Limits, Model, Options, Runner};
 
 use crate::array::Array;
-use crate::model::Entry;
+use crate::model::{Entry, Port};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
@@ -170,12 +170,14 @@ impl<'a> Session<'a> {
     }
 
     pub fn outputs(&mut self) -> Result<Vec<Array>> {
-        let (entry, runner) = (self.entry, self.runner()?);
-        let copy = |position: usize| {
-            let tensor = runner.output(position)?;
-            Array::new(tensor.dtype(), tensor.shape(), tensor.bytes()?.to_vec())
-        };
-        entry.outputs.iter().map(|port| copy(port.position)).collect()
+        self.entry.outputs.iter().map(|port| self.read(port)).collect()
+    }
+
+    /// A copy of an input, an output or a tensor that is kept.
+    pub fn read(&mut self, port: &Port) -> Result<Array> {
+        let runner = self.runner()?;
+        let tensor = runner.tensor(port.tensor)?;
+        Array::new(tensor.dtype(), tensor.shape(), tensor.bytes()?.to_vec())
     }
 
     fn explain(&self, result: flintlite::Result<()>) -> Result<()> {

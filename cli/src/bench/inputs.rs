@@ -1,7 +1,7 @@
 //! The values that a benchmark runs on.
 
 use anyhow::{Context, Result};
-use flintlite::DataType;
+use flintlite::{DataType, Model};
 
 use super::Args;
 use crate::array::{Array, Number, is_float, range};
@@ -10,10 +10,10 @@ use crate::input::{self, Loader, Sources};
 use crate::model::Port;
 
 /// The inputs that are given, and the same random values every time for the others.
-pub fn make(ports: &[Port], args: &Args) -> Result<Vec<Array>> {
+pub fn make(model: &Model, ports: &[Port], args: &Args) -> Result<Vec<Array>> {
     let (sources, layers) = (Sources::parse(&args.inputs, ports)?, args.compat.layers(ports)?);
     let memory = args.session.limits.limits().memory;
-    let loader = Loader::new(ports, &args.input, memory).load(sources.first_run())?;
+    let loader = Loader::new(model, ports, &args.input, memory).load(sources.first_run())?;
     let mut inputs = loader.finish(|index, port| {
         let (layer, context) = (&layers[index], || format!("input {:?}", port.name));
         let shape = layer.shape.as_ref().unwrap_or(&port.shape);

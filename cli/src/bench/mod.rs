@@ -28,7 +28,7 @@ use profile::Profile;
     after_help = "The flags of benchmark_model work too: --graph, --num_threads, --num_runs and the rest."
 )]
 pub struct Args {
-    /// The .tflite file
+    /// The .tflite file, a .task bundle, or BUNDLE:NAME
     #[arg(required_unless_present = "graph", conflicts_with = "graph")]
     model: Option<PathBuf>,
     /// As for `run` [default: random values]
@@ -83,7 +83,7 @@ pub fn bench(args: &Args) -> Result<()> {
             return page.print();
         }
         let entry = Entry::find(&model, args.session.signature.as_deref())?;
-        let arrays = inputs::make(&entry.inputs, args)?;
+        let arrays = inputs::make(&model, &entry.inputs, args)?;
         (entry, arrays)
     };
     let mut footprint = Footprint::start(compat.report_peak_memory_footprint);

@@ -4,8 +4,13 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use flintlite::DataType;
 
+use super::format::Format;
+use crate::array::json::Document;
+use crate::files::{self, Opened};
 use crate::model::Port;
+use crate::terminal::{self, counted};
 
 /// A file or a literal, and the input that it was named for.
 pub struct Source {
@@ -32,7 +37,8 @@ impl Source {
                 return Ok(Self { input: Some(input), value: text[at + 1..].into() });
             }
         }
-        match text.split_once('=').filter(|_| !text.starts_with(['[', '{', '"'])) {
+        let is_sentence = takes_text(ports) && text.contains(char::is_whitespace);
+        match text.split_once('=').filter(|_| !is_sentence && !text.starts_with(['[', '{', '"'])) {
             Some((name, _)) => bail!("the model has no input {name:?}; it has {:?}", Port::names(ports)),
             None => Ok(unnamed),
         }
@@ -40,6 +46,17 @@ impl Source {
 
     pub fn path(&self) -> &Path {
         Path::new(&self.value)
+    }
+
+    /// Whether it is text, or a file or folder of it, and no array. A missing `notes.txt` is no text.
+    pub fn is_prose(&self) -> bool {
+        let text = self.value.to_string_lossy();
+        let format = Format::of_name(self.path());
+        if self.path().exists() {
+            return format.is_none();
+        }
+        let is_array = text.starts_with(['[', '{']) && Document::parse(&text).is_ok();
+        !is_array && format.is_none() && files::extension(self.path()) != "txt"
     }
 }
 
@@ -64,23 +81,66 @@ impl Sources {
         let mut shared: Vec<_> =
             arguments.iter().map(|text| Source::parse(text, ports)).collect::<Result<_>>()?;
         let unnamed = shared.iter().filter(|source| source.input.is_none()).count();
-        let surplus = unnamed > 1 && shared.len() - unnamed + 1 == ports.len();
+        // One text may feed several inputs.
+        let are_texts = shared.iter().all(|source| source.input.is_some() || source.is_prose());
+        let tokenized = ports.iter().position(|port| are_texts && port.tokenizer().is_some());
+        let surplus = unnamed > 1 && (tokenized.is_some() || shared.len() - unnamed + 1 == ports.len());
         let varies = |source: &mut Source| source.path().is_dir() || surplus && source.input.is_none();
         let position = shared.iter_mut().filter(|source| source.input.is_none()).position(varies);
         let named: Vec<_> = shared.iter().filter_map(|source| source.input).collect();
         let varying: Vec<_> = shared.extract_if(.., varies).collect();
         ensure!(surplus || varying.len() <= 1, "only one input can come from a folder");
         let Some(first) = varying.first() else { return Ok(Self { shared, batch: Vec::new() }) };
-        let input =
-            first.input.or_else(|| (0..ports.len()).filter(|index| !named.contains(index)).nth(position?));
+        let input = first
+            .input
+            .or(tokenized)
+            .or_else(|| (0..ports.len()).filter(|index| !named.contains(index)).nth(position?));
         let mut files = Vec::new();
         for source in &varying {
-            list(source.path(), &mut files)?;
+            let mut found = Vec::new();
+            list(source.path(), &mut found)?;
+            if source.path().is_dir() {
+                skip_strays(source.path(), &mut found, takes_text(ports));
+            }
+            files.extend(found);
         }
         ensure!(!files.is_empty(), "{} holds no files", first.path().display());
         let names = short_names(&files);
         let sources = files.into_iter().map(|file| Source { input, value: file.into() });
         Ok(Self { shared, batch: names.into_iter().zip(sources).collect() })
+    }
+}
+
+fn takes_text(ports: &[Port]) -> bool {
+    ports.iter().any(|port| port.dtype == DataType::String || port.tokenizer().is_some())
+}
+
+/// Leaves out what is clearly not among a folder's inputs: beside pictures or sound, all text and tables;
+/// beside arrays, the files of no known format.
+fn skip_strays(folder: &Path, files: &mut Vec<PathBuf>, takes_text: bool) {
+    // What cannot be looked at stays, and is reported in its turn.
+    let format = |file: &PathBuf| match Format::of_name(file) {
+        None => match file.is_file().then(|| Opened::new(file)) {
+            Some(Ok(opened)) => Format::of_content(&opened.head).filter(|&format| format != Format::Npz),
+            _ => Some(Format::Raw),
+        },
+        named => named,
+    };
+    let formats: Vec<_> = files.iter().map(format).collect();
+    let has_media = formats.iter().any(|format| matches!(format, Some(Format::Picture | Format::Sound)));
+    let has_arrays = !takes_text && formats.iter().any(Option::is_some);
+    let mut strays = formats.into_iter().map(|format| match format {
+        None => has_media || has_arrays,
+        Some(format) => has_media && matches!(format, Format::Json | Format::Csv | Format::Tsv),
+    });
+    let skipped: Vec<_> = files.extract_if(.., |_| strays.next() == Some(true)).collect();
+    if let Some(first) = skipped.first() {
+        let count = counted(skipped.len(), "file");
+        terminal::note(&format!(
+            "skipped {count} of another kind in {}, such as {}",
+            folder.display(),
+            first.display()
+        ));
     }
 }
 

@@ -1,20 +1,22 @@
 //! Reads files and literals, and gives each to its input.
 
 use anyhow::{Context, Result, bail, ensure};
-use flintlite::DataType;
+use flintlite::{DataType, Model};
 
 use super::format::Format;
+use super::text::Sentence;
 use super::{Feed, InputArgs, Inputs, Picture, Source, picture, sound};
 use crate::array::json::Document;
 use crate::array::{Array, fit_shape, npy, table};
 use crate::files::{self, Opened};
-use crate::model::Port;
+use crate::model::{Port, TextRole};
 use crate::terminal;
 
 const LITERAL: &str = "the literal";
 
 /// Reads sources into the inputs of one entry point.
 pub struct Loader<'a> {
+    model: &'a Model,
     ports: &'a [Port],
     args: &'a InputArgs,
     /// What `--max-memory` allows one input, whose size the model dictates.
@@ -24,8 +26,8 @@ pub struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(ports: &'a [Port], args: &'a InputArgs, memory: usize) -> Self {
-        Self { ports, args, memory, feeds: ports.iter().map(|_| None).collect(), picture: None }
+    pub fn new(model: &'a Model, ports: &'a [Port], args: &'a InputArgs, memory: usize) -> Self {
+        Self { model, ports, args, memory, feeds: ports.iter().map(|_| None).collect(), picture: None }
     }
 
     /// Sources with no name go to the inputs that are left, in order.
@@ -64,6 +66,9 @@ impl<'a> Loader<'a> {
         let Some(literal) = source.value.to_str() else { return Ok(false) };
         let is_listed = literal.starts_with(['[', '{', '"']);
         let is_file = source.path().exists();
+        if let Some(index) = self.tokenized(source).filter(|_| !is_file && source.is_prose()) {
+            return self.set_sentence(index, "the text", literal).map(|()| true);
+        }
         if self.takes_text(source) && !is_listed && !is_file && Format::of_name(source.path()).is_none() {
             self.set(source.input, LITERAL, |_| Array::of_strings(&[], &[literal]))?;
             return Ok(true);
@@ -81,6 +86,10 @@ impl<'a> Loader<'a> {
         let name = &source.path().display().to_string();
         let file = Opened::new(source.path())?;
         let format = Format::of_name(source.path()).or_else(|| Format::of_content(&file.head));
+        if let Some(index) = self.tokenized(source).filter(|_| format.is_none()) {
+            let bytes = file.into_bytes().context(name.clone())?;
+            return self.set_sentence(index, name, &files::text(&bytes).context(name.clone())?);
+        }
         match format {
             Some(Format::Json) => {
                 let bytes = file.into_bytes().context(name.clone())?;
@@ -128,6 +137,27 @@ impl<'a> Loader<'a> {
 
     fn takes_text(&self, source: &Source) -> bool {
         self.target(source.input).is_ok_and(|index| self.ports[index].dtype == DataType::String)
+    }
+
+    /// The input that would take the source's tokens.
+    fn tokenized(&self, source: &Source) -> Option<usize> {
+        let is_open = |index: usize| source.input.map_or(self.feeds[index].is_none(), |input| input == index);
+        (0..self.ports.len()).find(|&index| self.ports[index].tokenizer().is_some() && is_open(index))
+    }
+
+    /// Also feeds the mask and the segments that go with the tokens, unless they are given.
+    fn set_sentence(&mut self, index: usize, origin: &str, text: &str) -> Result<()> {
+        let port = &self.ports[index];
+        let sentence = Sentence::new(text, self.model, port, self.memory);
+        let sentence = sentence.with_context(|| format!("{origin} for input {:?}", port.name))?;
+        for (other, port) in self.ports.iter().enumerate() {
+            let goes_with =
+                |role: &&TextRole| !matches!(role, TextRole::Tokens(_)) && self.feeds[other].is_none();
+            if let Some(role) = port.hints.text.as_ref().filter(|role| other == index || goes_with(role)) {
+                self.set(Some(other), origin, |port| sentence.array(role, port))?;
+            }
+        }
+        Ok(())
     }
 
     fn set_json(&mut self, input: Option<usize>, origin: &str, document: &Document) -> Result<()> {

@@ -5,12 +5,13 @@ mod format;
 mod loader;
 mod picture;
 mod sound;
+mod text;
 
 use anyhow::{Context, Result, ensure};
 
 pub use arguments::{Source, Sources};
 pub use loader::Loader;
-pub use picture::{Framing, Picture, Placement, Preset};
+pub use picture::{Framing, Picture, Placement, Preset, picture_size};
 
 use crate::array::{self, Array};
 use crate::model::Port;
@@ -42,7 +43,7 @@ pub struct InputArgs {
     sample_rate: Option<u32>,
     /// Give any axis the size of the input, not just the dynamic ones
     #[arg(long)]
-    resize: bool,
+    pub resize: bool,
 }
 
 /// What one input is fed.

@@ -5,9 +5,9 @@ pub mod plan;
 mod weights;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use flintlite::Model;
 use serde_json::{Value, json};
 
@@ -21,7 +21,7 @@ use weights::Weights;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The .tflite file
+    /// The .tflite file, a .task bundle, or BUNDLE:NAME
     model: PathBuf,
     /// The entry point to plan [default: the main subgraph's]
     #[arg(long, value_name = "KEY")]
@@ -40,6 +40,8 @@ pub struct Args {
 }
 
 struct Facts<'a> {
+    /// `BUNDLE:NAME`, if it is one of a bundle's.
+    member: Option<String>,
     model: &'a Model,
     entries: Vec<Entry>,
     /// The most frequent first.
@@ -51,7 +53,19 @@ struct Facts<'a> {
 }
 
 pub fn inspect(args: &Args) -> Result<()> {
-    let model = model::open(&args.model)?;
+    let paths = model::each_in(&args.model);
+    ensure!(args.arena.is_none() || paths.len() == 1, "--arena draws one model; pick it as BUNDLE:NAME");
+    for (index, path) in paths.iter().enumerate() {
+        if index > 0 && !args.json {
+            terminal::print("\n")?;
+        }
+        inspect_one(path, args)?;
+    }
+    Ok(())
+}
+
+fn inspect_one(path: &Path, args: &Args) -> Result<()> {
+    let model = model::open(path)?;
     let entry = Entry::find(&model, args.signature.as_deref())?;
     let mut counts = BTreeMap::<String, usize>::new();
     for operator in model.file().subgraphs.iter().flat_map(|graph| &graph.operators) {
@@ -60,6 +74,7 @@ pub fn inspect(args: &Args) -> Result<()> {
     let mut ops: Vec<_> = counts.into_iter().collect();
     ops.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
     let facts = Facts {
+        member: (path != args.model).then(|| path.display().to_string()),
         model: &model,
         entries: Entry::all(&model),
         ops,
@@ -83,7 +98,7 @@ impl Facts<'_> {
     fn page(&self) -> Page {
         let (file, mut page) = (self.model.file(), Page::default());
         let nodes = counted(self.ops.iter().map(|op| op.1).sum(), "node");
-        page.heading("Model");
+        page.heading(&self.member.as_ref().map_or("Model".into(), |member| format!("Model {member}")));
         let size =
             format!("{}, {nodes} in {}", bytes(file.file.len()), counted(file.subgraphs.len(), "subgraph"));
         let entries: Vec<_> = file.metadata.iter().map(|entry| &*entry.0).collect();
@@ -151,6 +166,9 @@ impl Facts<'_> {
             "arena_bytes": plan.map(|plan| plan.arena.bytes),
             "error": self.plan.as_ref().err().map(|error| format!("{error:#}")),
         });
+        if let Some(member) = &self.member {
+            facts["model"] = json!(member);
+        }
         if self.with_steps {
             facts["plan"] = plan.map(Plan::json).into();
         }
@@ -168,6 +186,7 @@ fn port_row(side: &str, port: &Port) -> [String; 5] {
         quantization,
         hints.normalization.as_ref().map(|Normalization { mean, std }| format!("mean {mean:?}, std {std:?}")),
         hints.sample_rate.map(|rate| format!("{rate} Hz")),
+        port.tokenizer().map(|_| "tokens of a text".into()),
         hints.labels.as_ref().map(|name| format!("labels in {name}")),
     ];
     let notes = notes.into_iter().flatten().collect::<Vec<_>>().join("; ");

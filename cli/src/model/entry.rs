@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::fmt;
 
 use anyhow::{Context, Result};
-use flintlite::{DataType, Interpreter, Model, Runner};
+use flintlite::{DataType, EntryPoint, Interpreter, Model, Options, Runner};
 use flintlite_schema::{Quantization, Signature, Subgraph};
 
-use super::metadata::{self, Hints};
+use super::metadata::{self, Hints, TextRole, Tokenizer};
 use crate::array::{is_float, is_integer, range};
 use crate::terminal;
 
@@ -20,13 +20,14 @@ pub struct Entry {
     pub outputs: Vec<Port>,
 }
 
-/// An input or an output.
+/// An input, an output, or another tensor that is read.
+#[derive(Clone)]
 pub struct Port {
     /// Its name in the signature, else in the file, else its number.
     pub name: String,
     pub tensor_name: String,
     pub tensor: usize,
-    /// Its key for a [`Runner`].
+    /// An input's key for a [`Runner`].
     pub position: usize,
     pub dtype: DataType,
     pub shape: Vec<usize>,
@@ -37,6 +38,7 @@ pub struct Port {
 }
 
 /// How a quantized port's integers stand for real values.
+#[derive(Clone, PartialEq)]
 pub struct Scales {
     /// A scale and a zero point for the tensor, or for each index of `axis`.
     pub pairs: Vec<(f32, i32)>,
@@ -105,6 +107,17 @@ impl Entry {
         }
     }
 
+    /// Adds to `options` that these tensors can be read after an invoke.
+    pub fn keeping<'p>(
+        &self,
+        model: &Model,
+        ports: impl IntoIterator<Item = &'p Port>,
+        options: Options,
+    ) -> Result<Options> {
+        let point = self.key.as_ref().map_or(Ok(EntryPoint::MAIN), |key| model.entry_point(key))?;
+        Ok(options.keep_tensors(point, ports.into_iter().map(|port| port.tensor)))
+    }
+
     pub fn runner<'a>(&self, interpreter: &'a mut Interpreter) -> flintlite::Result<Runner<'a>> {
         match &self.key {
             Some(key) => interpreter.signature(key),
@@ -116,21 +129,11 @@ impl Entry {
 fn ports(graph: &Subgraph, ids: &[usize], named: Option<&[(String, usize)]>, hints: &[Hints]) -> Vec<Port> {
     let own_names = || ids.iter().map(|&id| (graph.tensors[id].name.clone(), id)).collect();
     let order: HashMap<_, _> = ids.iter().enumerate().map(|(index, &id)| (id, index)).collect();
-    let port = |(position, (name, id)): (usize, (String, usize))| {
-        let tensor = &graph.tensors[id];
-        let marked =
-            |axis| tensor.shape_signature.as_ref().is_some_and(|lengths| lengths.get(axis) == Some(&-1));
-        Port {
-            name: if name.is_empty() { position.to_string() } else { name },
-            tensor_name: tensor.name.clone(),
-            tensor: id,
-            position,
-            dtype: tensor.dtype,
-            shape: tensor.shape.to_vec(),
-            dynamic: (0..tensor.shape.rank()).map(marked).collect(),
-            scales: tensor.quantization.as_deref().filter(|_| is_integer(tensor.dtype)).and_then(scales),
-            hints: order.get(&id).and_then(|&index| hints.get(index)).cloned().unwrap_or_default(),
-        }
+    let port = |(position, (name, id)): (usize, (String, usize))| Port {
+        name: if name.is_empty() { position.to_string() } else { name },
+        position,
+        hints: order.get(&id).and_then(|&index| hints.get(index)).cloned().unwrap_or_default(),
+        ..Port::of_tensor(graph, id)
     };
     let mut ports: Vec<_> =
         named.map_or_else(own_names, <[_]>::to_vec).into_iter().enumerate().map(port).collect();
@@ -147,6 +150,31 @@ fn scales(quantization: &Quantization) -> Option<Scales> {
 }
 
 impl Port {
+    pub fn of_tensor(graph: &Subgraph, id: usize) -> Self {
+        let tensor = &graph.tensors[id];
+        let marked =
+            |axis| tensor.shape_signature.as_ref().is_some_and(|lengths| lengths.get(axis) == Some(&-1));
+        Self {
+            name: if tensor.name.is_empty() { format!("#{id}") } else { tensor.name.clone() },
+            tensor_name: tensor.name.clone(),
+            tensor: id,
+            position: 0,
+            dtype: tensor.dtype,
+            shape: tensor.shape.to_vec(),
+            dynamic: (0..tensor.shape.rank()).map(marked).collect(),
+            scales: tensor.quantization.as_deref().filter(|_| is_integer(tensor.dtype)).and_then(scales),
+            hints: Hints::default(),
+        }
+    }
+
+    /// The tokenizer, if it takes a sentence's tokens.
+    pub fn tokenizer(&self) -> Option<&Tokenizer> {
+        match &self.hints.text {
+            Some(TextRole::Tokens(tokenizer)) if self.dtype != DataType::String => Some(tokenizer),
+            _ => None,
+        }
+    }
+
     /// The port that a user means by a name or a number. `arr_0` is NumPy's name for the first array.
     pub fn find(ports: &[Self], name: &str) -> Option<usize> {
         let number = || name.trim_start_matches("arr_").parse().ok().filter(|&index| index < ports.len());

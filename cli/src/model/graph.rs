@@ -21,6 +21,29 @@ fn origin(graph: &Subgraph, mut tensor: usize) -> Option<&Operator> {
     None
 }
 
+/// The result of a convolution.
+pub struct FeatureMap {
+    pub height: usize,
+    pub width: usize,
+    pub depth: usize,
+}
+
+/// The feature maps that were flattened and joined to make a tensor, in their order there.
+pub fn feature_maps(graph: &Subgraph, tensor: usize) -> Option<Vec<FeatureMap>> {
+    /// Detectors have five or six. Each is a search of the graph.
+    const MOST_MAPS: usize = 16;
+    let last = origin(graph, tensor)?;
+    let parts = match last.code {
+        OpCode::Builtin(Builtin::Concatenation) => last.inputs.clone(),
+        _ => vec![Some(tensor)],
+    };
+    let map = |part: &Option<usize>| match *graph.tensors[*origin(graph, (*part)?)?.outputs.first()?].shape {
+        [1, height, width, depth] => Some(FeatureMap { height, width, depth }),
+        _ => None,
+    };
+    (parts.len() <= MOST_MAPS).then(|| parts.iter().map(map).collect())?
+}
+
 pub fn is_softmax(graph: &Subgraph, tensor: usize) -> bool {
     origin(graph, tensor).is_some_and(|operator| {
         matches!(operator.code, OpCode::Builtin(Builtin::Softmax | Builtin::LogSoftmax))

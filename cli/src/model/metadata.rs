@@ -7,12 +7,32 @@ use super::table::Table;
 /// What the metadata says about an input or output of the main subgraph.
 #[derive(Clone, Default)]
 pub struct Hints {
+    pub name: String,
+    pub text: Option<TextRole>,
     pub normalization: Option<Normalization>,
     pub sample_rate: Option<u32>,
     /// The name of an embedded file.
     pub labels: Option<String>,
     /// Where a box has its left, top, right and bottom.
     pub box_order: Option<[usize; 4]>,
+}
+
+/// What an input takes of a sentence.
+#[derive(Clone)]
+pub enum TextRole {
+    Tokens(Tokenizer),
+    /// 1 for each token, and 0 for padding.
+    Mask,
+    /// Which sentence each token is from.
+    Segments,
+}
+
+/// A vocabulary is the name of an embedded file.
+#[derive(Clone)]
+pub enum Tokenizer {
+    Regex { delimiter: String, vocabulary: String },
+    WordPiece { vocabulary: String },
+    SentencePiece,
 }
 
 /// A level of 0 to 255 becomes `(level - mean) / std`. Each list has one number, or one for each channel.
@@ -50,10 +70,47 @@ pub fn about(model: &Model) -> Vec<(&'static str, String)> {
     fields.into_iter().filter_map(|(name, slot)| Some((name, root(model)?.text(slot)?))).collect()
 }
 
+fn main_subgraph(model: &Model) -> Option<Table<'_>> {
+    root(model)?.tables(3).next()
+}
+
+/// A FlatBuffer of another schema, which the metadata carries under a name.
+pub fn custom<'a>(model: &'a Model, name: &str) -> Option<Table<'a>> {
+    let entry = main_subgraph(model)?.tables(9).find(|entry| entry.bytes(0) == Some(name.as_bytes()))?;
+    Table::root(entry.bytes(1)?)
+}
+
 /// For the main subgraph's inputs, and for its outputs.
 pub fn hints(model: &Model) -> [Vec<Hints>; 2] {
-    let subgraph = root(model).and_then(|root| root.tables(3).next());
-    [2, 3].map(|slot| subgraph.iter().flat_map(|subgraph| subgraph.tables(slot)).map(tensor_hints).collect())
+    let Some(subgraph) = main_subgraph(model) else { return Default::default() };
+    let [mut inputs, outputs] =
+        [2, 3].map(|slot| subgraph.tables(slot).map(tensor_hints).collect::<Vec<_>>());
+    // A tokenizer of the whole subgraph feeds BERT's three inputs, which their names tell apart.
+    if let Some(tokenizer) = subgraph.tables(5).find_map(tokenizer) {
+        let mut tokens = Some(TextRole::Tokens(tokenizer));
+        for input in &mut inputs {
+            input.text = match input.name.to_lowercase() {
+                name if name.contains("mask") => Some(TextRole::Mask),
+                name if name.contains("segment") || name.contains("type") => Some(TextRole::Segments),
+                _ => tokens.take(),
+            };
+        }
+    }
+    [inputs, outputs]
+}
+
+fn tokenizer(unit: Table) -> Option<Tokenizer> {
+    const BERT: u8 = 4;
+    const SENTENCE_PIECE: u8 = 5;
+    const REGEX: u8 = 6;
+    let options = unit.table(1)?;
+    let file = |slot| options.tables(slot).next()?.text(0);
+    match unit.byte(0)? {
+        BERT => Some(Tokenizer::WordPiece { vocabulary: file(0)? }),
+        SENTENCE_PIECE => Some(Tokenizer::SentencePiece),
+        REGEX => Some(Tokenizer::Regex { delimiter: options.text(0)?, vocabulary: file(1)? }),
+        _ => None,
+    }
 }
 
 fn tensor_hints(tensor: Table) -> Hints {
@@ -68,6 +125,8 @@ fn tensor_hints(tensor: Table) -> Hints {
     let labels = tensor.tables(6).find(|file| matches!(file.byte(2), Some(AXIS_LABELS | VALUE_LABELS)));
     let order = |boxes: Table| boxes.words(0).map(|index| index as usize % 4).collect::<Vec<_>>();
     Hints {
+        name: tensor.text(0).unwrap_or_default(),
+        text: tensor.tables(4).find_map(tokenizer).map(TextRole::Tokens),
         normalization: normalization
             .map(|options| Normalization { mean: floats(options, 0), std: floats(options, 1) }),
         sample_rate: content(AUDIO).and_then(|audio| audio.word(0)),

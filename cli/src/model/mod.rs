@@ -1,5 +1,7 @@
 //! What a model's file says about itself, read without running it.
 
+pub mod anchors;
+mod bundle;
 mod embedded;
 mod entry;
 pub mod graph;
@@ -9,5 +11,5 @@ mod table;
 
 pub use embedded::{embedded_file, embedded_files};
 pub use entry::{Entry, Port};
-pub use metadata::{Normalization, about};
-pub use open::open;
+pub use metadata::{Normalization, TextRole, Tokenizer, about};
+pub use open::{each_in, open};

@@ -1,18 +1,66 @@
 //! Opening a model, and telling what a file is when it is none.
 
 use std::io::Cursor;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use flintlite::{ErrorKind, Model};
 use flintlite_schema::Bytes;
 
-use super::embedded;
+use super::{bundle, embedded};
 use crate::array::npy;
 
 const CONVERT: &str = "convert it to .tflite first";
 
+/// Takes a model, a bundle of one, or `BUNDLE:NAME`.
 pub fn open(path: &Path) -> Result<Model> {
+    let (file, name) = split(path);
+    let open_member = || {
+        let members = members(file)?;
+        if members.is_empty() {
+            return Ok(None);
+        }
+        anyhow::Ok(Some(Model::from_bytes(Shared(bundle::pick(&members, name)?.bytes()?))?))
+    };
+    open_member().with_context(|| path.display().to_string())?.map_or_else(|| open_file(path), Ok)
+}
+
+/// `BUNDLE:NAME` for each model of a bundle. Any other path stands for itself.
+pub fn each_in(path: &Path) -> Vec<PathBuf> {
+    let named = |member: &bundle::Member| {
+        let mut name = path.as_os_str().to_owned();
+        name.push(format!(":{}", member.name));
+        name.into()
+    };
+    match members(path) {
+        Ok(members) if !members.is_empty() => members.iter().map(named).collect(),
+        _ => vec![path.into()],
+    }
+}
+
+/// A file, and the name after it if there is one.
+fn split(path: &Path) -> (&Path, Option<&str>) {
+    let text = path.to_str().filter(|_| !path.exists()).unwrap_or_default();
+    let mut splits = text.match_indices(':').map(|(at, _)| (Path::new(&text[..at]), Some(&text[at + 1..])));
+    splits.find(|(file, _)| file.is_file()).unwrap_or((path, None))
+}
+
+fn members(path: &Path) -> Result<Vec<bundle::Member>> {
+    // A pipe can be read only once, so it is left for the model.
+    let file = path.is_file().then(|| Bytes::map(path).ok()).flatten();
+    file.map_or(Ok(Vec::new()), |file| bundle::members(&file))
+}
+
+/// A part of a bundle, as a model keeps it.
+struct Shared(Bytes);
+
+impl AsRef<[u8]> for Shared {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+fn open_file(path: &Path) -> Result<Model> {
     Model::open(path).map_err(|error| {
         let name = path.display();
         match error.kind() {
@@ -47,8 +95,7 @@ fn identify(path: &Path, bytes: &[u8], error: &flintlite::Error) -> Option<Strin
         _ if start.starts_with(b"<!doctype html") || start.starts_with(b"<html") => {
             Some("a web page; download the raw file instead".into())
         }
-        // MediaPipe pads the start of a bundle, to align the models in it.
-        _ if (0..8).any(|offset| has(offset, b"PK\x03\x04")) => Some(identify_archive(bytes)),
+        _ if bundle::is_archive(bytes) => Some(identify_archive(bytes)),
         _ if has(0, b"\x1f\x8b") => Some("a gzip archive; unpack it first".into()),
         _ if has(0, b"LITERTLM") => Some("a LiteRT-LM bundle; extract its .tflite models first".into()),
         _ if has(0, b"\x89HDF") => other("a Keras HDF5 model"),
@@ -72,11 +119,11 @@ fn identify_archive(bytes: &[u8]) -> String {
     let Some(names) = zip::ZipArchive::new(Cursor::new(bytes)).ok().map(|zip| embedded::names(&zip)) else {
         return "a zip archive that is cut off or damaged; download it again".into();
     };
-    let is_model = |name: &&str| name.ends_with(".tflite") || name.starts_with("TF_LITE_");
+    let is_model = |name: &&str| name.starts_with("TF_LITE_");
     let models: Vec<_> = names.iter().map(String::as_str).filter(is_model).collect();
     let holds = |end: &str| names.iter().any(|name| name.ends_with(end));
     match models[..] {
-        [_, ..] => format!("a .task bundle or zip archive; unzip it, and use {}", models.join(" or ")),
+        [_, ..] => format!("a language model's bundle; unzip it, and use {}", models.join(" or ")),
         [] if holds("model.weights.h5") => format!("a Keras model; {CONVERT}"),
         [] if holds("data.pkl") => format!("a PyTorch checkpoint; {CONVERT}"),
         [] => "a zip archive with no .tflite model in it".into(),

@@ -1,5 +1,8 @@
 //! Reads a few fields of a FlatBuffer by slot. Whatever is missing or damaged reads as absent.
 
+/// Vectors may be shared, so a small file could hold very many items.
+const MOST_ITEMS: usize = 256;
+
 #[derive(Clone, Copy)]
 pub struct Table<'a> {
     bytes: &'a [u8],
@@ -19,13 +22,26 @@ impl<'a> Table<'a> {
         self.read(self.field(slot)?).map(u32::from_le_bytes)
     }
 
-    pub fn text(self, slot: usize) -> Option<String> {
+    pub fn flag(self, slot: usize) -> bool {
+        self.byte(slot).is_some_and(|byte| byte != 0)
+    }
+
+    /// A float32, which is 0 if it is absent.
+    pub fn real(self, slot: usize) -> f64 {
+        f32::from_bits(self.word(slot).unwrap_or(0)).into()
+    }
+
+    pub fn bytes(self, slot: usize) -> Option<&'a [u8]> {
         let (start, len) = self.vector(slot)?;
-        Some(String::from_utf8_lossy(self.bytes.get(start..)?.get(..len)?).into_owned())
+        self.bytes.get(start..)?.get(..len)
+    }
+
+    pub fn text(self, slot: usize) -> Option<String> {
+        Some(String::from_utf8_lossy(self.bytes(slot)?).into_owned())
     }
 
     pub fn words(self, slot: usize) -> impl Iterator<Item = u32> {
-        self.items(slot).filter_map(move |at| self.read(at).map(u32::from_le_bytes))
+        self.items(slot).take(MOST_ITEMS).filter_map(move |at| self.read(at).map(u32::from_le_bytes))
     }
 
     pub fn table(self, slot: usize) -> Option<Self> {
@@ -38,13 +54,18 @@ impl<'a> Table<'a> {
     }
 
     pub fn tables(self, slot: usize) -> impl Iterator<Item = Self> {
+        self.all_tables(slot).take(MOST_ITEMS)
+    }
+
+    /// Without the cap, for a vector that is read once.
+    pub fn all_tables(self, slot: usize) -> impl Iterator<Item = Self> {
         self.items(slot).map_while(move |at| self.table_at(at))
     }
 
-    /// Where the 4-byte items of a vector are. Vectors may be shared, so the count is capped.
+    /// Where the 4-byte items of a vector are.
     fn items(self, slot: usize) -> impl Iterator<Item = usize> {
         let (start, len) = self.vector(slot).unwrap_or_default();
-        (start..self.bytes.len()).step_by(4).take(len.min(256))
+        (start..self.bytes.len()).step_by(4).take(len)
     }
 
     fn vector(self, slot: usize) -> Option<(usize, usize)> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::array::{Array, Number, json_real};
-use crate::findings::{Class, Findings, Ranking};
+use crate::findings::{Class, Detection, Findings, Ranking};
 use crate::model::Port;
 use crate::terminal::{Page, real};
 
@@ -40,13 +40,7 @@ impl Report<'_> {
         }
         if let Some(boxes) = &self.findings.boxes {
             page.heading(&format!("{place}boxes (left, top, right, bottom): {}", boxes.len()));
-            let edges = |edges: [f64; 4]| edges.map(|edge| format!("{edge:6.3}")).join(" ");
-            page.table(
-                "><<",
-                boxes
-                    .iter()
-                    .map(|found| [format!("{:.3}", found.score), found.class.name(), edges(found.edges)]),
-            );
+            page.table("><<", boxes.iter().flat_map(box_rows));
         }
         if let Some(mask) = &self.findings.mask {
             page.heading(&format!("{place}mask: {} by {}", mask.width, mask.height));
@@ -75,7 +69,7 @@ impl Report<'_> {
             (object["class"], object["label"]) = (class.index.into(), class.label.clone().into());
             object
         };
-        let Findings { rankings, boxes, mask } = &self.findings;
+        let Findings { rankings, boxes, mask, .. } = &self.findings;
         let classes = rankings.iter().flat_map(|Ranking { output, row, best }| {
             let name = &self.ports[*output].name;
             best.iter().map(move |(class, score)| {
@@ -83,12 +77,16 @@ impl Report<'_> {
             })
         });
         let boxes = boxes.iter().flatten().map(|found| {
-            let [left, top, right, bottom] = found.edges.map(json_real);
-            let score = json_real(found.score);
-            with_class(
-                &found.class,
-                json!({"score": score, "left": left, "top": top, "right": right, "bottom": bottom}),
-            )
+            let single = |value: f64| json_real((value as f32).into());
+            let [left, top, right, bottom] = found.edges.map(single);
+            let keypoints = found.keypoints.iter().enumerate().map(|(index, point)| {
+                let [x, y] = point.at.map(single);
+                json!({"name": found.keypoint_name(index), "x": x, "y": y, "score": point.score.map(single)})
+            });
+            let sides = json!({"score": single(found.score), "left": left, "top": top, "right": right, "bottom": bottom});
+            let mut object = with_class(&found.class, sides);
+            object["keypoints"] = keypoints.collect();
+            object
         });
         let segments = mask
             .iter()
@@ -118,6 +116,18 @@ pub fn json_values<'a>(port: &'a Port, array: &'a Array) -> impl Iterator<Item =
 fn rows(ranking: &Ranking, numbered: bool) -> impl Iterator<Item = [String; 3]> {
     let row = if numbered { format!("row {}", ranking.row) } else { String::new() };
     ranking.best.iter().map(move |(class, score)| [row.clone(), format!("{score:.3}"), class.name()])
+}
+
+/// The box, and under it its keypoints.
+fn box_rows(found: &Detection) -> impl Iterator<Item = [String; 3]> {
+    let row = |score: Option<f64>, name: String, places: &[f64]| {
+        let places: Vec<_> = places.iter().map(|place| format!("{place:6.3}")).collect();
+        [score.map(|score| format!("{score:.3}")).unwrap_or_default(), name, places.join(" ")]
+    };
+    let keypoints = found.keypoints.iter().enumerate();
+    let keypoints = keypoints
+        .map(move |(index, point)| row(point.score, format!("  {}", found.keypoint_name(index)), &point.at));
+    std::iter::once(row(Some(found.score), found.class.name(), &found.edges)).chain(keypoints)
 }
 
 /// All values, a line for each row, or else the first few and the range.

@@ -1,4 +1,4 @@
-//! `--draw`: boxes and masks over the picture.
+//! `--draw`: boxes, keypoints and masks over the picture.
 
 use std::collections::HashMap;
 
@@ -6,7 +6,7 @@ use font8x8::{BASIC_FONTS, LATIN_FONTS, UnicodeFonts};
 use image::imageops::{self, FilterType};
 use image::{Rgb, RgbImage};
 
-use crate::findings::{Detection, Findings, Mask};
+use crate::findings::{Detection, Findings, Keypoint, Mask};
 use crate::input::{Picture, Placement};
 
 /// Light enough for black text.
@@ -33,7 +33,10 @@ pub fn over(picture: &Picture, findings: &Findings) -> RgbImage {
     let mut canvas = Canvas { pixels, dot };
     findings.mask.iter().for_each(|mask| canvas.mask(mask, picture.framing.placement));
     // The best box is drawn last, over the others.
-    findings.boxes.iter().flatten().rev().for_each(|found| canvas.frame(found));
+    for found in findings.boxes.iter().flatten().rev() {
+        canvas.frame(found);
+        canvas.skeleton(found, findings.keypoint_threshold);
+    }
     canvas.pixels
 }
 
@@ -90,6 +93,32 @@ impl Canvas {
         self.fill(right.saturating_sub(line)..right, top..bottom, colour);
         let text = format!("{} {:.2}", found.class.name(), found.score);
         self.tag(left, top.checked_sub(self.tag_height()).unwrap_or(top), &text, colour);
+    }
+
+    fn skeleton(&mut self, found: &Detection, threshold: f64) {
+        let size = [self.pixels.width(), self.pixels.height()].map(f64::from);
+        // The bound keeps a wild point from making an endless line.
+        let place = |point: Keypoint| [0, 1].map(|axis| point.at[axis].clamp(-1.0, 2.0) * size[axis]);
+        let dot = f64::from(self.dot);
+        for ends in found.bones().filter(|ends| ends.iter().all(|end| end.is_seen(threshold))) {
+            let [from, to] = ends.map(place);
+            let steps = ((to[0] - from[0]).hypot(to[1] - from[1]) / dot).ceil().max(1.0);
+            for step in 0..=steps as u32 {
+                let at = [0, 1].map(|axis| from[axis] + (to[axis] - from[axis]) * f64::from(step) / steps);
+                self.disc(at, dot + 0.5, colour(found.class.index + 1));
+            }
+        }
+        for &point in found.keypoints.iter().filter(|point| point.is_seen(threshold)) {
+            self.disc(place(point), 3.0 * dot + 1.0, [0; 3]);
+            self.disc(place(point), 3.0 * dot, colour(found.class.index));
+        }
+    }
+
+    fn disc(&mut self, [x, y]: [f64; 2], radius: f64, colour: [u8; 3]) {
+        for row in (y - radius).round() as u32..(y + radius).round() as u32 {
+            let reach = (radius.powi(2) - (f64::from(row) + 0.5 - y).powi(2)).max(0.0).sqrt();
+            self.fill((x - reach).round() as u32..(x + reach).round() as u32, row..row + 1, colour);
+        }
     }
 
     fn tag_height(&self) -> u32 {

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use flintlite::DataType;
 
 use super::OutputArgs;
 use super::save::Saved;
+use crate::agreement::{Agreement, Side};
 use crate::array::{Array, Number, is_integer, npy};
 use crate::model::Port;
 use crate::{files, terminal};
@@ -24,17 +25,26 @@ pub fn read(path: &Path) -> Result<Vec<(String, Array)>> {
 
 /// Whether every expected array is matched. Reports each one that is not.
 pub fn compare(expected: &[(String, Array)], saved: &[Saved], ports: &[Port], args: &OutputArgs) -> bool {
+    let mut places = places(expected, saved, |name, _| Port::find(ports, name));
+    if places.iter().all(Option::is_none) {
+        terminal::note("no expected array has an output's name; pairing them by position");
+        places =
+            self::places(expected, saved, |_, position| Some(position).filter(|&index| index < ports.len()));
+    }
+    let mut agreements = vec![Agreement::default(); ports.len()];
     let mut same = true;
-    for (name, wanted) in expected {
-        let found = saved.iter().find_map(|saved| {
-            let index = Port::find(ports, name.strip_prefix(&saved.prefix)?)?;
-            Some(check(&saved.arrays[index], wanted, &ports[index], args))
+    for ((name, wanted), place) in expected.iter().zip(places) {
+        let checked = place.with_context(|| format!("the outputs are {:?}", Port::names(ports)));
+        let checked = checked.and_then(|(run, index)| {
+            check(&run.arrays[index], wanted, &ports[index], args, &mut agreements[index])
         });
-        if let Err(error) = found.unwrap_or_else(|| Err(anyhow!("the outputs are {:?}", Port::names(ports))))
-        {
+        if let Err(error) = checked {
             terminal::error(&error.context(format!("{name:?} is not as expected")));
             same = false;
         }
+    }
+    for (port, agreement) in ports.iter().zip(agreements).filter(|(_, agreement)| !agreement.is_empty()) {
+        terminal::note(&format!("{:?}: {agreement}", port.name));
     }
     if same {
         let total = terminal::counted(saved.len() * ports.len(), "output");
@@ -43,7 +53,30 @@ pub fn compare(expected: &[(String, Array)], saved: &[Saved], ports: &[Port], ar
     same
 }
 
-fn check(actual: &Array, wanted: &Array, port: &Port, args: &OutputArgs) -> Result<()> {
+/// The run and the output of each expected array. `find` takes its name and position among the run's.
+fn places<'a>(
+    expected: &[(String, Array)],
+    saved: &'a [Saved],
+    find: impl Fn(&str, usize) -> Option<usize>,
+) -> Vec<Option<(&'a Saved, usize)>> {
+    let mut counts = vec![0; saved.len()];
+    let place = |(name, _): &(String, Array)| {
+        saved.iter().zip(&mut counts).find_map(|(run, count)| {
+            let index = find(name.strip_prefix(&run.prefix)?, *count)?;
+            *count += 1;
+            Some((run, index))
+        })
+    };
+    expected.iter().map(place).collect()
+}
+
+fn check(
+    actual: &Array,
+    wanted: &Array,
+    port: &Port,
+    args: &OutputArgs,
+    agreement: &mut Agreement,
+) -> Result<()> {
     let form = |array: &Array| (array.shape.clone(), array.numbers().count(), array.strings().len());
     let [ours, theirs] = [actual, wanted].map(|array| format!("{} {:?}", array.dtype, array.shape));
     ensure!(form(actual) == form(wanted), "it is {ours}, not {theirs}");
@@ -55,6 +88,7 @@ fn check(actual: &Array, wanted: &Array, port: &Port, args: &OutputArgs) -> Resu
         };
         bail!("element {index} is {:?}, not {:?}", String::from_utf8_lossy(a), String::from_utf8_lossy(b));
     }
+    agreement.add(Side { port, array: wanted }, Side { port, array: actual });
     let (atol, rtol) = match &port.scales {
         // The margin covers the rounding of dequantized values.
         Some(scales) => (scales.pairs.iter().map(|pair| f64::from(pair.0) * 1.01).fold(0.0, f64::max), 0.0),

@@ -3,6 +3,7 @@
 mod describe;
 mod draw;
 mod expect;
+mod keep;
 mod rows;
 mod save;
 
@@ -14,9 +15,9 @@ use flintlite::Model;
 use image::RgbImage;
 
 use crate::array::Array;
-use crate::findings::{Reader, Settings};
+use crate::findings::{Family, Reader, Settings};
 use crate::input::{InputArgs, Loader, Picture, Source, Sources};
-use crate::model::{self, Entry};
+use crate::model::{self, Entry, Port};
 use crate::session::{self, Session, SessionArgs};
 use crate::{Status, terminal};
 use describe::Report;
@@ -25,9 +26,9 @@ use save::{Destination, Kind, Saved};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The .tflite file
+    /// The .tflite file, a .task bundle, or BUNDLE:NAME
     model: PathBuf,
-    /// FILE, FOLDER, NAME=FILE, or a literal such as 'indices=[[0,1],[2,2]]'
+    /// FILE, FOLDER, NAME=FILE, a sentence, or a literal such as 'indices=[[0,1],[2,2]]'
     #[arg(value_name = "INPUT", allow_negative_numbers = true)]
     inputs: Vec<OsString>,
     #[command(flatten)]
@@ -47,7 +48,10 @@ struct OutputArgs {
     /// How many classes to show [default: 5]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
-    /// The least score of a box [default: 0.5]
+    /// Turn a detector's raw outputs into boxes or poses [default: as the metadata says]
+    #[arg(long, value_name = "FAMILY")]
+    decode: Option<Family>,
+    /// The least score of a box or a keypoint [default: 0.5, and 0.3 for poses]
     #[arg(long, value_name = "SCORE")]
     threshold: Option<f64>,
     /// Draw the results on the picture; a folder, for several pictures
@@ -62,6 +66,9 @@ struct OutputArgs {
     /// Save the outputs as .npz, .npy or .png, or the results as .csv
     #[arg(long, value_name = "FILE", value_parser = Destination::parser())]
     output: Option<Destination>,
+    /// Add to the outputs the tensors of this op, or with this in their names; * is a wildcard
+    #[arg(long, value_name = "PATTERN")]
+    keep: Vec<String>,
     /// Compare the outputs with saved ones; exit with 3 if they differ
     #[arg(long, value_name = "FILE.npz")]
     expect: Option<PathBuf>,
@@ -75,7 +82,12 @@ struct OutputArgs {
 
 impl OutputArgs {
     fn settings(&self) -> Settings {
-        Settings { labels: self.labels.clone(), top: self.top, threshold: self.threshold }
+        Settings {
+            labels: self.labels.clone(),
+            top: self.top,
+            threshold: self.threshold,
+            family: self.decode,
+        }
     }
 
     fn saves(&self, kind: Kind) -> Option<&Path> {
@@ -95,6 +107,8 @@ struct Job<'a> {
     args: &'a Args,
     model: &'a Model,
     entry: &'a Entry,
+    /// The outputs, and then the tensors of `--keep`.
+    ports: &'a [Port],
     shared: &'a [Source],
     reader: Reader<'a>,
     /// What the runs have given, as far as it is to be saved or compared.
@@ -109,10 +123,13 @@ pub fn run(args: &Args) -> Result<Status> {
     let entry = Entry::find(&model, args.session.signature.as_deref())?;
     let sources = Sources::required(&args.inputs, &entry.inputs)?;
     let expected = args.output.expect.as_deref().map(expect::read).transpose()?;
+    let ports =
+        keep::with_outputs(&entry.outputs, &model.file().subgraphs[entry.subgraph], &args.output.keep)?;
     let mut job = Job {
         args,
         model: &model,
         entry: &entry,
+        ports: &ports,
         shared: &sources.shared,
         reader: Reader::new(&model, &entry, args.output.settings())?,
         saved: Vec::new(),
@@ -123,11 +140,10 @@ pub fn run(args: &Args) -> Result<Status> {
         batch => job.run_batch(batch),
     };
     if let Some(destination) = &args.output.output {
-        destination.write(&job.saved, job.rows, &entry.outputs)?;
+        destination.write(&job.saved, job.rows, &ports)?;
     }
     ensure!(failures == 0, "{failures} of {} failed", terminal::counted(sources.batch.len(), "file"));
-    let same =
-        expected.is_none_or(|expected| expect::compare(&expected, &job.saved, &entry.outputs, &args.output));
+    let same = expected.is_none_or(|expected| expect::compare(&expected, &job.saved, &ports, &args.output));
     Ok(if same { Status::Success } else { Status::Different })
 }
 
@@ -160,19 +176,21 @@ impl Job<'_> {
         let Args { input, output, session: flags, .. } = self.args;
         let short_name = file.map(|(name, _)| &**name);
         let source = file.map(|(_, source)| source);
-        let loader = Loader::new(&self.entry.inputs, input, flags.limits.limits().memory);
+        let loader = Loader::new(self.model, &self.entry.inputs, input, flags.limits.limits().memory);
         let mut inputs = loader.load(source.into_iter().chain(self.shared))?.finish_with_zeros()?;
-        let mut session = Session::new(self.model, self.entry, flags, &flags.options())?;
+        let options =
+            self.entry.keeping(self.model, &self.ports[self.entry.outputs.len()..], flags.options())?;
+        let mut session = Session::new(self.model, self.entry, flags, &options)?;
         let mut windows = Vec::new();
         while let Some(window) = inputs.next_window()?.filter(|_| !self.is_in_vain()) {
             session.feed(window.arrays)?;
             session.invoke()?;
-            let arrays = session.outputs()?;
+            let arrays = self.ports.iter().map(|port| session.read(port)).collect::<Result<Vec<_>>>()?;
             let picture = inputs.picture.as_ref();
             let report = Report {
                 file: source.map(Source::path),
                 span: window.span,
-                ports: &self.entry.outputs,
+                ports: self.ports,
                 arrays: &arrays,
                 findings: self.reader.read(&arrays, picture.map(|picture| &picture.framing))?,
             };
@@ -191,7 +209,7 @@ impl Job<'_> {
             }
         }
         if output.needs_arrays() {
-            self.saved.push(Saved::new(short_name, windows, &self.entry.outputs)?);
+            self.saved.push(Saved::new(short_name, windows, self.ports)?);
         }
         Ok(())
     }
@@ -206,7 +224,8 @@ impl Job<'_> {
                 let painting = self.painting(arrays, Some(picture));
                 draw::in_place_of(
                     picture,
-                    &painting.context("--draw found no boxes, mask or picture among the outputs")?,
+                    &painting
+                        .context("--draw found no boxes, mask or picture among the outputs; see --decode")?,
                 )
             };
             save::picture(&drawing, target, file)?;

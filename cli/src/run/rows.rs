@@ -55,6 +55,14 @@ impl Rows {
                 for (side, edge) in ["left", "top", "right", "bottom"].into_iter().zip(found.edges) {
                     self.set_real(format!("{side}_{rank}"), edge)?;
                 }
+                for (index, point) in found.keypoints.iter().enumerate() {
+                    let name = found.keypoint_name(index).replace(' ', "_");
+                    for (part, value) in
+                        ["x", "y", "score"].into_iter().zip(point.at.into_iter().chain(point.score))
+                    {
+                        self.set_real(format!("{name}_{part}_{rank}"), value)?;
+                    }
+                }
             }
         }
         for (rank, (class, share)) in (1..).zip(findings.mask.iter().flat_map(|mask| &mask.shares)) {

@@ -62,6 +62,12 @@ impl Layout {
     }
 }
 
+/// The width and height that the file stores for an input, if it could take a picture.
+pub fn picture_size(port: &Port) -> Option<[u32; 2]> {
+    let layout = Layout::of(port).ok()?;
+    Some([layout.width, layout.height].map(|axis| port.shape[axis] as u32))
+}
+
 pub fn read(bytes: &[u8], port: &Port, args: &InputArgs, memory: usize) -> Result<(Array, Picture)> {
     let layout = Layout::of(port)?;
     let channels = layout.channels.map_or(1, |axis| port.shape[axis]);
