@@ -127,7 +127,8 @@ impl<'a> Subject<'a> {
 
 /// Puts B's inputs in the order of A's: by name if all names match, and else as they are.
 fn align_inputs(ours: &[Port], theirs: &mut [Port]) -> Result<()> {
-    let [names, others] = [ours, theirs].map(Port::names);
+    let names = Port::names(ours);
+    let others = Port::names(theirs);
     ensure!(ours.len() == theirs.len(), "one model takes the inputs {names:?}, and the other {others:?}");
     if others.iter().all(|name| names.contains(name)) {
         theirs.sort_by_cached_key(|port| names.iter().position(|name| *name == port.name));

@@ -40,7 +40,9 @@ impl<'a> Planes<'a> {
     pub fn paint(&self, framing: Option<&Framing>) -> Painting {
         let values = self.output.reals();
         let port = self.output.port;
-        let stated = port.hints.normalization.clone().filter(|_| !port.is_whole());
+        // Some files state a deviation of 1 or of 1/255 for values of 0 to 1, which says nothing of their range.
+        let is_telling = |stated: &Normalization| !port.is_whole() && stated.std.iter().any(|&std| std > 1.0);
+        let stated = port.hints.normalization.clone().filter(is_telling);
         let is_stated = stated.is_some();
         let normalization = stated.unwrap_or_else(|| self.likeliest(&values, framing));
         let is_bgr = framing.is_some_and(|framing| framing.bgr);

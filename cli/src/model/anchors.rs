@@ -34,7 +34,6 @@ pub struct Sizes {
 }
 
 /// How a row of the output gives a box and its keypoints.
-#[derive(Clone)]
 pub struct Coding {
     /// What the offsets of the centre are divided by, across and down.
     pub centre_scale: [f64; 2],
@@ -45,9 +44,11 @@ pub struct Coding {
     pub needs_sigmoid: Option<bool>,
     pub box_start: usize,
     pub keypoints: KeypointColumns,
+    /// Whether the first score is for no object.
+    pub has_background: bool,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct KeypointColumns {
     pub start: usize,
     pub count: usize,
@@ -92,6 +93,7 @@ fn of_object_detector(root: Table) -> Option<(Anchors, Coding)> {
         needs_sigmoid: Some(table.flag(11)),
         box_start: 0,
         keypoints: keypoint_columns(table, 3),
+        has_background: false,
     };
     Some((Anchors::Listed(anchors), coding))
 }
@@ -115,6 +117,7 @@ fn of_face_detector(root: Table) -> Option<(Anchors, Coding)> {
         needs_sigmoid: Some(table.flag(13)),
         box_start: table.word(3).unwrap_or(0) as usize,
         keypoints: keypoint_columns(table, 4),
+        has_background: false,
     };
     Some((anchors, coding))
 }

@@ -37,7 +37,8 @@ pub fn feature_maps(graph: &Subgraph, tensor: usize) -> Option<Vec<FeatureMap>> 
         OpCode::Builtin(Builtin::Concatenation) => last.inputs.clone(),
         _ => vec![Some(tensor)],
     };
-    let map = |part: &Option<usize>| match *graph.tensors[*origin(graph, (*part)?)?.outputs.first()?].shape {
+    let map = |part: &Option<usize>| match graph.tensors[*origin(graph, (*part)?)?.outputs.first()?].shape[..]
+    {
         [1, height, width, depth] => Some(FeatureMap { height, width, depth }),
         _ => None,
     };

@@ -2,7 +2,8 @@
 
 use flintlite_schema::DataType;
 
-use crate::models::{echo, endless, floats, lookup, normalised, port, typed};
+use crate::metadata::normalised;
+use crate::models::{echo, endless, floats, lookup, port, typed};
 use crate::shell::{Shell, npy, zipped};
 
 #[test]

@@ -3,8 +3,9 @@
 use flintlite_schema::{Builtin, DataType, Model, Subgraph, options};
 use serde_json::json;
 
-use crate::models::{echo, lookup, normalised, port};
-use crate::shell::Shell;
+use crate::metadata::normalised;
+use crate::models::{echo, lookup, port};
+use crate::shell::{Shell, zipped};
 
 /// Two unknown ops, one of them twice, and a known op with a type that it lacks.
 fn unrunnable() -> Model {
@@ -52,6 +53,31 @@ fn names_stay_text_in_the_arena_picture() {
         "{svg}"
     );
     assert!(svg.contains("<title>tensor 2 rows: 24 B, steps 0 to 0</title>"), "{svg}");
+}
+
+#[test]
+fn bundles() {
+    let shell = Shell::new();
+    let [rows, same] = [lookup("i"), echo(&[port("x", DataType::F32, &[1])])].map(|model| model.to_bytes());
+    // As MediaPipe writes them: padded, and not compressed.
+    let mut inner = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    let stored = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    for (name, bytes) in [("geometry.binarypb", &b"x"[..]), ("rows.tflite", &rows)] {
+        inner.start_file(name, stored).unwrap();
+        std::io::Write::write_all(&mut inner, bytes).unwrap();
+    }
+    let inner = [vec![0; 2], inner.finish().unwrap().into_inner()].concat();
+    shell.write("both.task", zipped(Vec::new(), &[("one.task", &inner), ("echo.tflite", &same)]));
+    shell.write("one.task", inner);
+    insta::assert_snapshot!(without_sizes(&shell.transcript(&[
+        "run one.task [1,2,3]",
+        "run both.task:rows [3,2,1]",
+        "run both.task:echo.tflite 7",
+        "run both.task 7",
+        "run both.task:none 7",
+        "check both.task one.task:rows",
+        "inspect both.task",
+    ])));
 }
 
 #[test]

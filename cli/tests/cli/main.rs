@@ -2,24 +2,28 @@
 
 mod arrays;
 mod bench;
+mod detectors;
+mod diff;
 mod errors;
 mod inspect;
 mod media;
+mod metadata;
 mod models;
 mod results;
 mod shell;
+mod text;
 
 use shell::Shell;
 
 #[test]
 fn help() {
-    let commands = ["--help", "run --help", "inspect --help", "check --help", "bench --help"];
+    let commands = ["--help", "run --help", "inspect --help", "check --help", "diff --help", "bench --help"];
     insta::assert_snapshot!(Shell::new().transcript(&commands));
 }
 
 #[test]
 fn the_reference_names_every_flag() {
-    let help = Shell::new().transcript(&["run --help", "inspect --help", "bench --help"]);
+    let help = Shell::new().transcript(&["run --help", "inspect --help", "diff --help", "bench --help"]);
     let reference = std::fs::read_to_string(shell::project("docs/cli.md")).unwrap();
     for flag in help.split([' ', ',', '\n']).filter(|word| word.starts_with("--") && *word != "--help") {
         assert!(reference.contains(&format!("`{flag}")), "{flag}");

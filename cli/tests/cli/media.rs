@@ -4,7 +4,8 @@ use flintlite_schema::DataType;
 use hound::{SampleFormat, WavSpec, WavWriter};
 use image::{DynamicImage, ImageBuffer, ImageEncoder, Rgb, RgbImage, Rgba, RgbaImage};
 
-use crate::models::{echo, floats, normalised, port, sampled, typed};
+use crate::metadata::{normalised, sampled};
+use crate::models::{echo, floats, port, typed};
 use crate::shell::Shell;
 
 /// A shell with `p.png`, two pixels wide and one high.
@@ -108,6 +109,58 @@ fn windows_of_sub_byte_outputs_are_joined_by_element() {
         shell.model("bytes", typed(DataType::I8, &[2, 3]));
         assert_eq!(shell.values("bytes all.npz"), [1.0, -1.0, -2.0, 1.0, -1.0, -2.0], "{dtype}");
     }
+}
+
+/// The files in `data` hold the same tone, and were written by libsndfile.
+#[test]
+fn every_sound_format_is_resampled_to_the_same_tone() {
+    let shell = Shell::new();
+    let spec =
+        WavSpec { channels: 1, sample_rate: 44100, bits_per_sample: 16, sample_format: SampleFormat::Int };
+    let tone = |at: u32| (16384.0 * (f64::from(at) / 44.1 * std::f64::consts::TAU).sin()) as i16;
+    wav(&shell, "tone.wav", spec, &(0..2205).map(tone).collect::<Vec<_>>());
+    for (name, stand_in) in [("none.wav", 0), ("sox.wav", 0x7fff_f000), ("ffmpeg.wav", u32::MAX)] {
+        let mut streamed = shell.read("tone.wav");
+        for length in [4, 40] {
+            streamed[length..][..4].copy_from_slice(&stand_in.to_le_bytes());
+        }
+        shell.write(name, streamed);
+    }
+    shell.copy("cli/tests/cli/data/tone.flac").copy("cli/tests/cli/data/tone.mp3");
+    shell.model("m", sampled(floats(&[-1]), 16000));
+    for name in ["tone.wav", "none.wav", "sox.wav", "ffmpeg.wav", "tone.flac", "tone.mp3"] {
+        let samples = shell.values(&format!("m {name}"));
+        assert_eq!(samples.len(), 800, "{name}");
+        // A period of 1 kHz is 16 samples, and the mean square of a sine is half its peak's square.
+        let middle = &samples[160..640];
+        assert!(middle.windows(9).all(|run| (run[0] + run[8]).abs() < 0.03), "{name}");
+        assert!((middle.iter().map(|x| x * x).sum::<f64>() / 480.0 - 0.125).abs() < 0.015, "{name}");
+    }
+    shell.write("cut.wav", &shell.read("tone.wav")[..2000]);
+    assert!(shell.transcript(&["run m cut.wav"]).contains("the file is cut off"));
+}
+
+#[test]
+fn strays_in_a_folder_are_no_failure() {
+    let (shell, _) = with_picture();
+    shell.model("m", normalised(floats(&[1, 1, 1, 3]), &[0.0], &[1.0]));
+    shell.write("in/a.png", shell.read("p.png")).write("in/no_extension", shell.read("p.png"));
+    shell
+        .write("in/Thumbs.db", [0xd0, 0xcf])
+        .write("in/notes.txt", "holiday")
+        .write("in/labels.csv", "a.png,1");
+    insta::assert_snapshot!(shell.transcript(&["run m in", "run m in/a.png in/notes.txt"]));
+}
+
+#[test]
+fn a_picture_past_the_limit_is_refused_by_its_header() {
+    let (shell, picture) = with_picture();
+    picture.save(shell.path("p.bmp")).unwrap();
+    let mut bytes = shell.read("p.bmp");
+    bytes[18..26].copy_from_slice(&[20_000u32, 15_000].map(u32::to_le_bytes).concat());
+    shell.write("huge.bmp", bytes).model("m", typed(DataType::U8, &[1, 1, 2, 3]));
+    let transcript = shell.transcript(&["run m huge.bmp"]);
+    assert!(transcript.contains("20000 by 15000, or 300 megapixels, past the limit of 250"), "{transcript}");
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Small models. Most have no ops, so that their outputs show exactly what they were fed.
 
-use flatbuffers::{FlatBufferBuilder, UnionWIPOffset, WIPOffset};
-use flintlite_schema::{Builtin, Bytes, DataType, Model, Subgraph, Tensor, options};
+use flintlite_schema::{Builtin, DataType, Model, Subgraph, Tensor, options};
 
 /// A length of -1 is a dynamic axis.
 pub fn port(name: &str, dtype: DataType, lengths: &[i32]) -> Tensor {
@@ -47,57 +46,4 @@ pub fn endless() -> Model {
     let input = graph.add_input(&flag);
     graph.outputs = vec![graph.apply(Builtin::While, &[input], options::While { cond: 1, body: 1 }, &flag)];
     Model { subgraphs: vec![graph, echo(&[flag]).subgraphs.remove(0)], ..Model::default() }
-}
-
-/// A FlatBuffer value. A table lists its fields by slot.
-pub enum Field {
-    Byte(u8),
-    Word(u32),
-    Floats(&'static [f32]),
-    Table(Vec<(u16, Field)>),
-    List(Box<Field>),
-}
-
-impl Field {
-    fn write(&self, out: &mut FlatBufferBuilder) -> Option<WIPOffset<UnionWIPOffset>> {
-        match self {
-            Self::Byte(_) | Self::Word(_) => None,
-            Self::Floats(values) => Some(out.create_vector(values).as_union_value()),
-            Self::List(item) => item.write(out).map(|item| out.create_vector(&[item]).as_union_value()),
-            Self::Table(fields) => {
-                let children: Vec<_> = fields.iter().map(|field| field.1.write(out)).collect();
-                let start = out.start_table();
-                for ((slot, field), child) in fields.iter().zip(children) {
-                    match *field {
-                        Self::Byte(value) => out.push_slot_always(4 + 2 * slot, value),
-                        Self::Word(value) => out.push_slot_always(4 + 2 * slot, value),
-                        _ => out.push_slot_always(4 + 2 * slot, child.unwrap()),
-                    }
-                }
-                Some(out.end_table(start).as_union_value())
-            }
-        }
-    }
-}
-
-/// Adds metadata with one field for the first input.
-fn described(model: Model, field: (u16, Field)) -> Model {
-    let list = |slot, item| Field::Table(vec![(slot, Field::List(Box::new(item)))]);
-    let mut out = FlatBufferBuilder::new();
-    let root = list(3, list(2, Field::Table(vec![field]))).write(&mut out).unwrap();
-    out.finish(root, Some("M001"));
-    Model { metadata: vec![("TFLITE_METADATA".into(), Bytes::new(out.finished_data().to_vec()))], ..model }
-}
-
-fn union(tag: u8, fields: Vec<(u16, Field)>) -> Field {
-    Field::Table(vec![(0, Field::Byte(tag)), (1, Field::Table(fields))])
-}
-
-pub fn normalised(model: Model, mean: &'static [f32], std: &'static [f32]) -> Model {
-    let unit = union(1, vec![(0, Field::Floats(mean)), (1, Field::Floats(std))]);
-    described(model, (4, Field::List(Box::new(unit))))
-}
-
-pub fn sampled(model: Model, rate: u32) -> Model {
-    described(model, (3, union(4, vec![(0, Field::Word(rate))])))
 }

@@ -5,6 +5,7 @@ use flintlite_schema::{Builtin, Tensor, options};
 use image::{Rgb, RgbImage};
 use serde_json::json;
 
+use crate::metadata::with_output_std;
 use crate::models::{echo, floats, port, seeing, typed};
 use crate::shell::{Shell, npy, zipped};
 
@@ -132,6 +133,11 @@ fn an_output_that_is_a_picture_is_saved_as_one() {
         shell.stdout(&format!("run {model} small.png --normalize {flags} --output out.png"));
         assert_eq!(saved("out.png"), picture, "{flags}");
     }
+    for (std, level) in [(&[1.0], 128), (&[100.0], 50)] {
+        shell.model("told", with_output_std(floats(&[1, 2, 2, 1]), std));
+        shell.stdout("run told [0.5,0.5,0.5,0.5] --output out.png");
+        assert_eq!(saved("out.png")[(1, 1)], Rgb([level; 3]));
+    }
     shell.model("square", floats(&[1, 6, 6, 3]));
     shell.stdout("run square small.png --normalize unit --fit letterbox --draw out.png");
     assert_eq!(saved("out.png"), picture);
@@ -163,6 +169,7 @@ fn expectations() {
     shell.model("float", floats(&[-1])).model("int", typed(I64, &[1]));
     shell.model("int8", echo(&[port("x", I8, &[1]).quantized(0.5, 3)]));
     shell.write("real.npy", npy("<f4", false, "1,", &2f32.to_le_bytes()));
+    shell.write("renamed.npz", zipped(Vec::new(), &[("logits.npy", &shell.read("real.npy"))]));
     shell.stdout(r#"run float [100,"nan","inf"] --output float.npz"#);
     shell.stdout("run int [9007199254740993] --output int.npz");
     shell.stdout("run int8 [2] --output int8.npz");
@@ -175,6 +182,7 @@ fn expectations() {
         "run int8 [2.5] --expect int8.npz",
         "run int8 [2.5] --expect int8.npz --atol 0",
         "run int8 [3] --expect real.npy",
+        "run int8 [2] --expect renamed.npz",
     ]));
 }
 

@@ -9,8 +9,9 @@ use crate::findings::boxes::{Candidate, Keypoint};
 use crate::model::anchors::{Anchor, Anchors, Coding, KeypointColumns, Sizes};
 use crate::model::graph;
 
-/// MediaPipe's default.
-const MOST_OVERLAP: f64 = 0.3;
+/// The defaults of TensorFlow for objects, and of MediaPipe for faces and hands, which hardly overlap.
+const MOST_OBJECT_OVERLAP: f64 = 0.6;
+const MOST_BLAZE_OVERLAP: f64 = 0.3;
 const BOX_COLUMNS: usize = 4;
 const CELL_CENTRE: [f64; 2] = [0.5; 2];
 
@@ -66,7 +67,7 @@ impl<'a> Heads<'a> {
                 &self.spread(&strided(strides, sizes, input), *offset)
             }
         };
-        self.decode(anchors, coding, 0, threshold)
+        self.decode(anchors, coding, threshold)
     }
 
     /// The feature maps that the boxes come from give the anchors' places; the family gives their sizes.
@@ -82,15 +83,13 @@ impl<'a> Heads<'a> {
             return self.decode(
                 &self.spread(&layers, CELL_CENTRE),
                 &blaze_coding(input, self.width()),
-                0,
                 threshold,
             );
         }
         let layers = maps.iter().enumerate().map(|(index, map)| layer(map, ssd_sizes(index, maps.len())));
         let layers: Vec<_> = layers.collect();
         ensure!(layers.iter().zip(&maps).all(|(layer, map)| layer.sizes.len() == per_cell(map)), UNKNOWN);
-        // Its first class is the background.
-        self.decode(&self.spread(&layers, CELL_CENTRE), &SSD_CODING, 1, threshold)
+        self.decode(&self.spread(&layers, CELL_CENTRE), &SSD_CODING, threshold)
     }
 
     /// The layers' anchors, but at most one too many.
@@ -106,13 +105,7 @@ impl<'a> Heads<'a> {
         anchors.take(self.count() + 1).collect()
     }
 
-    fn decode(
-        self,
-        anchors: &[Anchor],
-        coding: &Coding,
-        first_class: usize,
-        threshold: f64,
-    ) -> Result<Decoded> {
+    fn decode(self, anchors: &[Anchor], coding: &Coding, threshold: f64) -> Result<Decoded> {
         let KeypointColumns { start, count, step } = coding.keypoints;
         let keypoints_end = if count == 0 { 0 } else { start.saturating_add(count.saturating_mul(step)) };
         ensure!(
@@ -127,7 +120,7 @@ impl<'a> Heads<'a> {
         );
         let scores = self.scores.reals();
         let classes = self.scores.shape()[2];
-        let first_class = first_class.min(classes - 1);
+        let first_class = usize::from(coding.has_background && classes > 1);
         let are_logits = || scores.iter().any(|&score| !(0.0..=1.0).contains(&score));
         let needs_sigmoid = coding.needs_sigmoid.unwrap_or_else(are_logits);
         let candidate = |((row, scores), anchor): ((&[f64], &[f64]), &Anchor)| {
@@ -140,7 +133,8 @@ impl<'a> Heads<'a> {
         };
         let boxes = self.boxes.reals();
         let rows = boxes.chunks_exact(self.width()).zip(scores.chunks_exact(classes)).zip(anchors);
-        let boxes = suppress(rows.filter_map(candidate).collect(), MOST_OVERLAP);
+        let most_overlap = if count > 0 { MOST_BLAZE_OVERLAP } else { MOST_OBJECT_OVERLAP };
+        let boxes = suppress(rows.filter_map(candidate).collect(), most_overlap);
         Ok(Decoded { boxes, output: self.scores.index, classes: classes - first_class })
     }
 }
@@ -185,6 +179,7 @@ fn blaze_coding(input: [u32; 2], width: usize) -> Coding {
         needs_sigmoid: None,
         box_start: 0,
         keypoints: KeypointColumns { start: BOX_COLUMNS, count: (width - BOX_COLUMNS) / 2, step: 2 },
+        has_background: false,
     }
 }
 
@@ -197,6 +192,7 @@ const SSD_CODING: Coding = Coding {
     needs_sigmoid: None,
     box_start: 0,
     keypoints: KeypointColumns { start: 0, count: 0, step: 0 },
+    has_background: true,
 };
 
 fn ssd_sizes(layer: usize, layers: usize) -> Vec<[f64; 2]> {
