@@ -33,7 +33,8 @@ impl<'a> Loader<'a> {
     /// Sources with no name go to the inputs that are left, in order.
     pub fn load<'s>(mut self, sources: impl IntoIterator<Item = &'s Source>) -> Result<Self> {
         let mut sources: Vec<_> = sources.into_iter().collect();
-        sources.sort_by_key(|source| source.input.is_none());
+        // A text comes after any mask or segments that are given, since it fills those that are not.
+        sources.sort_by_key(|source| (source.input.is_none(), self.tokenized(source).is_some()));
         for source in sources {
             if !self.load_literal(source)? {
                 self.load_file(source)?;

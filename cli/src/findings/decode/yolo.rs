@@ -88,7 +88,7 @@ pub fn v8(outputs: &[Output], input: [u32; 2], threshold: f64) -> Option<Decoded
     let mask_columns = if outputs.iter().any(is_prototypes) { MASK_WEIGHTS } else { 0 };
     let cells = Cells::find(outputs, input, SCORES + 1 + mask_columns)?;
     // Nearly all scores of a class are near 0, where the places of a keypoint are all over the picture.
-    let is_pose = cells.columns == SCORES + 1 + POSE_COLUMNS && cells.mean(SCORES + 1) > 0.25;
+    let is_pose = cells.columns == SCORES + 1 + POSE_COLUMNS && cells.mean(SCORES + 1) > 0.1;
     let classes = if is_pose { 1 } else { cells.columns - SCORES - mask_columns };
     let unit = if cells.are_in_pixels(input) { input.map(f64::from) } else { [1.0; 2] };
     let share = |pair: &[f64]| [pair[0] / unit[0], pair[1] / unit[1]];
