@@ -148,6 +148,7 @@ impl<'a> Loader<'a> {
 
     /// Also feeds the mask and the segments that go with the tokens, unless they are given.
     fn set_sentence(&mut self, index: usize, origin: &str, text: &str) -> Result<()> {
+        ensure!(!text.trim().is_empty(), "{origin} is empty");
         let port = &self.ports[index];
         let sentence = Sentence::new(text, self.model, port, self.memory);
         let sentence = sentence.with_context(|| format!("{origin} for input {:?}", port.name))?;

@@ -40,5 +40,8 @@ fn sentences() {
         String::from_utf8(shell.read("r.csv")).unwrap(),
         "file,x[0],x[1],x[2],x[3],x[4]\n'=good film,1,3,4,0,0\na = good,1,2,3,0,0\n7,1,2,0,0,0\n"
     );
+    assert!(
+        shell.write("empty.txt", "\n").transcript(&["run words empty.txt"]).contains("empty.txt is empty")
+    );
     assert!(shell.transcript(&["run words missing.txt"]).contains("cannot read missing.txt"));
 }
