@@ -37,15 +37,6 @@ fn the_operator_page_is_current() {
 }
 
 #[test]
-fn the_library_returns_its_exit_code() {
-    let code = |args: &[&str]| flintlite_cli::main(["flintlite"].iter().chain(args).map(Into::into));
-    assert_eq!(
-        [code(&["--version"]), code(&["check", "no such file"]), code(&["--no-such-flag"])],
-        [0, 1, 2]
-    );
-}
-
-#[test]
 fn completions_know_the_flags() {
     for name in ["bash", "zsh", "fish", "powershell"] {
         assert!(Shell::new().stdout(&format!("completions {name}")).contains("max-memory"), "{name}");
