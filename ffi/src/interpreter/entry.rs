@@ -2,82 +2,16 @@
 
 use std::ffi::{CStr, CString, c_int};
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use flintlite::{Canceller, Model, Result, Runner};
-use flintlite_schema::Subgraph;
+use flintlite::file::Subgraph;
+use flintlite::{EntryPoint, Result, Runner};
 
 use super::mirrors::Mirrors;
+use super::session::Session;
 use crate::boundary::c_string;
-use crate::options::Options;
-use crate::profiler::Profiler;
-use crate::report::{Reporter, Status, catch};
+use crate::report::Status;
 use crate::tensor::{Tensor, shape_of};
-
-/// What an interpreter shares with its signature runners, so that they can be deleted in any order.
-pub struct Session {
-    pub model: Model,
-    pub reporter: Reporter,
-    /// Outside the lock, which an invoke holds.
-    canceller: Option<Canceller>,
-    profiler: Option<Profiler>,
-    state: Mutex<State>,
-}
-
-// SAFETY: the lock guards the tensors. The user's callbacks must work on any thread that they call from.
-unsafe impl Send for Session {}
-// SAFETY: as above.
-unsafe impl Sync for Session {}
-
-pub struct State {
-    pub interpreter: flintlite::Interpreter,
-    threads: usize,
-    /// By subgraph.
-    mirrors: Vec<Mirrors>,
-}
-
-impl Session {
-    pub fn new(model: &Model, options: &Options) -> Result<Arc<Self>> {
-        let (resolved, threads) = options.resolve()?;
-        let interpreter = flintlite::Interpreter::with_options(model, &resolved)?;
-        let mirrors = model.file().subgraphs.iter().map(|_| Mirrors::default()).collect();
-        Ok(Arc::new(Self {
-            model: model.clone(),
-            reporter: options.reporter,
-            canceller: options.cancellable.then(|| interpreter.canceller()),
-            profiler: options.profiler,
-            state: Mutex::new(State { interpreter, threads, mirrors }),
-        }))
-    }
-
-    pub fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn cancel(&self) -> Status {
-        let Some(canceller) = &self.canceller else {
-            return self.reporter.fail(error!("the options did not enable cancellation"));
-        };
-        canceller.cancel();
-        Status::OK
-    }
-
-    /// A cancellation stops only the call that is in progress.
-    fn forget_cancellation(&self) {
-        self.canceller.iter().for_each(Canceller::reset);
-    }
-}
-
-impl State {
-    /// Takes more threads, never fewer. Every entry point must then be allocated again.
-    pub fn raise_threads(&mut self, threads: usize) {
-        if threads > self.threads {
-            self.threads = threads;
-            self.mirrors.iter_mut().for_each(Mirrors::detach);
-            self.interpreter.set_threads(threads);
-        }
-    }
-}
 
 pub struct Port {
     pub name: CString,
@@ -88,8 +22,7 @@ pub struct Port {
 #[derive(Clone)]
 pub struct Entry {
     pub session: Arc<Session>,
-    signature: Option<String>,
-    subgraph: usize,
+    point: EntryPoint,
     pub inputs: Arc<[Port]>,
     pub outputs: Arc<[Port]>,
 }
@@ -97,43 +30,36 @@ pub struct Entry {
 type Call<'a> = &'a mut dyn FnMut(&mut Runner, &mut Mirrors) -> Result<()>;
 
 impl Entry {
-    pub fn new(session: &Arc<Session>, signature: Option<&str>) -> Result<Self> {
-        let found = session.model.file().signatures.iter().find(|found| Some(&*found.key) == signature);
-        let entry = Self {
-            session: Arc::clone(session),
-            signature: signature.map(String::from),
-            subgraph: found.map_or(0, |found| found.subgraph),
-            inputs: Arc::default(),
-            outputs: Arc::default(),
-        };
-        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
-        entry.try_call(&mut |runner, mirrors| {
-            let mut port = |tensor: flintlite::Tensor| Port {
-                name: c_string(tensor.name()),
-                index: tensor.index(),
-                tensor: mirrors.get(tensor.index(), entry.graph(), runner, session.reporter),
-            };
-            runner.inputs().for_each(|tensor| inputs.push(port(tensor)));
-            runner.outputs().for_each(|tensor| outputs.push(port(tensor)));
-            Ok(())
-        })?;
-        Ok(Self { inputs: inputs.into(), outputs: outputs.into(), ..entry })
+    pub fn new(session: &Arc<Session>, point: EntryPoint) -> Result<Self> {
+        let mut entry =
+            Self { session: Arc::clone(session), point, inputs: Arc::default(), outputs: Arc::default() };
+        entry.inputs = entry.ports(session.model.inputs(point)?)?;
+        entry.outputs = entry.ports(session.model.outputs(point)?)?;
+        Ok(entry)
+    }
+
+    fn ports<'a>(&self, tensors: impl Iterator<Item = flintlite::Tensor<'a>>) -> Result<Arc<[Port]>> {
+        let mut ports = Vec::new();
+        for tensor in tensors {
+            let index = tensor.index();
+            ports.push(Port { name: c_string(tensor.name()), index, tensor: self.try_tensor(index)? });
+        }
+        if self.point != EntryPoint::MAIN {
+            // TFLite lists a signature's in this order, and clients go by position.
+            ports.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        }
+        Ok(ports.into())
     }
 
     pub fn graph(&self) -> &Subgraph {
-        &self.session.model.file().subgraphs[self.subgraph]
+        &self.session.model.file().subgraphs[self.point.subgraph()]
     }
 
-    /// Leaves the mirrors true, however the call ends.
     fn try_call(&self, call: Call) -> Result<()> {
-        let State { interpreter, mirrors, .. } = &mut *self.session.lock();
-        let mut runner = match &self.signature {
-            Some(key) => interpreter.signature(key)?,
-            None => interpreter.main(),
-        };
-        let result = catch(|| call(&mut runner, &mut mirrors[self.subgraph]));
-        mirrors[self.subgraph].refresh(&runner);
-        result
+        self.session.change(&mut |state| {
+            let (mut runner, mirrors) = state.entry(self.point)?;
+            call(&mut runner, mirrors)
+        })
     }
 
     pub fn call(&self, call: Call) -> Status {
@@ -142,12 +68,16 @@ impl Entry {
 
     /// Any tensor by its index in the file, or null.
     pub fn tensor(&self, index: usize) -> *mut Tensor {
+        self.try_tensor(index).unwrap_or_default()
+    }
+
+    fn try_tensor(&self, index: usize) -> Result<*mut Tensor> {
         let mut tensor = null_mut();
-        self.call(&mut |runner, mirrors| {
-            tensor = mirrors.get(index, self.graph(), runner, self.session.reporter);
+        self.try_call(&mut |runner, mirrors| {
+            tensor = mirrors.get(index, self.graph(), runner, self.session.reporter)?;
             Ok(())
-        });
-        tensor
+        })?;
+        Ok(tensor)
     }
 
     /// The position of a port, or an error that lists them.
@@ -160,32 +90,35 @@ impl Entry {
 
     pub fn resize(&self, position: Result<usize>, dims: Result<&[c_int]>) -> Status {
         self.call(&mut |runner, mirrors| {
-            let (position, shape) = (position.clone()?, shape_of(dims.clone()?)?);
-            runner.resize_input(position, &shape)?;
-            mirrors.resized(self.inputs[position].index, &shape)
+            let position = position.clone()?;
+            let port = self.inputs.get(position).ok_or_else(|| error!("there is no input {position}"))?;
+            let shape = shape_of(dims.clone()?)?;
+            runner.resize_tensor(port.index, &shape)?;
+            mirrors.resized(port.index, &shape)
         })
     }
 
     pub fn allocate(&self) -> Status {
         self.call(&mut |runner, mirrors| {
-            self.session.forget_cancellation();
-            mirrors.moved = true;
-            mirrors.send_shapes(self.graph(), runner)?;
-            runner.allocate()
+            self.session.cancellation.allocate(|| {
+                mirrors.send_shapes(runner)?;
+                runner.allocate()
+            })
         })
     }
 
     pub fn invoke(&self) -> Status {
         self.call(&mut |runner, mirrors| {
-            self.session.forget_cancellation();
+            self.session.cancellation.forget();
             ensure!(
                 runner.is_allocated(),
                 "the tensors are not allocated: call AllocateTensors before Invoke"
             );
-            mirrors.send_shapes(self.graph(), runner)?;
+            mirrors.send_shapes(runner)?;
+            runner.allocate()?;
             mirrors.send_strings(runner)?;
             runner.invoke()?;
-            self.session.profiler.iter().for_each(|profiler| profiler.report(runner, self.subgraph));
+            self.session.profiler.iter().for_each(|profiler| profiler.report(runner, self.point.subgraph()));
             Ok(())
         })
     }

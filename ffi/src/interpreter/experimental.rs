@@ -1,6 +1,6 @@
 //! The interpreter's calls in `c_api_experimental.h`.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::ptr::{NonNull, null_mut};
 
 use flintlite::TensorBuffer;
@@ -34,7 +34,7 @@ extern "C" fn TfLiteInterpreterGetVariableTensor(this: Option<&Interpreter>, pos
 #[unsafe(no_mangle)]
 extern "C" fn TfLiteInterpreterResetVariableTensors(this: Option<&Interpreter>) -> Status {
     with(this, "interpreter", |Interpreter { main, .. }| {
-        main.session.reporter.status(|| main.session.lock().interpreter.reset_variables())
+        main.session.reporter.status(|| main.session.change(&mut |state| state.interpreter.reset_variables()))
     })
 }
 
@@ -44,20 +44,11 @@ extern "C" fn TfLiteInterpreterModifyGraphWithDelegate(
     delegate: AnyDelegate,
 ) -> Status {
     with(this, "interpreter", |Interpreter { main, .. }| {
-        let reporter = main.session.reporter;
-        let was_allocated = reporter.guard(|| {
-            let threads = delegate.request().apply(reporter)?;
-            let mut state = main.session.lock();
-            let was_allocated = state.interpreter.main().is_allocated();
-            state.raise_threads(threads.max(1) as usize);
-            Ok(was_allocated)
-        });
-        match was_allocated {
-            Some(true) => main.allocate(),
-            Some(false) => Status::OK,
-            // This status tells clients that the interpreter still works.
-            None => Status::APPLICATION_ERROR,
-        }
+        let session = &main.session;
+        session.cancellation.forget();
+        session
+            .reporter
+            .status(|| session.change(&mut |state| state.add_delegate(delegate.request(), session.reporter)))
     })
 }
 
@@ -78,14 +69,37 @@ unsafe extern "C" fn TfLiteInterpreterSetCustomAllocationForTensor(
     with(this, "interpreter", |this| {
         this.main.call(&mut |runner, mirrors| {
             let &CustomAllocation { data, bytes } = required(allocation, "allocation")?;
-            let start = required(data, "allocation's data")?;
+            let memory = NonNull::slice_from_raw_parts(required(data, "allocation's data")?, bytes);
             // SAFETY: the header asks the same of the caller.
-            let buffer = unsafe { TensorBuffer::from_raw(NonNull::slice_from_raw_parts(start, bytes)) }?;
+            let buffer = unsafe { TensorBuffer::from_raw(memory) }?;
             runner.bind(index as usize, Some(&buffer))?;
-            mirrors.lent(index as usize, start, bytes);
+            mirrors.lent(index as usize, memory);
             Ok(())
         })
     })
+}
+
+/// A buffer handle stands for a device's memory, which the CPU's kernels cannot read.
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterSetBufferHandle(this: Option<&Interpreter>) -> Status {
+    with(this, "interpreter", |this| {
+        this.main
+            .session
+            .reporter
+            .fail(error!(Unsupported, "Flintlite cannot put a tensor in a delegate's buffer"))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterGetBufferHandle(
+    this: Option<&Interpreter>,
+    index: c_int,
+    handle: Option<&mut c_int>,
+    delegate: Option<&mut *mut c_void>,
+) -> Status {
+    handle.into_iter().for_each(|handle| *handle = -1);
+    delegate.into_iter().for_each(|delegate| *delegate = null_mut());
+    TfLiteInterpreterEnsureTensorDataIsReadable(this, index)
 }
 
 /// Outputs are always in the CPU's memory.

@@ -12,7 +12,7 @@ extern "C" {
 #define TFL_CAPI_EXPORT
 #endif
 
-// Flintlite returns Ok, Error, ApplicationError and Cancelled.
+// Flintlite returns Ok, Error and Cancelled.
 typedef enum TfLiteStatus {
   kTfLiteOk = 0,
   kTfLiteError,
