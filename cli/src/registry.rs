@@ -9,13 +9,18 @@ use crate::{model, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The .tflite files
+    /// The .tflite files or .task bundles
     #[arg(required = true, value_name = "MODEL")]
     models: Vec<PathBuf>,
 }
 
 pub fn registry(args: &Args) -> Result<()> {
-    let models = args.models.iter().map(|path| model::open(path)).collect::<Result<Vec<_>>>()?;
+    let models = args
+        .models
+        .iter()
+        .flat_map(|path| model::each_in(path))
+        .map(|path| model::open(&path))
+        .collect::<Result<Vec<_>>>()?;
     let Selection { ops, rewrites, kernels, .. } = selection(&models)?;
     let list = |names: &[&str]| names.iter().map(|name| format!("        {name:?},\n")).collect::<String>();
     terminal::print(&format!(

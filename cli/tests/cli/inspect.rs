@@ -46,13 +46,14 @@ fn as_json() {
 #[test]
 fn names_stay_text_in_the_arena_picture() {
     let shell = Shell::new();
-    shell.model("m", lookup("</title><script>&\0")).stdout("inspect m --arena a.svg");
+    let mut model = lookup("i");
+    model.subgraphs[0].tensors[2].name = "</title><script>&\0".into();
+    shell.model("m", model).stdout("inspect m --arena a.svg");
     let svg = String::from_utf8(shell.read("a.svg")).unwrap();
     assert!(
-        svg.contains(r"<title>tensor 1 &lt;/title&gt;&lt;script&gt;&amp;\u{0}: 12 B, steps 0 to 0</title>"),
+        svg.contains(r"<title>tensor 2 &lt;/title&gt;&lt;script&gt;&amp;\u{0}: 24 B, steps 0 to 0</title>"),
         "{svg}"
     );
-    assert!(svg.contains("<title>tensor 2 rows: 24 B, steps 0 to 0</title>"), "{svg}");
 }
 
 #[test]
