@@ -8,12 +8,16 @@ use super::mac::{Flush, Ints, Lanes, Mac, Reals, Word};
 use super::tile::Job;
 use super::{Addend, Epilogue, Output};
 use crate::math;
+use crate::parts::Part;
 use crate::post::{Clamp, Curve, Requantize};
 use crate::simd::{MOST_LANES, Simd, prefetch_line, unrolled};
 use crate::threads::Disjoint;
 
 /// Keeps a scaled sum finite.
-const GREATEST_SCALE: f32 = 1e18;
+pub(crate) const GREATEST_SCALE: f32 = 1e18;
+
+/// Integer tiles store floats, or the bare sums that Winograd takes.
+const INTEGERS_TO_FLOATS: bool = Part::GemmDequantize.is_built() || super::winograd::INTEGERS;
 
 /// Where a block's results go.
 #[derive(Clone, Copy)]
@@ -72,7 +76,7 @@ impl<M: Mac, const V: usize> Columns<M, V> {
             };
             this.scales[v] = s.clamp(scales * s.splat(epilogue.factor), -GREATEST_SCALE, GREATEST_SCALE);
             let sums = s.load(from(sums, column));
-            if !job.block.ranges.is_empty() {
+            if Part::GemmDynamic.is_built() && !job.block.ranges.is_empty() {
                 (this.start[v], this.bias[v]) = (s.splat_int(0), bias);
                 this.sums[v] = if M::FLUSH == Flush::Blocks { sums } else { s.to_float(s.to_bits(sums)) };
             } else if let Word::Quad { .. } = M::WORD {
@@ -94,6 +98,8 @@ struct Place<T> {
     start: *mut T,
     stride: usize,
     width: usize,
+    /// A row may store a whole vector: the job's later rows overwrite the excess.
+    may_overrun: bool,
 }
 
 impl<T> Place<T> {
@@ -108,8 +114,14 @@ impl<T> Place<T> {
     ) -> Self {
         let (Target { bytes, stride, .. }, width) = (job.target, columns.width);
         let start = (job.target.row + row) * stride + columns.first;
-        let start = bytes.pointer(start * size_of::<T>(), ((rows - 1) * stride + width) * size_of::<T>());
-        Self { start: start.cast(), stride, width }
+        let may_overrun = V == 1
+            && !M::S::MASKED
+            && stride == width
+            && (row + rows - 1) * width + M::S::LANES <= job.block.offsets.len() * width
+            && job.target.epilogue.addend.is_none();
+        let len = (rows - 1) * stride + if may_overrun { M::S::LANES } else { width };
+        let start = bytes.pointer(start * size_of::<T>(), len * size_of::<T>());
+        Self { start: start.cast(), stride, width, may_overrun }
     }
 
     #[inline(always)]
@@ -147,7 +159,7 @@ macro_rules! store {
                 $store;
             }
         });
-        if M::S::MASKED || $place.width == V * lanes {
+        if M::S::MASKED || $place.width == V * lanes || $place.may_overrun {
             let rest = if M::S::MASKED { $place.width - (V - 1) * lanes } else { lanes };
             unrolled!(r < R, {
                 let ($value, $to) = ($values[r][V - 1], $place.at(r, (V - 1) * lanes, rest));
@@ -160,7 +172,7 @@ macro_rules! store {
                 $s,
                 &last,
                 $output,
-                Place { start, stride: $place.stride, width: $place.width % lanes },
+                Place { start, stride: $place.stride, width: $place.width % lanes, may_overrun: false },
             );
         }
     }};
@@ -187,7 +199,7 @@ unsafe fn store_ragged<S: Simd>(s: S, values: &[S::F32], output: Output, place: 
 }
 
 /// # Safety
-/// The job must own rows `row..row + R` of these columns, which take `V` vectors.
+/// The job must own its rows of these columns, which take `V` vectors. It finishes them in order.
 #[inline(always)]
 pub(crate) unsafe fn finish<M: Mac, const R: usize, const V: usize>(
     m: M,
@@ -207,7 +219,12 @@ pub(crate) unsafe fn finish<M: Mac, const R: usize, const V: usize>(
         if M::FLUSH == Flush::Never {
             each!(values[r][v] = s.to_float(sums[r][v]));
         }
-        if let Some(ranges) = job.block.ranges.get(row..row + R).filter(|_| M::FLUSH != Flush::Wide) {
+        if let Some(ranges) = job
+            .block
+            .ranges
+            .get(row..row + R)
+            .filter(|_| Part::GemmDynamic.is_built() && M::FLUSH != Flush::Wide)
+        {
             if quads {
                 each!(values[r][v] = s.mul_add(s.splat(-ranges[r][1]), columns.sums[v], values[r][v]));
             }
@@ -229,6 +246,7 @@ pub(crate) unsafe fn finish<M: Mac, const R: usize, const V: usize>(
                 let place = Place::<i16>::new(job, columns, row, R);
                 store!(s, place, values, output, |value, to| s.store_i16(rule.apply(s, value), to));
             }
+            _ if integers && !INTEGERS_TO_FLOATS => unreachable!("no plan has a part that was left out"),
             _ => {
                 let (place, epilogue) = (Place::<f32>::new(job, columns, row, R), job.target.epilogue);
                 if let Output::Floats(clamp) = output {

@@ -6,7 +6,7 @@ use super::block::Runs;
 use super::mac::{Lanes, Mac, Word};
 use super::microkernel::Reader;
 use super::tile::Job;
-use super::{BlockScales, Order, WeightFormat, dot};
+use super::{BlockScales, Order, WeightFormat, dot, gemv};
 use crate::simd::{MOST_LANES, Simd};
 use crate::{Isa, Quantized};
 
@@ -21,6 +21,7 @@ pub(crate) struct Matrix<'a> {
     /// The bytes from one stored line to the next.
     pub pitch: usize,
     pub blocks: BlockScales<'a>,
+    pub scales: &'a [f32],
     pub runs: Runs,
 }
 
@@ -33,6 +34,13 @@ impl<'a> Matrix<'a> {
             _ => column,
         };
         &self.bytes[stored * self.pitch..][..self.column_bytes]
+    }
+
+    /// A vector of floats for the columns from `first` on, times their scales.
+    #[inline(always)]
+    pub fn scaled<S: Simd>(&self, s: S, floats: S::I32, first: usize) -> S::I32 {
+        let scales = if let &[scale] = self.scales { s.splat(scale) } else { s.load(&self.scales[first..]) };
+        s.to_bits(s.with_bits(floats) * scales)
     }
 
     /// Fills `lines` with these columns' weights, and then repeats the last.
@@ -106,6 +114,9 @@ pub(crate) trait Decode: Copy {
     /// The stored bytes of a word.
     const BYTES: usize;
 
+    /// Its words have yet to be [scaled](Matrix::scaled).
+    const IS_SCALED: bool = false;
+
     fn of(format: WeightFormat) -> Self;
 
     /// Takes `LANES * BYTES` bytes.
@@ -170,6 +181,28 @@ impl Decode for Halves {
 }
 
 #[derive(Clone, Copy)]
+pub(crate) struct ScaledBytes;
+
+impl Decode for ScaledBytes {
+    const BYTES: usize = 1;
+    const IS_SCALED: bool = true;
+
+    fn of(_: WeightFormat) -> Self {
+        Self
+    }
+
+    #[inline(always)]
+    fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
+        s.to_bits(s.to_float(s.load_i8(bytemuck::cast_slice(from))))
+    }
+
+    #[inline(always)]
+    fn part<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
+        self.whole(s, from)
+    }
+}
+
+#[derive(Clone, Copy)]
 pub(crate) struct SymmetricPairs;
 
 impl Decode for SymmetricPairs {
@@ -195,13 +228,10 @@ impl Decode for OffsetPairs {
         Self(format.integers())
     }
 
-    /// Subtracts in 32-bit lanes: a bias of 2^15 on each half stops the borrow between them.
     #[inline(always)]
     fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
-        let twice = |half: i32| half << 16 | half;
-        let (flip, zero) = (i32::from(self.0.flip() ^ 0x80), self.0.signed_zero() + 128);
-        let unsigned = (s.load_pairs(from) ^ s.splat_int(twice(flip))) & s.splat_int(twice(0xff));
-        (unsigned + s.splat_int(twice(0x8000 - zero))) ^ s.splat_int(twice(0x8000))
+        let pairs = if self.0.flip() == 0 { s.load_pairs(from) } else { s.load_unsigned_pairs(from) };
+        s.add_pairs(pairs, s.splat_int(bytemuck::cast([self.0.zero_point as i16; 2])), -1)
     }
 
     fn blank(self) -> u8 {
@@ -252,8 +282,21 @@ impl<D: Decode> Reader for D {
 
     #[allow(unsafe_code)]
     unsafe fn dot<M: Mac>(isa: Isa, job: &Job, matrix: &Matrix) {
+        let m = dot::mac_for::<M>(isa);
+        let decode = D::of(matrix.format);
+        let mut left = job.columns.clone();
         // SAFETY: by the caller's promise.
-        unsafe { dot::dot::<M>(isa, job, matrix, D::of(matrix.format)) }
+        unsafe {
+            if M::WORD == Word::Float && D::BYTES == 4 && matrix.order == Order::ByDepth {
+                return gemv::by_depth(m, job, matrix);
+            }
+            if gemv::has_short_columns(matrix) {
+                left.start = gemv::short_columns(m, decode, job, matrix);
+            }
+            if !left.is_empty() {
+                dot::streams(m, job, matrix, left, decode);
+            }
+        }
     }
 }
 
@@ -276,6 +319,11 @@ fn transpose_columns<S: Lanes, D: Decode>(
     panel: &mut [i32],
     pitch: usize,
 ) {
+    let scales = if D::IS_SCALED {
+        s.with_bits(matrix.scaled(s, s.to_bits(s.splat(1.0)), columns.start))
+    } else {
+        s.splat(1.0)
+    };
     let (lines, step, runs) = (matrix.lanes::<S>(columns), S::LANES * D::BYTES, matrix.runs);
     let (mut count, mut len, mut words) = (runs.count(), matrix.format.bytes_for(runs.values), runs.words);
     if len == words * D::BYTES {
@@ -288,14 +336,24 @@ fn transpose_columns<S: Lanes, D: Decode>(
             for lane in 0..S::LANES {
                 vectors[lane] = decode.whole(s, lines.get::<S>(lane, run * len + done, step));
             }
-            s.transpose(&mut vectors);
+            transpose_and_scale::<S, D>(s, &mut vectors, scales);
             store_rows(s, &vectors[..S::LANES], &mut panel[word * pitch..], pitch);
             (done, word) = (done + step, word + S::LANES);
         }
         if done < len {
             let mut rest = lines.parts(s, decode, run * len + done, len - done);
-            s.transpose(&mut rest);
+            transpose_and_scale::<S, D>(s, &mut rest, scales);
             store_rows(s, &rest[..(run + 1) * words - word], &mut panel[word * pitch..], pitch);
+        }
+    }
+}
+
+#[inline(always)]
+fn transpose_and_scale<S: Lanes, D: Decode>(s: S, vectors: &mut [S::I32; MOST_LANES], scales: S::F32) {
+    s.transpose(vectors);
+    if D::IS_SCALED {
+        for vector in &mut vectors[..S::LANES] {
+            *vector = s.to_bits(s.with_bits(*vector) * scales);
         }
     }
 }

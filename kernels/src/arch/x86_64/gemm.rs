@@ -4,6 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
+use super::avx2::I32;
 use super::{Avx2, Avx512};
 use crate::arch::intrinsics::with_features;
 use crate::arch::portable_gemm;
@@ -11,7 +12,7 @@ use crate::gemm::Problem;
 use crate::gemm::mac::{Floats, Flush, Ints, Lanes, Mac, Pairs, Word};
 use crate::gemm::microkernel::{Microkernel, Reader, Scheme, Tiles, built, tiles};
 use crate::gemm::nibbles::Blocks;
-use crate::gemm::pack::{Halves, OffsetPairs, Quads, Singles, SymmetricPairs};
+use crate::gemm::pack::{Halves, OffsetPairs, Quads, ScaledBytes, Singles, SymmetricPairs};
 use crate::post::Requantize;
 use crate::simd::{MOST_LANES, Simd};
 use crate::{Isa, Level};
@@ -26,9 +27,10 @@ const QUADS_512: Tiles<QuadsAvx512Vnni> = tiles!("i8 8x32 avx512vnni", QuadsAvx5
 const FLOAT_ROW: Tiles<Floats<Avx512>> = tiles!("f32 1x64 avx512", Floats<Avx512>, [1], [1 2 3 4]);
 const QUAD_ROW: Tiles<QuadsAvx512Vnni> = tiles!("i8 1x64 avx512vnni", QuadsAvx512Vnni, [1], [1 2 3 4]);
 
-static ROWS: [Option<Microkernel>; 21] = built([
+static ROWS: [Option<Microkernel>; 24] = built([
     Microkernel { suits: is_one_row, ..FLOAT_ROW.row::<Singles>(Scheme::F32) },
     Microkernel { suits: is_one_row, ..FLOAT_ROW.row::<Halves>(Scheme::F16) },
+    Microkernel { suits: is_one_row, ..FLOAT_ROW.row::<ScaledBytes>(Scheme::WeightOnly) },
     Microkernel { suits: is_one_row, ..QUAD_ROW.row::<Quads>(Scheme::Int8) },
     Microkernel { suits: is_one_row, ..QUAD_ROW.row::<Quads>(Scheme::Uint8) },
     Microkernel {
@@ -41,12 +43,14 @@ static ROWS: [Option<Microkernel>; 21] = built([
     tiles!("i4 6x32 avx512vnni", NibblesAvx512Vnni, [6 4 1], [1 2]).row::<Blocks>(Scheme::Int4),
     FLOATS_512.row::<Singles>(Scheme::F32),
     FLOATS_512.row::<Halves>(Scheme::F16),
+    FLOATS_512.row::<ScaledBytes>(Scheme::WeightOnly),
     Microkernel { dot: SymmetricPairs::dot::<Pairs<Avx2, false>>, ..PAIRS_512.row::<SymmetricPairs>(Scheme::Int8) },
     Microkernel { dot: OffsetPairs::dot::<Pairs<Avx2, false>>, ..PAIRS_512.row::<OffsetPairs>(Scheme::Uint8) },
     QUADS.row::<Quads>(Scheme::Int8),
     QUADS.row::<Quads>(Scheme::Uint8),
     FLOATS.row::<Singles>(Scheme::F32),
     FLOATS.row::<Halves>(Scheme::F16),
+    FLOATS.row::<ScaledBytes>(Scheme::WeightOnly),
     PAIRS.row::<SymmetricPairs>(Scheme::Int8),
     PAIRS.row::<OffsetPairs>(Scheme::Uint8),
     WIDE.row::<SymmetricPairs>(Scheme::WideInt8),
@@ -205,6 +209,36 @@ impl Lanes for Avx2 {
         halves
     }
 
+    #[inline(always)]
+    fn load_unsigned_pairs(self, from: &[u8]) -> I32 {
+        // SAFETY: as above.
+        I32(unsafe { _mm256_cvtepu8_epi16(bytemuck::pod_read_unaligned(&from[..16])) })
+    }
+
+    #[inline(always)]
+    fn fold_each(self, vectors: [I32; MOST_LANES], add: impl Fn(I32, I32) -> I32) -> I32 {
+        let [mut twos, mut fours] = [[vectors[0]; 4]; 2];
+        // SAFETY: as above.
+        unsafe {
+            for at in 0..4 {
+                let [a, b] = [vectors[2 * at].0, vectors[2 * at + 1].0];
+                twos[at] = add(I32(_mm256_unpacklo_epi32(a, b)), I32(_mm256_unpackhi_epi32(a, b)));
+            }
+            for at in 0..2 {
+                let [a, b] = [twos[2 * at].0, twos[2 * at + 1].0];
+                fours[at] = add(I32(_mm256_unpacklo_epi64(a, b)), I32(_mm256_unpackhi_epi64(a, b)));
+            }
+            let [a, b] = [fours[0].0, fours[1].0];
+            add(I32(_mm256_blend_epi32::<0xf0>(a, b)), I32(_mm256_permute2x128_si256::<0x21>(a, b)))
+        }
+    }
+
+    #[inline(always)]
+    fn permute(self, vector: I32, places: I32) -> I32 {
+        // SAFETY: as above.
+        I32(unsafe { _mm256_permutevar8x32_epi32(vector.0, places.0) })
+    }
+
     /// Packing saturates, which takes the place of the lower clamp.
     #[inline(always)]
     fn store_byte_rows(self, steps: [[Self::F32; 2]; 2], rule: Requantize, [top, bottom]: [&mut [u8]; 2]) {
@@ -299,6 +333,13 @@ impl Lanes for Avx512 {
             half.0 = unsafe { _mm512_shuffle_epi8(_mm512_broadcast_i32x4(cast(NIBBLES)), half.0) };
         }
         halves
+    }
+
+    #[inline(always)]
+    fn permute(self, mut vector: Self::I32, places: Self::I32) -> Self::I32 {
+        // SAFETY: as above.
+        vector.0 = unsafe { _mm512_permutexvar_epi32(places.0, vector.0) };
+        vector
     }
 
     /// As for AVX2.
