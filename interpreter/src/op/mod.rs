@@ -40,7 +40,7 @@ pub(crate) use eval::whole_lines;
 pub use prepare::Prepare;
 pub(crate) use prepare::Requests;
 pub(crate) use registry::{LowerFn, MANY, Op, PrepareFn, advice, boxed};
-pub(crate) use step::{Site, State, Step};
+pub(crate) use step::{Site, State, Step, Steps};
 pub(crate) use subgraph::{Planner, Subgraph};
 
 use crate::Result;

@@ -15,6 +15,10 @@ pub(crate) struct Step {
     pub state: State,
 }
 
+/// Each pass moves every step, so they are boxed.
+pub(crate) type Steps = Vec<Box<Step>>;
+
+#[expect(clippy::large_enum_variant, reason = "nearly every step is ready")]
 pub(crate) enum State {
     /// Shapes play no part yet.
     Unchecked,

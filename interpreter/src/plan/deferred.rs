@@ -122,7 +122,7 @@ impl DeferredRun {
         tensors: &[TensorInfo],
         passes: &'static [Pass],
     ) -> Self {
-        let deferred = |(at, step): (usize, &Box<Step>)| {
+        let deferred = |(at, step): (usize, &Step)| {
             let node = step.node.clone();
             Deferred {
                 reaches: node.outputs.iter().map(|&id| liveness.last_use[id] - at).collect(),
@@ -140,7 +140,7 @@ impl DeferredRun {
                 timing: None,
             }
         };
-        Self { steps: (first..).zip(steps).map(deferred).collect(), passes }
+        Self { steps: (first..).zip(steps.iter().map(Box::as_ref)).map(deferred).collect(), passes }
     }
 
     pub fn len(&self) -> usize {

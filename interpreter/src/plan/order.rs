@@ -1,15 +1,15 @@
 //! Puts deferred steps together, so that long stretches of them can be planned as one.
 
 use crate::ir::TensorInfo;
-use crate::op::Step;
+use crate::op::Steps;
 
 /// Delays each deferred step until a step that is not needs its result, or has effects.
-pub(super) fn gather_deferred(steps: Vec<Box<Step>>, tensors: &[TensorInfo]) -> Vec<Box<Step>> {
+pub(super) fn gather_deferred(steps: Steps, tensors: &[TensorInfo]) -> Steps {
     if steps.iter().all(|step| step.prepared().is_some()) {
         return steps;
     }
     let mut ordered = Vec::with_capacity(steps.len());
-    let mut waiting: Vec<Box<Step>> = Vec::new();
+    let mut waiting: Steps = Vec::new();
     let mut is_awaited = vec![false; tensors.len()];
     for step in steps {
         if step.prepared().is_none() {

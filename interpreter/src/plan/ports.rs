@@ -2,12 +2,12 @@
 
 use crate::Result;
 use crate::ir::{Fused, Node, TensorId, TensorInfo};
-use crate::op::{Site, Step};
+use crate::op::{Site, Step, Steps};
 
 /// Moves each constant among `results` to a new tensor, and appends a step that copies it back.
 pub(super) fn copy_constants(
     results: &[TensorId],
-    steps: &mut Vec<Box<Step>>,
+    steps: &mut Steps,
     tensors: &mut Vec<TensorInfo>,
     site: Site,
 ) -> Result<()> {

@@ -8,14 +8,14 @@ use super::order::gather_deferred;
 use crate::Result;
 use crate::ir::{Node, TensorInfo};
 use crate::memory::{Layout, Ports, Region, Reuse, Storage, Usage};
-use crate::op::{Call, Requests, Site, Step};
+use crate::op::{Call, Requests, Site, Step, Steps};
 use crate::rewrite::Pass;
 
 /// When a step started in the last profiled run, and how long it took.
 pub(super) type Timing = Option<(Instant, Duration)>;
 
 pub(crate) struct Schedule {
-    steps: Vec<Box<Step>>,
+    steps: Steps,
     pub layout: Layout,
     /// What a run does. Views and empty steps have no entry.
     entries: Vec<Entry>,
@@ -48,7 +48,7 @@ pub(crate) struct StepView<'a> {
 
 impl Schedule {
     /// `passes` fuse the stretches that are planned while running.
-    pub fn new(steps: Vec<Box<Step>>, tensors: &[TensorInfo], passes: &'static [Pass]) -> Self {
+    pub fn new(steps: Steps, tensors: &[TensorInfo], passes: &'static [Pass]) -> Self {
         let steps = gather_deferred(steps, tensors);
         Self { steps, layout: Layout::default(), entries: Vec::new(), timings: Vec::new(), passes }
     }
@@ -71,9 +71,9 @@ impl Schedule {
     pub fn bind(&mut self, ports: &Ports, tensors: &[TensorInfo], storage: &mut Storage) {
         self.unbind();
         // The steps of a deferred run may be fused and reordered, so all that they touch is alive throughout.
-        let together = |a: &Box<Step>, b: &Box<Step>| a.prepared().is_none() && b.prepared().is_none();
+        let together = |a: &Step, b: &Step| a.prepared().is_none() && b.prepared().is_none();
         let mut usages = Vec::with_capacity(self.steps.len());
-        for group in self.steps.chunk_by(together) {
+        for group in self.steps.chunk_by(|a, b| together(a, b)) {
             let first = usages.len();
             for step in group {
                 let Requests { reuse, scratch, .. } = step.requests();
@@ -88,7 +88,7 @@ impl Schedule {
             if any_deferred { Liveness::new(&self.steps, ports, tensors) } else { Liveness::default() };
         let roots = &self.layout.roots;
         let mut first = 0;
-        for group in self.steps.chunk_by_mut(together) {
+        for group in self.steps.chunk_by_mut(|a, b| together(a, b)) {
             let work = match group {
                 [step] if is_shared_view(step, roots) => None,
                 [step] if step.prepared().is_some() => step.bind(&mut |id| roots[id]).map(Work::Call),

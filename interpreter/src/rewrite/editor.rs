@@ -5,7 +5,7 @@ use super::patch::Pattern;
 use super::{Edit, Pass, Patch, Phase};
 use crate::Result;
 use crate::ir::{Node, OpKey, Operation, TensorId, TensorInfo};
-use crate::op::{Context, Site, State, Step};
+use crate::op::{Context, Site, State, Step, Steps};
 
 /// The most nodes of the file that a fused node remembers, so that long chains of fusion stay linear in time.
 const MOST_SOURCES: usize = 32;
@@ -44,14 +44,14 @@ struct Notes {
 
 /// A [`Patch`] whose nodes are prepared.
 struct Planned {
-    steps: Vec<Box<Step>>,
+    steps: Steps,
     earlier: Vec<(usize, Option<Box<Step>>)>,
 }
 
 impl<'a> Editor<'a> {
     pub fn new(
         tensors: &'a mut Vec<TensorInfo>,
-        steps: Vec<Box<Step>>,
+        steps: Steps,
         results: &[TensorId],
         folder: Option<Folder<'a>>,
         site: Site<'a>,
@@ -115,7 +115,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Runs the passes of its phase, and gives the steps that are left.
-    pub fn apply(mut self, passes: &[Pass]) -> Result<Vec<Box<Step>>> {
+    pub fn apply(mut self, passes: &[Pass]) -> Result<Steps> {
         // Passes rely on a tensor's having one value, which a variable that is also a result has not.
         let writes_variable =
             self.nodes().flat_map(|node| &node.outputs).any(|&id| self.tensors[id].is_variable);

@@ -3,7 +3,7 @@
 use super::fold::Folder;
 use super::{Editor, Pass};
 use crate::ir::{Graph, Node, TensorId, TensorInfo};
-use crate::op::{Site, State, Step};
+use crate::op::{Site, State, Step, Steps};
 use crate::{Error, ErrorKind, Result};
 
 /// The most unsupported nodes that one error lists.
@@ -11,7 +11,7 @@ const MOST_FAULTS: usize = 100;
 
 pub(crate) struct Inference<'a> {
     pub tensors: &'a mut Vec<TensorInfo>,
-    steps: Vec<Box<Step>>,
+    steps: Steps,
     folder: Folder<'a>,
     /// What folded steps read. A step whose results only they needed is dropped.
     released: Vec<TensorId>,
@@ -74,7 +74,7 @@ impl<'a> Inference<'a> {
         Ok(())
     }
 
-    #[expect(clippy::boxed_local, reason = "keeps the step off the stack, which nested calls multiply")]
+    /// The box keeps the step off the stack, which nested calls multiply.
     fn add_lowered(&mut self, step: Box<Step>) -> Result<()> {
         let State::Lowered(lowering) = step.state else { return Ok(()) };
         for node in lowering.splice(&step.node, self.tensors) {
@@ -88,7 +88,7 @@ impl<'a> Inference<'a> {
 
     /// The steps that compute `results`, after the fusing passes.
     #[inline(never)]
-    pub fn fuse(self, results: &[TensorId], passes: &[Pass]) -> Result<Vec<Box<Step>>> {
+    pub fn fuse(self, results: &[TensorId], passes: &[Pass]) -> Result<Steps> {
         let mut editor = Editor::new(self.tensors, self.steps, results, Some(self.folder), self.site);
         editor.remove_unread(self.released);
         editor.apply(passes)
