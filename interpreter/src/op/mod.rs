@@ -42,7 +42,7 @@ pub use prepare::Prepare;
 pub(crate) use prepare::Requests;
 pub(crate) use features::Feature;
 pub(crate) use registry::{LowerFn, MANY, Op, PrepareFn, advice, boxed};
-pub(crate) use step::{Site, State, Step};
+pub(crate) use step::{Site, State, Step, Steps};
 pub(crate) use subgraph::{Planner, Subgraph};
 
 use crate::Result;
