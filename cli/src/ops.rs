@@ -14,7 +14,8 @@ pub fn markdown() -> String {
         all.len()
     );
     for title in ["Builtin", "StableHLO", "TensorFlow (Flex)", "Custom"] {
-        page += &format!("\n## {title}\n\n| Operator | Types | Feature | Not in LiteRT |\n|---|---|---|---|\n");
+        page +=
+            &format!("\n## {title}\n\n| Operator | Types | Feature | Not in LiteRT |\n|---|---|---|---|\n");
         for op in all.iter().filter(|op| section(op) == title) {
             let mark = if op.beyond_litert { "✓" } else { "" };
             page += &format!("| `{}` | {} | {} | {mark} |\n", op.name, op.types, op.feature.unwrap_or(""));

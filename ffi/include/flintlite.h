@@ -31,6 +31,10 @@ typedef enum FlintliteLimit {
 TfLiteStatus FlintliteInterpreterOptionsSetLimit(TfLiteInterpreterOptions* options,
                                                  FlintliteLimit limit, size_t value);
 
+// Lets a model's Save and Restore ops use files inside this folder, whose name is UTF-8. The default, NULL, allows none.
+TfLiteStatus FlintliteInterpreterOptionsSetCheckpointFolder(TfLiteInterpreterOptions* options,
+                                                            const char* folder);
+
 // As TfLiteInterpreterCancel, for an allocation in progress.
 TfLiteStatus FlintliteInterpreterCancelAllocation(const TfLiteInterpreter* interpreter);
 

@@ -1,6 +1,6 @@
 //! `TfLiteInterpreterOptions`. Its setters cannot fail, so what it asks is checked at creation.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 
 use flintlite::{Limits, Model, Result};
 
@@ -17,6 +17,7 @@ pub struct Options {
     pub resolver: Resolver,
     threads: Threads,
     limits: Limits,
+    checkpoint_folder: Option<String>,
     use_nnapi: bool,
     delegates: Vec<Request>,
 }
@@ -30,7 +31,10 @@ impl Options {
             threads.add(request, self.reporter)?;
         }
         let host = Host { model: model.clone(), reporter: self.reporter, threads: threads.count() };
-        let options = flintlite::Options::new().threads(host.threads).limits(self.limits);
+        let mut options = flintlite::Options::new().threads(host.threads).limits(self.limits);
+        if let Some(folder) = &self.checkpoint_folder {
+            options = options.checkpoint_folder(folder);
+        }
         Ok((self.resolver.supply(options.profile(self.profiler.is_some()), &host)?, threads))
     }
 }
@@ -112,6 +116,22 @@ extern "C" fn FlintliteInterpreterOptionsSetLimit(
             _ => return reporter.fail(error!("there is no limit {limit}")),
         };
         *field = value;
+        Status::OK
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn FlintliteInterpreterOptionsSetCheckpointFolder(
+    options: Option<&mut Options>,
+    folder: *const c_char,
+) -> Status {
+    // SAFETY: the caller passes null or a C string.
+    let folder = (!folder.is_null()).then(|| unsafe { CStr::from_ptr(folder) }.to_str()).transpose();
+    with(options, "options object", |options| {
+        let Ok(folder) = folder else {
+            return options.reporter.fail(error!("the folder's name is not UTF-8"));
+        };
+        options.checkpoint_folder = folder.map(String::from);
         Status::OK
     })
 }

@@ -102,6 +102,8 @@ static void any_other_delegate_is_passed_over(void) {
 static TfLiteInterpreter* limited(const char* path, FlintliteLimit limit, size_t value) {
   TfLiteInterpreterOptions* options = recording();
   OK(FlintliteInterpreterOptionsSetLimit(options, limit, value));
+  OK(FlintliteInterpreterOptionsSetCheckpointFolder(options, NULL));
+  FAILS(FlintliteInterpreterOptionsSetCheckpointFolder(options, "\xff"), "not UTF-8");
   FAILS(FlintliteInterpreterOptionsSetLimit(options, (FlintliteLimit)5, value), "no limit 5");
   return create(path, options);
 }

@@ -120,7 +120,7 @@ impl Session {
 #[pymethods]
 impl Session {
     #[new]
-    #[pyo3(signature = (model, *, threads, keep_all = false, profile = false, max_memory = None))]
+    #[pyo3(signature = (model, *, threads, keep_all = false, profile = false, max_memory = None, checkpoint_folder = None))]
     fn new(
         py: Python,
         model: &Model,
@@ -128,11 +128,15 @@ impl Session {
         keep_all: bool,
         profile: bool,
         max_memory: Option<usize>,
+        checkpoint_folder: Option<std::path::PathBuf>,
     ) -> PyResult<Self> {
         let mut limits = Limits::default();
         limits.memory = max_memory.unwrap_or(limits.memory);
-        let options =
+        let mut options =
             Options::new().threads(threads).keep_all_tensors(keep_all).profile(profile).limits(limits);
+        if let Some(folder) = checkpoint_folder {
+            options = options.checkpoint_folder(folder);
+        }
         let interpreter = match py.detach(|| Interpreter::with_options(&model.0, &options)) {
             Err(error) if error.kind() != ErrorKind::Unsupported => return Err(value_error(error)),
             made => made.map(Turns::new),

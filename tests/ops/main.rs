@@ -61,7 +61,8 @@ fn every_op_has_a_case_that_runs_and_one_that_is_refused() {
         }
     }
     // These need a folder, so `flex::training` runs them.
-    covered.extend(["FlexSave", "FlexSaveV2", "FlexRestore", "FlexRestoreV2"].map(|name| (name.into(), true)));
+    covered
+        .extend(["FlexSave", "FlexSaveV2", "FlexRestore", "FlexRestoreV2"].map(|name| (name.into(), true)));
     let wanted =
         flintlite::inspect::operators().into_iter().flat_map(|op| [(op.name, true), (op.name, false)]);
     let missing: Vec<_> =

@@ -16,18 +16,23 @@ fn regions() -> Vec<Case> {
     let crop = [("output_width", 4.), ("output_height", 2.), ("scale_x", 2.), ("scale_y", 1.)];
     let options = settings_with_lists(&[&ends[..], &crop].concat(), &[("subset_idxs", &[0., 1., 2.])]);
     let region = |name, points: &[f32]| {
-        Case::op(name, "Landmarks2TransformMatrix", ()).custom_options(&options).input(f32s(&[1, points.len() / 3, 3], points))
+        Case::op(name, "Landmarks2TransformMatrix", ())
+            .custom_options(&options)
+            .input(f32s(&[1, points.len() / 3, 3], points))
     };
     vec![
         // A box of 4 by 6 round (3, 5) grows to 8 by 6.
         region("upright", &[1., 2., 9., 5., 2., 9., 3., 8., 9.]).gives(matrix([2., 0., -1.], [0., 3., 2.])),
-        region("a quarter turn", &[-2., 1., 9., -2., 5., 9., -8., 3., 9.]).gives(matrix([0., -3., -2.], [2., 0., -1.])),
+        region("a quarter turn", &[-2., 1., 9., -2., 5., 9., -8., 3., 9.])
+            .gives(matrix([0., -3., -2.], [2., 0., -1.])),
         region("too few", &[0.; 6]).gives(f32s(&[], &[0.])).refused("no landmark 2 among 2"),
     ]
 }
 
 fn crops() -> Vec<Case> {
-    let landmarks = |name, points| Case::op(name, "TransformLandmarks", ()).input(points).input(matrix([0., 2., 1.], [3., 0., -1.]));
+    let landmarks = |name, points| {
+        Case::op(name, "TransformLandmarks", ()).input(points).input(matrix([0., 2., 1.], [3., 0., -1.]))
+    };
     let crop = |name, matrix| {
         Case::op(name, "TransformTensorBilinear", ())
             .custom_options(&settings(&[("output_height", 1.), ("output_width", 3.)]))
@@ -39,7 +44,8 @@ fn crops() -> Vec<Case> {
         landmarks("depth stays", f32s(&[1, 1, 3], &[1., 2., 7.])).gives(f32s(&[1, 1, 3], &[5., 2., 7.])),
         landmarks("version 1", f32s(&[1, 1, 1, 2], &[0.; 2])).gives(f32s(&[], &[0.])).refused("[1, N, 2]"),
         crop("the last row", matrix([1., 0., 0.], [0., 1., 1.])).gives(f32s(&[1, 1, 3, 1], &[10., 11., 12.])),
-        crop("past the edge", matrix([1., 0., 0.25], [0., 1., 0.5])).gives(f32s(&[1, 1, 3, 1], &[5.25, 6.25, 0.])),
+        crop("past the edge", matrix([1., 0., 0.25], [0., 1., 0.5]))
+            .gives(f32s(&[1, 1, 3, 1], &[5.25, 6.25, 0.])),
         crop("about centres", matrix([2., 0., 0.], [0., 2., 0.])).gives(f32s(&[1, 1, 3, 1], &[5.5, 0., 0.])),
         crop("not a number", matrix([f32::NAN; 3], [0.; 3])).gives(f32s(&[1, 1, 3, 1], &[0.; 3])),
         crop("no matrix", f32s(&[2], &[0.; 2])).gives(f32s(&[], &[0.])).refused("4 by 4"),

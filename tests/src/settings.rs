@@ -11,7 +11,8 @@ pub fn settings_with_lists(numbers: &[(&str, f32)], lists: &[(&str, &[f32])]) ->
     const MAP: u8 = 9 << 2 | 2;
     const FLOATS: u8 = 13 << 2 | 2;
     let numbers = numbers.iter().map(|(key, value)| (*key, std::slice::from_ref(value), FLOAT));
-    let mut entries: Vec<_> = numbers.chain(lists.iter().map(|&(key, values)| (key, values, FLOATS))).collect();
+    let mut entries: Vec<_> =
+        numbers.chain(lists.iter().map(|&(key, values)| (key, values, FLOATS))).collect();
     entries.sort_by_key(|entry| entry.0);
     let (mut bytes, mut keys) = (Vec::new(), Vec::new());
     for (key, ..) in &entries {

@@ -37,7 +37,11 @@ macro_rules! feature {
         Feature {
             name: $name,
             is_on: cfg!(feature = $name),
-            advice: concat!("this build lacks the cargo feature `", $name, "`, which has the ops of this kind"),
+            advice: concat!(
+                "this build lacks the cargo feature `",
+                $name,
+                "`, which has the ops of this kind"
+            ),
         }
     };
 }

@@ -24,7 +24,8 @@ fn restorer(name: &str, result: Tensor) -> Case {
 }
 
 fn restorer_v2(slice: &str) -> Case {
-    let case = flex("no folder", "RestoreV2", none()).input(text("a")).constant(Tensor::strings(&[2], &["y", "x"]));
+    let case =
+        flex("no folder", "RestoreV2", none()).input(text("a")).constant(Tensor::strings(&[2], &["y", "x"]));
     case.constant(Tensor::strings(&[2], &["", slice])).gives(scalar(0)).gives(f32s(&[], &[0.]))
 }
 
@@ -90,7 +91,12 @@ fn tensors_come_back_by_name() {
     let folder = folder.path();
     for op in ["Save", "SaveV2"] {
         run(&saver(op), folder, folder.join("a").to_str().unwrap()).unwrap();
-        assert_same(&run(&restorer_v2(""), folder, "a").unwrap(), &[scalar(7), f32s(&[2, 1], &[1., 2.])], 0., op);
+        assert_same(
+            &run(&restorer_v2(""), folder, "a").unwrap(),
+            &[scalar(7), f32s(&[2, 1], &[1., 2.])],
+            0.,
+            op,
+        );
         assert_eq!(fs::read_dir(folder).unwrap().count(), 1);
     }
     assert_fails(run(&restorer("z", scalar(0)), folder, "a"), "no tensor \"z\"");

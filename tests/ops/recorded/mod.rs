@@ -31,7 +31,8 @@ fn parse(line: &str) -> Case {
     let (op, rest) = line.split_once(' ').unwrap();
     let mut calls = rest.split(" ; ").map(|call| call.split_once("->").unwrap());
     let (operands, results) = calls.next().unwrap();
-    let (inputs, attributes): (Vec<_>, Vec<_>) = operands.split_whitespace().partition(|word| is_tensor(word));
+    let (inputs, attributes): (Vec<_>, Vec<_>) =
+        operands.split_whitespace().partition(|word| is_tensor(word));
     let attributes = attributes.iter().map(|word| word.split_once('=').unwrap());
     let options = if op.starts_with("Flex") {
         attributes.fold(Attributes::default(), attribute).bytes()
@@ -104,7 +105,11 @@ fn tensor(position: usize, word: &str) -> Tensor {
         "i64" => of!(|value| value as i64),
         "u32" => of!(|value| value as u32),
         "u64" => of!(|value| value as u64),
-        "f16" => Tensor::raw(DataType::F16, &shape, bytemuck::cast_slice(&floats.into_iter().map(f16::from_f32).collect::<Vec<_>>())),
+        "f16" => Tensor::raw(
+            DataType::F16,
+            &shape,
+            bytemuck::cast_slice(&floats.into_iter().map(f16::from_f32).collect::<Vec<_>>()),
+        ),
         "f32" => f32s(&shape, &floats),
         "c64" => Tensor::raw(DataType::Complex64, &shape, bytemuck::cast_slice(&floats)),
         other => panic!("there is no type {other}"),

@@ -124,7 +124,8 @@ impl Convolution {
             _ => bail!("a filter of shape {filter} does not fit {channels} channels"),
         };
         let strides = format.steps(attributes, "strides")?;
-        let dilations = if attributes.has("dilations") { format.steps(attributes, "dilations")? } else { [1; 2] };
+        let dilations =
+            if attributes.has("dilations") { format.steps(attributes, "dilations")? } else { [1; 2] };
         let (padding, edges) = match attributes.text("padding") {
             Some("EXPLICIT") => (Padding::Valid, explicit_edges(attributes, format)?),
             _ => (padding(attributes)?, [[0; 2]; 2]),
@@ -207,7 +208,8 @@ pub(super) fn input_gradient(builder: &mut Builder, kind: Kind) -> Result<Tensor
     };
     let whole = padded(builder, spread, layer.axes.map(backwards))?;
     let [height, width] = layer.axes.map(|axis| axis.input + axis.reach() - 1);
-    let inner = View::dense(&builder.shape(whole)).sliced(1, y.before, height, 1).sliced(2, x.before, width, 1);
+    let inner =
+        View::dense(&builder.shape(whole)).sliced(1, y.before, height, 1).sliced(2, x.before, width, 1);
     let image = builder.view(whole, inner, &[batch, height, width, groups * filters])?;
 
     let mirrored = View::dense(&[y.taps, x.taps, depth, groups, filters])

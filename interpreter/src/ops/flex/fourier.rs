@@ -43,7 +43,8 @@ pub(super) fn complex(builder: &mut Builder) -> Result<TensorId> {
     let imaginary = builder.then(BroadcastTo, &[1, lengths], ())?;
     let options = options::Pack { values_count: 2, axis: shape.rank() as i32 };
     let pairs = builder.then(Pack, &[real, imaginary], options)?;
-    let like = TensorInfo::new(if dtype == DataType::F64 { DataType::Complex128 } else { DataType::Complex64 }, &[]);
+    let like =
+        TensorInfo::new(if dtype == DataType::F64 { DataType::Complex128 } else { DataType::Complex64 }, &[]);
     builder.apply(Bitcast, &[pairs], (), &like)
 }
 
@@ -69,7 +70,11 @@ pub(super) fn inverse(builder: &mut Builder) -> Result<TensorId> {
 fn stated_length(builder: &Builder) -> Result<usize> {
     let [length] = stated_shape(builder, 1)?.dims("the transform")?;
     let fits = length.is_power_of_two() || (1..=MOST_UNEVEN_LENGTH).contains(&length);
-    ensure!(fits, Unsupported, "the length {length} is neither a power of two nor from 1 to {MOST_UNEVEN_LENGTH}");
+    ensure!(
+        fits,
+        Unsupported,
+        "the length {length} is neither a power of two nor from 1 to {MOST_UNEVEN_LENGTH}"
+    );
     Ok(length)
 }
 
@@ -136,10 +141,19 @@ fn to_hartley(builder: &mut Builder, spectra: TensorId, length: usize) -> Result
     // The first bin, and the middle one of an even length, have no mirror image and count as real.
     let mirrored = (length - 1) / 2;
     let middle = usize::from(length.is_multiple_of(2));
-    let runs = [(real, 0, 1, 1), (lower, 1, mirrored, 1), (real, length / 2, middle, 1), (upper, mirrored, mirrored, -1)];
+    let runs = [
+        (real, 0, 1, 1),
+        (lower, 1, mirrored, 1),
+        (real, length / 2, middle, 1),
+        (upper, mirrored, mirrored, -1),
+    ];
     let mut parts = Vec::new();
     for (source, first, len, stride) in runs.into_iter().filter(|&(_, _, len, _)| len > 0) {
-        parts.push(builder.view(source, View::dense(&shape).sliced(1, first, len, stride), &[shape[0], len])?);
+        parts.push(builder.view(
+            source,
+            View::dense(&shape).sliced(1, first, len, stride),
+            &[shape[0], len],
+        )?);
     }
     builder.then(Concatenation, &parts, options::Concatenation { axis: 1, ..Default::default() })
 }

@@ -47,12 +47,31 @@ const fn list(name: &'static str, inputs: usize) -> Op {
 
 pub(super) const OPS: &[Op] = &[
     lowered("FlexConv2D", |it| convolution::forward(it, Kind::Grouped), convolution::OPS, 2, LAYERS),
-    lowered("FlexDepthwiseConv2dNative", |it| convolution::forward(it, Kind::Depthwise), convolution::OPS, 2, LAYERS),
-    lowered("FlexConv2DBackpropInput", |it| convolution::input_gradient(it, Kind::Grouped), convolution::OPS, 3, LAYERS),
+    lowered(
+        "FlexDepthwiseConv2dNative",
+        |it| convolution::forward(it, Kind::Depthwise),
+        convolution::OPS,
+        2,
+        LAYERS,
+    ),
+    lowered(
+        "FlexConv2DBackpropInput",
+        |it| convolution::input_gradient(it, Kind::Grouped),
+        convolution::OPS,
+        3,
+        LAYERS,
+    ),
     lowered("FlexAvgPool", |it| convolution::pool(it, Builtin::AveragePool2d), convolution::OPS, 1, LAYERS),
     lowered("FlexMaxPool", |it| convolution::pool(it, Builtin::MaxPool2d), convolution::OPS, 1, LAYERS),
     lowered("FlexBiasAdd", shapes::add_bias, shapes::BIAS_OPS, 2, "floats, integers"),
-    Op::lowered(OpKey::Custom("FlexConcatV2"), shapes::concatenate, &[OpKey::Builtin(Builtin::Concatenation)], 2..=MANY, "any").beyond_litert(),
+    Op::lowered(
+        OpKey::Custom("FlexConcatV2"),
+        shapes::concatenate,
+        &[OpKey::Builtin(Builtin::Concatenation)],
+        2..=MANY,
+        "any",
+    )
+    .beyond_litert(),
     lowered("FlexGatherV2", shapes::gather, &[OpKey::Builtin(Builtin::Gather)], 3, "any"),
     lowered("FlexIdentity", shapes::identity, shapes::RESHAPE, 1, "any"),
     lowered("FlexStopGradient", shapes::identity, shapes::RESHAPE, 1, "any"),
@@ -63,14 +82,21 @@ pub(super) const OPS: &[Op] = &[
     lowered(
         "FlexAvgPool3D",
         |builder| windows::pool(builder, Builtin::AveragePool2d),
-        windows::POOL_OPS, 1,
+        windows::POOL_OPS,
+        1,
         "f32",
     ),
     flex("FlexCropAndResize", boxed::<images::CropAndResize>, 4, "floats, integers"),
     flex("FlexCumprod", cumprod, 2, "f32, f64, int32, int64"),
     Op::lowered(OpKey::Custom("FlexEinsum"), einsum::lower, einsum::OPS, 1..=2, "f32").beyond_litert(),
     lowered("FlexExtractImagePatches", windows::patches, windows::PATCH_OPS, 1, "any"),
-    lowered("FlexMaxPool3D", |builder| windows::pool(builder, Builtin::MaxPool2d), windows::POOL_OPS, 1, "f32"),
+    lowered(
+        "FlexMaxPool3D",
+        |builder| windows::pool(builder, Builtin::MaxPool2d),
+        windows::POOL_OPS,
+        1,
+        "f32",
+    ),
     flex("FlexResizeBicubic", boxed::<images::Bicubic>, 2, "floats, integers"),
     Op::lowered(
         OpKey::Custom("odml.scaled_dot_product_attention"),

@@ -38,7 +38,9 @@ impl<'a> NodeDef<'a> {
     /// An integer that must fit 32 bits.
     pub fn int_or(self, name: &str, default: i32) -> Result<i32> {
         let value = self.int(name).unwrap_or(default.into());
-        value.try_into().map_err(|_| error!(Malformed, "the attribute {name} is {value}, which is past 32 bits"))
+        value
+            .try_into()
+            .map_err(|_| error!(Malformed, "the attribute {name} is {value}, which is past 32 bits"))
     }
 
     pub fn has(self, name: &str) -> bool {

@@ -13,7 +13,9 @@ pub(super) const SIZE_OPS: &[OpKey] = &[OpKey::Builtin(Builtin::Cast)];
 /// An input whose values a lowering depends on.
 pub(super) fn stated<'a>(builder: &'a Builder, input: TensorId) -> Result<Ints<'a>> {
     let values = builder.tensors[input].ints();
-    values.ok_or_else(|| error!(Unsupported, "input {input} must be integers that only constants and shapes decide"))
+    values.ok_or_else(|| {
+        error!(Unsupported, "input {input} must be integers that only constants and shapes decide")
+    })
 }
 
 pub(super) fn stated_shape(builder: &Builder, input: TensorId) -> Result<Shape> {

@@ -137,7 +137,8 @@ fn conv_3d(attributes: NodeDef) -> Result<Options> {
 }
 
 fn cumsum(attributes: NodeDef) -> Result<Options> {
-    Ok(options::Cumsum { exclusive: attributes.flag("exclusive"), reverse: attributes.flag("reverse") }.into())
+    Ok(options::Cumsum { exclusive: attributes.flag("exclusive"), reverse: attributes.flag("reverse") }
+        .into())
 }
 
 fn fake_quant(attributes: NodeDef) -> Result<Options> {

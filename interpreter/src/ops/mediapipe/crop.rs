@@ -52,7 +52,9 @@ pub(super) struct Crop {
 impl Kernel for Crop {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let shape = &node.input_of(0, DataType::F32)?.shape;
-        let [1, height, width, channels] = shape[..] else { bail!("the input of shape {shape} is not one image") };
+        let [1, height, width, channels] = shape[..] else {
+            bail!("the input of shape {shape} is not one image")
+        };
         check_matrix(node)?;
         let settings = Settings::of(node)?;
         let columns = settings.count("output_width", 1)?;
@@ -65,7 +67,9 @@ impl Kernel for Crop {
         let image = io.input::<f32>(0)?;
         let matrix = io.input(1)?;
         let inside = |place: f32, len: usize| (0.0..=len as f32 - 1.0).contains(&place);
-        let pixel = |y: usize, x: usize| &image[(y.min(height - 1) * width + x.min(width - 1)) * channels..][..channels];
+        let pixel = |y: usize, x: usize| {
+            &image[(y.min(height - 1) * width + x.min(width - 1)) * channels..][..channels]
+        };
         for (index, output) in io.output::<f32>(0)?.chunks_exact_mut(channels).enumerate() {
             // The matrix maps pixels' centres.
             let centre = [index % columns, index / columns].map(|place| place as f32 + 0.5);
@@ -74,7 +78,8 @@ impl Kernel for Crop {
             if !inside(x, width) || !inside(y, height) {
                 continue;
             }
-            let neighbours = |place: f32| [(place as usize, 1.0 - place.fract()), (place as usize + 1, place.fract())];
+            let neighbours =
+                |place: f32| [(place as usize, 1.0 - place.fract()), (place as usize + 1, place.fract())];
             for (row, row_weight) in neighbours(y) {
                 for (column, column_weight) in neighbours(x) {
                     let weight = row_weight * column_weight;

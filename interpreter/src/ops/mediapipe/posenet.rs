@@ -40,7 +40,11 @@ impl Kernel for Decoder {
         for (index, channels) in CHANNELS.into_iter().enumerate() {
             let input = node.input(index)?;
             let wanted = [1, height, width, channels];
-            ensure!(input.shape[..] == wanted, "input {index} has shape {}, but must have {wanted:?}", input.shape);
+            ensure!(
+                input.shape[..] == wanted,
+                "input {index} has shape {}, but must have {wanted:?}",
+                input.shape
+            );
             match input.dtype {
                 DataType::F32 => {}
                 DataType::U8 => drop(input.affine()?),
@@ -59,7 +63,13 @@ impl Kernel for Decoder {
         node.reserve::<usize>(most_poses);
         node.reserve::<f32>(most_poses);
         let threshold = settings.float("score_threshold");
-        Ok(Self { size: [height, width], most_poses, threshold, stride, radius: settings.float("nms_radius") / stride })
+        Ok(Self {
+            size: [height, width],
+            most_poses,
+            threshold,
+            stride,
+            radius: settings.float("nms_radius") / stride,
+        })
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
@@ -89,7 +99,8 @@ impl Kernel for Decoder {
 }
 
 fn mean_score(pose: &Pose, counts: impl Fn(usize) -> bool) -> f32 {
-    (0..KEYPOINTS).filter(|&keypoint| counts(keypoint)).map(|keypoint| pose[keypoint][2]).sum::<f32>() / KEYPOINTS as f32
+    (0..KEYPOINTS).filter(|&keypoint| counts(keypoint)).map(|keypoint| pose[keypoint][2]).sum::<f32>()
+        / KEYPOINTS as f32
 }
 
 /// From the highest score down, and in order among equals.
@@ -178,7 +189,8 @@ impl Map<'_> {
     /// Between the four nearest cells.
     fn sample(&self, [y, x]: Point, channel: usize) -> f32 {
         let blend = |place: f32, axis: usize, value: &dyn Fn(usize) -> f32| {
-            let [low, high] = [place, place.ceil()].map(|cell| value((cell as usize).min(self.size[axis] - 1)));
+            let [low, high] =
+                [place, place.ceil()].map(|cell| value((cell as usize).min(self.size[axis] - 1)));
             (1.0 - place.fract()) * low + place.fract() * high
         };
         blend(y, 0, &|row| blend(x, 1, &|column| self.at([row, column], channel)))
@@ -186,7 +198,9 @@ impl Map<'_> {
 
     /// A point after the offset that two channels give there, kept on the map.
     fn moved(&self, point: Point, channels: [usize; 2]) -> Point {
-        [0, 1].map(|axis| (point[axis] + self.sample(point, channels[axis])).clamp(0.0, self.size[axis] as f32 - 1.0))
+        [0, 1].map(|axis| {
+            (point[axis] + self.sample(point, channels[axis])).clamp(0.0, self.size[axis] as f32 - 1.0)
+        })
     }
 }
 
@@ -222,7 +236,8 @@ impl Maps<'_> {
     fn grow(&self, root: usize, point: Point) -> Pose {
         let mut points = [None; KEYPOINTS];
         points[root] = Some(point);
-        let inwards = EDGES.iter().enumerate().rev().map(|(edge, &[to, from])| (2 * EDGES.len() + edge, from, to));
+        let inwards =
+            EDGES.iter().enumerate().rev().map(|(edge, &[to, from])| (2 * EDGES.len() + edge, from, to));
         let outwards = EDGES.iter().enumerate().map(|(edge, &[from, to])| (edge, from, to));
         for (channel, from, to) in inwards.chain(outwards) {
             if let (Some(source), None) = (points[from], points[to]) {

@@ -22,19 +22,25 @@ fn turned([x, y]: [f32; 2], angle: f32) -> [f32; 2] {
 impl Kernel for Region {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let shape = &node.input_of(0, DataType::F32)?.shape;
-        let [1, count, 3] = shape[..] else { bail!("the landmarks have shape {shape}, but must have [1, N, 3]") };
+        let [1, count, 3] = shape[..] else {
+            bail!("the landmarks have shape {shape}, but must have [1, N, 3]")
+        };
         let settings = Settings::of(node)?;
         let landmark = |index: Option<i64>| {
             let index = index.ok_or_else(|| error!(Malformed, "its options lack a landmark's index"))?;
             ensure!((0..count as i64).contains(&index), "there is no landmark {index} among {count}");
             Ok(index as usize)
         };
-        let subset = settings.list("subset_idxs").map(|index| landmark(index.int())).collect::<Result<Vec<_>>>()?;
+        let subset =
+            settings.list("subset_idxs").map(|index| landmark(index.int())).collect::<Result<Vec<_>>>()?;
         ensure!(!subset.is_empty(), Malformed, "subset_idxs lists no landmark");
         node.set_output(0, DataType::F32, &[1, 4, 4])?;
         Ok(Self {
             subset,
-            ends: [landmark(settings.int("left_rotation_idx"))?, landmark(settings.int("right_rotation_idx"))?],
+            ends: [
+                landmark(settings.int("left_rotation_idx"))?,
+                landmark(settings.int("right_rotation_idx"))?,
+            ],
             angle: settings.float("target_rotation_radians"),
             size: [settings.count("output_width", 1)? as f32, settings.count("output_height", 1)? as f32],
             margin: [settings.float("scale_x"), settings.float("scale_y")],

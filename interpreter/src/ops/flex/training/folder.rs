@@ -12,7 +12,8 @@ pub(super) fn resolve(folder: Option<&Path>, name: &[u8]) -> Result<PathBuf> {
     let Some(folder) = folder else {
         bail!(Unsupported, "a model may use files only in a checkpoint folder, and the options name none");
     };
-    let folder = folder.canonicalize().map_err(|cause| error!(Io, "the checkpoint folder {folder:?}: {cause}"))?;
+    let folder =
+        folder.canonicalize().map_err(|cause| error!(Io, "the checkpoint folder {folder:?}: {cause}"))?;
     let name = str::from_utf8(name).map_err(|_| error!("the file's name is not UTF-8"))?;
     // One message for all, so that it says nothing of what exists elsewhere.
     let outside = || error!("{name:?} names no plain file inside the checkpoint folder {folder:?}");

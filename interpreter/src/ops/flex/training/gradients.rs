@@ -27,7 +27,12 @@ fn number(builder: &mut Builder, value: f32) -> Result<TensorId> {
 }
 
 /// `then` where `high` exceeds `low`, else `otherwise`.
-fn choose(builder: &mut Builder, [high, low]: [TensorId; 2], then: TensorId, otherwise: TensorId) -> Result<TensorId> {
+fn choose(
+    builder: &mut Builder,
+    [high, low]: [TensorId; 2],
+    then: TensorId,
+    otherwise: TensorId,
+) -> Result<TensorId> {
     let exceeds = builder.apply(Greater, &[high, low], (), &TensorInfo::new(DataType::Bool, &[]))?;
     builder.finish(SelectV2, &[exceeds, then, otherwise], ())
 }

@@ -43,7 +43,8 @@ impl Kernel for CrossEntropy {
         let probabilities = if self.is_sparse { &[] } else { io.input::<f32>(1)? };
         let losses = io.output::<f32>(0)?;
         let gradients = io.output::<f32>(1)?.chunks_exact_mut(classes);
-        for (row, (logits, gradient)) in io.input::<f32>(0)?.chunks_exact(classes).zip(gradients).enumerate() {
+        for (row, (logits, gradient)) in io.input::<f32>(0)?.chunks_exact(classes).zip(gradients).enumerate()
+        {
             let most = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
             gradient.iter_mut().zip(logits).for_each(|(slot, logit)| *slot = (logit - most).exp());
             let total = gradient.iter().map(|&share| f64::from(share)).sum::<f64>() as f32;
@@ -55,7 +56,10 @@ impl Kernel for CrossEntropy {
             };
             losses[row] = match labels.map(|labels| labels.get(row)) {
                 Some(label) => {
-                    ensure!((0..classes as i64).contains(&label), "the label {label} is outside {classes} classes");
+                    ensure!(
+                        (0..classes as i64).contains(&label),
+                        "the label {label} is outside {classes} classes"
+                    );
                     loss(label as usize, 1.0)
                 }
                 None => (0..classes).map(|class| loss(class, probabilities[row * classes + class])).sum(),

@@ -38,7 +38,9 @@ pub(in crate::ops) const OPS: &[Op] = &[
     lowered("FlexBiasAddGrad", gradients::bias, &[OpKey::Builtin(Builtin::Sum)], 1, "floats"),
     layer("FlexConv2DBackpropFilter", |builder| gradients::filter(builder, Kind::Grouped)),
     layer("FlexDepthwiseConv2dNativeBackpropFilter", |builder| gradients::filter(builder, Kind::Depthwise)),
-    layer("FlexDepthwiseConv2dNativeBackpropInput", |builder| convolution::input_gradient(builder, Kind::Depthwise)),
+    layer("FlexDepthwiseConv2dNativeBackpropInput", |builder| {
+        convolution::input_gradient(builder, Kind::Depthwise)
+    }),
     flex("FlexAvgPoolGrad", boxed::<pooling::PoolGradient>, 2, "f32"),
     flex("FlexMaxPoolGrad", boxed::<pooling::PoolGradient>, 3, "f32"),
     flex("FlexBroadcastGradientArgs", boxed::<broadcast::StretchedAxes>, 2, "int32, int64").outputs(2..=2),

@@ -31,7 +31,8 @@ impl Kernel for PoolGradient {
         let strides = spatial::<4>(attributes, "strides")?;
         let is_maximum = node.input_count() == 3;
         let gradient = &node.input_of(node.input_count() - 1, DataType::F32)?.shape;
-        let shape = if is_maximum { node.input_of(0, DataType::F32)?.shape.clone() } else { shape_in(node, 0)? };
+        let shape =
+            if is_maximum { node.input_of(0, DataType::F32)?.shape.clone() } else { shape_in(node, 0)? };
         let [batch, _, _, channels] = shape.dims("the input")?;
         let along = |at: usize| axis(shape[at], taps[at] as usize, strides[at], 1, padding(attributes)?);
         let [y, x] = [along(1)?, along(2)?];
@@ -58,7 +59,9 @@ impl Kernel for PoolGradient {
                 let places = pixels.clone().map(|pixel| pixel + channel);
                 if !is_maximum {
                     places.for_each(|at| output[at] += gradient / count as f32);
-                } else if let Some(first) = places.reduce(|best, at| if input[at] > input[best] { at } else { best }) {
+                } else if let Some(first) =
+                    places.reduce(|best, at| if input[at] > input[best] { at } else { best })
+                {
                     output[first] += gradient;
                 }
             }

@@ -85,7 +85,10 @@ impl Kernel for Restore {
             let stored = reader.find(name).map_err(failed)?;
             let dtype = io.output_info(index)?.dtype;
             let [name, held] = [name, &stored.dtype].map(<[u8]>::escape_ascii);
-            ensure!(stored.dtype == dtype.to_string().as_bytes(), "\"{name}\" was saved as {held}, not {dtype}");
+            ensure!(
+                stored.dtype == dtype.to_string().as_bytes(),
+                "\"{name}\" was saved as {held}, not {dtype}"
+            );
             let shape = Shape::from_signed(&stored.shape)?;
             let fits = stored.len == dtype.bytes_for(shape.elements()) as u64;
             ensure!(fits, Malformed, "\"{name}\" has {} bytes for the shape {shape}", stored.len);
