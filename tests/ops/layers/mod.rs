@@ -1,3 +1,4 @@
+mod padded_rows;
 mod rewrites;
 
 use flintlite_tests::prelude::*;

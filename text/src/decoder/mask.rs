@@ -46,7 +46,7 @@ impl Mask {
         Ok(Self { slots, appended, window: window.min(slots), ..self })
     }
 
-    /// Rows past `positions` are padding, and see nothing.
+    /// Rows past `positions` are padding. They see the first slot, since a row that saw none would weigh them all.
     pub fn write(&self, tensor: TensorMut, positions: Range<usize>) -> Result<()> {
         match self.dtype {
             DataType::F32 => self.fill(tensor.data_mut()?, positions, 0.0, HIDDEN_F32),
@@ -58,8 +58,10 @@ impl Mask {
 
     fn fill<T: Element>(&self, mask: &mut [T], positions: Range<usize>, visible: T, hidden: T) {
         mask.fill(hidden);
+        let width = self.slots + self.appended;
+        mask.chunks_exact_mut(width).skip(positions.len()).for_each(|row| row[0] = visible);
         let start = positions.start;
-        for (row, position) in mask.chunks_exact_mut(self.slots + self.appended).zip(positions) {
+        for (row, position) in mask.chunks_exact_mut(width).zip(positions) {
             let (ring, own) = row.split_at_mut(self.slots);
             let mut seen = (position + 1).saturating_sub(self.window)..position + 1;
             if self.appended > 0 {

@@ -4,6 +4,7 @@ use flintlite_kernels::gemm::{Addend, Output, Problem, WeightFormat};
 use flintlite_schema::options::WeightsFormat;
 
 use super::linear::{Bound, Layer, Linear, Parameters, ends};
+use super::padded_rows::PaddedRows;
 use super::plain_weights::Conversion;
 use crate::ir::{Curve, FusedLayer, LayerKind, Residual};
 use crate::ops::prelude::*;
@@ -12,6 +13,7 @@ use crate::ops::window::layer_window;
 pub(super) struct GemmLayer {
     linear: Linear,
     epilogue: FusedEpilogue,
+    padded_rows: Option<PaddedRows>,
 }
 
 /// What follows a layer's activation.
@@ -157,13 +159,26 @@ impl Kernel for GemmLayer {
         }
         let epilogue = FusedEpilogue::new(node, &fused, &layer.problem, &shape)?;
         node.set_output_shape(0, &shape)?;
-        Ok(Self { linear: layer.plan(node)?, epilogue })
+        let padded_rows = PaddedRows::new(layer.problem.window.pixels())
+            .filter(|_| matches!(fused.kind, LayerKind::FullyConnected(_)) && shape.elements() > 0);
+        Ok(Self { linear: layer.plan(node)?, epilogue, padded_rows })
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let scratch = self.linear.scratch(io)?;
         let layer = self.epilogue.bind(self.linear.bind(io)?, io)?;
-        layer.run(io.input_bytes(0)?, io.output_bytes(0)?, scratch);
+        let input = io.input_bytes(0)?;
+        let output = io.output_bytes(0)?;
+        match self.padded_rows {
+            None => layer.run(input, output, scratch),
+            Some(rows) => {
+                let residual =
+                    layer.epilogue.addend.map(|it| it.values.map_or(&*output, bytemuck::cast_slice));
+                let distinct =
+                    rows.distinct(input).max(residual.map_or(1, |residual| rows.distinct(residual)));
+                rows.fill(output, distinct, |output| layer.run(input, output, scratch));
+            }
+        }
         Ok(())
     }
 }

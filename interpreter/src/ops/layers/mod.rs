@@ -9,6 +9,7 @@ mod int16_weights;
 pub(crate) mod large_bias;
 pub(crate) mod linear;
 mod operands;
+mod padded_rows;
 mod plain_weights;
 mod transposed;
 
