@@ -19,7 +19,7 @@ network = tf.keras.Sequential(
         layers.MaxPooling2D(),
         layers.DepthwiseConv2D(3, padding="same", depth_multiplier=2, activation="relu6"),
         layers.Conv2D(4, 3, strides=2, padding="same", activation="relu"),
-        layers.AveragePooling2D(padding="same"),
+        layers.AveragePooling2D(2, padding="same"),
         layers.Flatten(),
         layers.Dense(3),
     ]

@@ -6,13 +6,18 @@ Usage: record-answers.py TABLE...   It needs `pip install tensorflow-cpu tflite-
 import inspect
 import math
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import flatbuffers
 import numpy as np
 import tensorflow as tf
+from flatbuffers import flexbuffers
 from numpy.typing import NDArray
+from tensorflow.lite.python import schema_py_generated as schema
 from tensorflow.python.framework import op_def_registry
+from tflite_micro.python.tflite_micro import runtime
 
 Array = NDArray[Any]
 TYPES = {
@@ -81,8 +86,41 @@ def run_tensorflow(op: str, attributes: dict[str, Any], inputs: list[Array]) -> 
     # Python has other names for a few inputs, but keeps their order.
     function = getattr(tf.raw_ops, op)
     names = list(inspect.signature(function).parameters)
-    results = function(**dict(zip(names, named.values(), strict=False)), **attributes)
+    call = partial(function, **dict(zip(names, named.values(), strict=False)), **attributes)
+    # Only XLA has every convolution on a CPU.
+    needs_xla = op.startswith("Conv2D") and ("dilations" in attributes or "data_format" in attributes)
+    results = tf.function(lambda: call(), jit_compile=True, autograph=False)() if needs_xla else call()
     return [np.asarray(result.numpy(), object if result.dtype == tf.string else None) for result in tf.nest.flatten(results)]
+
+
+def run_micro(op: str, options: dict[str, Any], calls: list[list[Array]], like: list[Array]) -> list[list[Array]]:
+    graph = schema.SubGraphT()
+    graph.tensors = []
+    for array in calls[0] + like:
+        tensor = schema.TensorT()
+        tensor.shape = list(array.shape)
+        tensor.type = getattr(schema.TensorType, array.dtype.name.upper())
+        graph.tensors.append(tensor)
+    operator = schema.OperatorT()
+    graph.inputs = operator.inputs = list(range(len(calls[0])))
+    graph.outputs = operator.outputs = list(range(len(calls[0]), len(graph.tensors)))
+    operator.customOptions = list(flexbuffers.Dumps(options))
+    graph.operators = [operator]
+    code = schema.OperatorCodeT()
+    code.builtinCode = code.deprecatedBuiltinCode = schema.BuiltinOperator.CUSTOM
+    code.customCode = op
+    model = schema.ModelT()
+    model.version, model.subgraphs, model.operatorCodes, model.buffers = 3, [graph], [code], [schema.BufferT()]
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    interpreter = runtime.Interpreter.from_bytes(bytes(builder.Output()), arena_size=1 << 16)
+    results = []
+    for inputs in calls:
+        for index, array in enumerate(inputs):
+            interpreter.set_input(np.asarray(array), index)
+        interpreter.invoke()
+        results.append([np.array(interpreter.get_output(index)) for index in range(len(like))])
+    return results
 
 
 def record(line: str) -> str:
@@ -93,7 +131,11 @@ def record(line: str) -> str:
     pairs = (word.split("=", 1) for word in calls[0] if not is_tensor(word))
     attributes = {name: parse_attribute(value) for name, value in pairs}
     inputs = [[parse_tensor(*item) for item in enumerate(filter(is_tensor, call))] for call in calls]
-    results = [run_tensorflow(op.removeprefix("Flex"), attributes, call) for call in inputs]
+    if op.startswith("Flex"):
+        results = [run_tensorflow(op.removeprefix("Flex"), attributes, call) for call in inputs]
+    else:
+        like = [parse_tensor(0, word) for word in rest.split(" ; ")[0].split("->")[1].split()]
+        results = run_micro(op, attributes, inputs, like)
     shown = (" ".join([*call, "->", *map(show, found)]) for call, found in zip(calls, results, strict=True))
     return f"{op} {' ; '.join(shown)}"
 

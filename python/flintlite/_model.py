@@ -47,6 +47,7 @@ def load(
     signature: str | None = None,
     profile: bool = False,
     max_memory: int | None = None,
+    checkpoint_folder: str | Path | None = None,
 ) -> Model:
     """Loads a model from its path or its bytes. The file must not change while the model is in use.
 
@@ -55,6 +56,7 @@ def load(
         signature: The one that calls run. It can be left out unless the model has several.
         profile: Times each op, for `Model.profile`.
         max_memory: The most bytes for tensors, state and packed weights.
+        checkpoint_folder: The only place where the model may save and restore its weights.
 
     Raises:
         OSError: The file cannot be read.
@@ -67,8 +69,12 @@ def load(
     else:
         source = Path(source).resolve(strict=True)
         file = _native.Model.open(str(source))
-    session = _native.Session(file, threads=threads, profile=profile, max_memory=max_memory)
-    reload = partial(load, source, threads=threads, profile=profile, max_memory=max_memory)
+    session = _native.Session(
+        file, threads=threads, profile=profile, max_memory=max_memory, checkpoint_folder=checkpoint_folder
+    )
+    reload = partial(
+        load, source, threads=threads, profile=profile, max_memory=max_memory, checkpoint_folder=checkpoint_folder
+    )
     return Model(file, session, signature, reload)
 
 

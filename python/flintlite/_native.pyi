@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, TypedDict, final, type_check_only
 
 import numpy as np
@@ -87,6 +88,7 @@ class Session:
         keep_all: bool = False,
         profile: bool = False,
         max_memory: int | None = None,
+        checkpoint_folder: str | Path | None = None,
     ) -> Session: ...
     def shape(self, subgraph: int, index: int) -> list[int] | None:
         """None where only the file's shape is known."""

@@ -17,7 +17,16 @@ fn delimited(field: u8, bytes: &[u8]) -> Vec<u8> {
 
 impl Attributes {
     pub fn text(self, name: &str, value: &str) -> Self {
-        self.with(name, &delimited(2, value.as_bytes()))
+        self.data(name, value.as_bytes())
+    }
+
+    pub fn data(self, name: &str, value: &[u8]) -> Self {
+        self.with(name, &delimited(2, value))
+    }
+
+    pub fn texts(self, name: &str, values: &[&str]) -> Self {
+        let items: Vec<_> = values.iter().flat_map(|value| delimited(2, value.as_bytes())).collect();
+        self.with(name, &delimited(1, &items))
     }
 
     pub fn int(self, name: &str, value: i64) -> Self {

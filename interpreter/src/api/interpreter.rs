@@ -100,6 +100,7 @@ impl Interpreter {
 
     /// Zeroes the state of recurrent ops. Resource variables and hash tables are kept.
     pub fn reset_variables(&mut self) -> Result<()> {
+        self.context.resets += 1;
         self.programs.iter_mut().flatten().try_for_each(|program| program.reset_variables())
     }
 

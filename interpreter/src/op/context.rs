@@ -83,6 +83,8 @@ pub(crate) struct Context {
     pub canceller: Canceller,
     /// Some variable is assigned a shape that the file does not give it, so no read can count on its own.
     pub variables_vary: Cell<bool>,
+    /// How often the variables have been reset. A kernel that keeps state of its own starts again when this changes.
+    pub resets: u64,
     state: RefCell<Vec<Box<dyn Any + Send>>>,
 }
 
@@ -101,6 +103,7 @@ impl Context {
             canceller: Canceller(Arc::clone(&cpu.stop)),
             cpu,
             variables_vary: false.into(),
+            resets: 0,
             state: RefCell::default(),
         }
     }

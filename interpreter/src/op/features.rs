@@ -21,6 +21,14 @@ const TRAINING: &[&str] = &[
     "SparseSoftmaxCrossEntropyWithLogits",
     "TanhGrad",
 ];
+const TEXT: &[&str] = &[
+    "RaggedTensorToTensor",
+    "SentencepieceOp",
+    "SentencepieceTokenizeOp",
+    "StaticRegexReplace",
+    "StringLower",
+    "StringSplitV2",
+];
 const MEDIAPIPE: &[&str] =
     &["Landmarks2TransformMatrix", "PosenetDecoderOp", "TransformLandmarks", "TransformTensorBilinear"];
 
@@ -51,6 +59,8 @@ impl Feature {
         let tensorflow = op.strip_prefix("Flex");
         Some(match tensorflow.unwrap_or(op) {
             name if tensorflow.is_some() && TRAINING.contains(&name) => feature!("training"),
+            name if tensorflow.is_some() && TEXT.contains(&name) => feature!("text"),
+            _ if op.starts_with("Signal") => feature!("micro"),
             _ if MEDIAPIPE.contains(&op) => feature!("mediapipe"),
             _ if tensorflow.is_some() || op.starts_with("TensorList") => feature!("flex"),
             "odml.scaled_dot_product_attention" => feature!("flex"),

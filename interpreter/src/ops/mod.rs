@@ -13,6 +13,8 @@ pub(crate) mod layers;
 pub(crate) mod layout;
 #[cfg(feature = "mediapipe")]
 mod mediapipe;
+#[cfg(feature = "micro")]
+mod micro;
 mod no_kernel;
 mod normalization;
 mod operands;
@@ -65,6 +67,10 @@ pub(crate) const FAMILIES: &[&[Op]] = &[
     flex::training::OPS,
     #[cfg(feature = "mediapipe")]
     mediapipe::OPS,
+    #[cfg(feature = "micro")]
+    micro::OPS,
+    #[cfg(feature = "text")]
+    flex::text::OPS,
 ];
 
 #[cfg(test)]
@@ -77,6 +83,10 @@ fn a_build_without_a_family_knows_its_ops() {
         ("training", flex::training::OPS),
         #[cfg(feature = "mediapipe")]
         ("mediapipe", mediapipe::OPS),
+        #[cfg(feature = "micro")]
+        ("micro", micro::OPS),
+        #[cfg(feature = "text")]
+        ("text", flex::text::OPS),
     ];
     for &(feature, rows) in families {
         for name in rows.iter().map(|op| op.key.name()) {

@@ -1,5 +1,6 @@
 mod attention;
 mod lists;
+mod text;
 mod training;
 
 use flintlite_tests::Attributes;
@@ -23,10 +24,19 @@ fn refused(case: Case, text: &'static str) -> Case {
 }
 
 pub fn cases() -> Vec<Case> {
-    [lists::cases(), attention::cases(), training::cases(), maths(), products(), windows(), images()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        lists::cases(),
+        attention::cases(),
+        text::cases(),
+        training::cases(),
+        maths(),
+        products(),
+        windows(),
+        images(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn maths() -> Vec<Case> {

@@ -5,10 +5,15 @@
 //! input with values is a constant. In strings, `␣` is a space.
 
 use flintlite_tests::prelude::*;
-use flintlite_tests::{Attributes, settings};
+use flintlite_tests::{Attributes, assert_same, invoke, load, settings};
 use half::f16;
 
-const TABLES: &[&str] = &[include_str!("twins.txt"), include_str!("training.txt")];
+const TABLES: &[&str] = &[
+    include_str!("twins.txt"),
+    include_str!("training.txt"),
+    include_str!("micro.txt"),
+    include_str!("text.txt"),
+];
 
 pub fn cases() -> Vec<Case> {
     let lines = TABLES.iter().flat_map(|table| table.lines());
@@ -113,5 +118,21 @@ fn tensor(position: usize, word: &str) -> Tensor {
         "f32" => f32s(&shape, &floats),
         "c64" => Tensor::raw(DataType::Complex64, &shape, bytemuck::cast_slice(&floats)),
         other => panic!("there is no type {other}"),
+    }
+}
+
+#[test]
+fn resetting_the_variables_forgets_the_noise() {
+    let case = cases().into_iter().find(|case| case.name.contains("SpectralSubtraction")).unwrap();
+    let mut interpreter = flintlite::Interpreter::new(&load(&case.model).unwrap()).unwrap();
+    let first = &case.calls[0];
+    for _ in 0..2 {
+        assert_same(
+            &invoke(&mut interpreter, &first.inputs).unwrap(),
+            first.expected.as_ref().unwrap(),
+            0.,
+            "a fresh start",
+        );
+        interpreter.reset_variables().unwrap();
     }
 }

@@ -10,6 +10,8 @@ mod list_ops;
 pub(super) mod maths;
 pub(super) mod node_def;
 mod shapes;
+#[cfg(feature = "text")]
+pub(super) mod text;
 #[cfg(feature = "training")]
 pub(super) mod training;
 pub(super) mod twins;

@@ -64,7 +64,17 @@ impl<'a> NodeDef<'a> {
     }
 
     pub fn text(self, name: &str) -> Option<&'a str> {
-        str::from_utf8(self.attribute(name)?.part(TEXT)?.0).ok()
+        str::from_utf8(self.bytes(name)?).ok()
+    }
+
+    pub fn bytes(self, name: &str) -> Option<&'a [u8]> {
+        Some(self.attribute(name)?.part(TEXT)?.0)
+    }
+
+    #[cfg(feature = "text")]
+    pub fn texts(self, name: &str) -> Vec<&'a str> {
+        let list = self.attribute(name).and_then(|value| value.part(LIST)).into_iter();
+        list.flat_map(|list| list.parts(TEXT)).map_while(|text| str::from_utf8(text.0).ok()).collect()
     }
 
     /// A list that must hold `N` integers.

@@ -7,7 +7,7 @@ use crate::ops::prelude::*;
 
 /// A table that the first eval fills, since a node may be prepared many times before that.
 #[derive(Default)]
-pub(super) struct Table(Option<Buffer>);
+pub(in crate::ops) struct Table(Option<Buffer>);
 
 impl Table {
     pub fn get<T: bytemuck::Pod>(

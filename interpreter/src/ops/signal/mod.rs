@@ -10,7 +10,9 @@ mod rotation;
 mod settings;
 mod suppression;
 
-#[cfg(feature = "mediapipe")]
+#[cfg(feature = "micro")]
+pub(super) use fourier::Table;
+#[cfg(any(feature = "mediapipe", feature = "micro"))]
 pub(super) use settings::Settings;
 
 use super::prelude::*;

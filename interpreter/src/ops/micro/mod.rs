@@ -1,0 +1,44 @@
+//! The Signal ops of TFLite Micro's audio front end, bit for bit. Integers wrap round where they do there.
+
+mod filter_bank;
+mod fourier;
+mod gain;
+mod samples;
+
+use super::prelude::*;
+use super::signal::Settings;
+
+const fn signal(name: &'static str, prepare: PrepareFn, inputs: usize, types: &'static str) -> Op {
+    Op::custom(name, prepare, inputs..=inputs, types).beyond_litert()
+}
+
+pub(super) const OPS: &[Op] = &[
+    signal("SignalWindow", boxed::<samples::Window>, 2, "int16"),
+    signal("SignalFftAutoScale", boxed::<samples::AutoScale>, 1, "int16").outputs(2..=2),
+    signal("SignalRfft", boxed::<fourier::Rfft>, 1, "int16, with a power of two for the length"),
+    signal("SignalEnergy", boxed::<fourier::Energy>, 1, "int16"),
+    signal("SignalFilterBank", boxed::<filter_bank::FilterBank>, 6, "uint32"),
+    signal("SignalFilterBankSquareRoot", boxed::<filter_bank::SquareRoot>, 2, "uint64"),
+    signal("SignalFilterBankLog", boxed::<filter_bank::Log>, 1, "uint32"),
+    signal("SignalFilterBankSpectralSubtraction", boxed::<gain::Subtraction>, 1, "uint32")
+        .outputs(2..=2)
+        .stateful(),
+    signal("SignalPCAN", boxed::<gain::Pcan>, 3, "uint32"),
+];
+
+/// The length of an input that must be a vector of this type.
+fn vector(node: &Prepare, index: usize, dtype: DataType) -> Result<usize> {
+    let [len] = node.input_of(index, dtype)?.shape.dims("an input")?;
+    Ok(len)
+}
+
+/// An option that shifts a word.
+fn shift(node: &Prepare, key: &str) -> Result<u32> {
+    let bits = Settings::of(node)?.count(key, 0)?;
+    ensure!(bits < 32, "{key} is {bits}, but must be below 32");
+    Ok(bits as u32)
+}
+
+fn significant_bits(value: u32) -> u32 {
+    u32::BITS - value.leading_zeros()
+}
