@@ -25,7 +25,8 @@
 //! | Link only what some models need | [`Registry`] |
 //! | List a model's nodes, its plan or its arena | [`inspect`] and [`mod@file`] |
 //!
-//! The `flex` feature, which is on by default, adds common TensorFlow ("Flex") ops.
+//! Cargo features add families of ops, which `docs/operators.md` lists. `flex` (TensorFlow's), `training`, `mediapipe` and
+//! `micro` (TFLite Micro's audio front end) are on by default. `text` (strings and SentencePiece) is not.
 
 #![warn(missing_docs)]
 

@@ -44,7 +44,10 @@ impl Kernel for AutoScale {
             _ if -i32::from(sample) > most.into() => sample.wrapping_neg(),
             _ => most,
         };
-        let bits = 15u32.saturating_sub(significant_bits(samples.iter().fold(0, larger) as u32));
+        let bits = match samples.iter().fold(0, larger) {
+            ..=0 => 0,
+            most => i16::BITS - 1 - significant_bits(most as u32),
+        };
         io.output::<i16>(0)?.iter_mut().zip(samples).for_each(|(slot, sample)| *slot = sample << bits);
         io.output(1)?[0] = bits as i32;
         Ok(())
