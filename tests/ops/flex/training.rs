@@ -46,7 +46,7 @@ fn run(case: &Case, folder: &Path, file: &str) -> Result<Vec<Tensor>> {
 
 #[track_caller]
 fn assert_fails(result: Result<Vec<Tensor>>, part: &str) {
-    let error = result.err().expect("an error").to_string();
+    let error = result.expect_err("an error").to_string();
     assert!(error.contains(part), "{error}");
 }
 
