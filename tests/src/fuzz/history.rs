@@ -73,6 +73,13 @@ fn has_state(model: &Model) -> bool {
     use Builtin::*;
     let stateful =
         [AssignVariable, HashtableImport, Multinomial, RandomStandardNormal, RandomUniform].map(OpCode::from);
+    let custom = [
+        "FlexMultinomial",
+        "FlexRandomStandardNormal",
+        "FlexRandomUniform",
+        "SignalFilterBankSpectralSubtraction",
+    ];
+    let stateful = [&stateful[..], &custom.map(OpCode::from)].concat();
     model.file().subgraphs.iter().any(|graph| {
         graph.tensors.iter().any(|tensor| tensor.is_variable)
             || graph.operators.iter().any(|node| stateful.contains(&node.code))

@@ -88,7 +88,9 @@ impl Kernel for Rfft {
         let length = Settings::of(node)?.count("fft_length", 4)?;
         let known = length.is_power_of_two() && length <= 1 << 16;
         ensure!(known, Unsupported, "the length {length} is no power of two up to 65536");
-        let [batch @ .., frame @ (1..)] = &shape[..] else { bail!("the input of shape {shape} has no frames") };
+        let [batch @ .., frame @ (1..)] = &shape[..] else {
+            bail!("the input of shape {shape} has no frames")
+        };
         ensure!(*frame <= length, "a frame of {frame} is longer than the transform of {length}");
         node.set_output(0, DataType::I16, &[batch, &[length + 2]].concat())?;
         node.reserve::<Complex>(length / 2);
