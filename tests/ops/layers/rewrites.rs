@@ -228,3 +228,31 @@ fn a_bias_after_a_residual_folds() {
         net.op(Builtin::Add, &inputs, options::Add { activation: Activation::Relu, ..Default::default() });
     net.check("layer-epilogue", &[y], &["FULLY_CONNECTED"]);
 }
+
+#[test]
+fn a_slice_of_rows_goes_before_the_layers_that_make_them() {
+    let dense = |net: &mut Net, x, from, to| {
+        let options = options::FullyConnected { keep_num_dims: true, ..Default::default() };
+        let inputs = [x, net.constant(&[to, from])];
+        net.op(Builtin::FullyConnected, &inputs, options)
+    };
+    let ahead =
+        ["STRIDED_COPY", "FULLY_CONNECTED", "TANH", "STRIDED_COPY", "FULLY_CONNECTED", "MUL", "RESHAPE"];
+    let behind = ["FULLY_CONNECTED", "TANH", "FULLY_CONNECTED", "MUL", "SLICE"];
+    for (begin, size, gain, plan) in [
+        ([0, 8, 0], [2, 1, 6], &[6][..], &ahead[..]),
+        ([1, 2, 0], [1, 5, 6], &[1, 1, 1], &ahead),
+        ([0, 8, 1], [2, 1, 5], &[6], &behind),
+        ([0, 8, 0], [2, 1, 6], &[9, 6], &behind),
+    ] {
+        let mut net = Net::default();
+        let x = net.input(&[2, 9, 6]);
+        let hidden = dense(&mut net, x, 6, 11);
+        let hidden = net.op(Builtin::Tanh, &[hidden], ());
+        let y = dense(&mut net, hidden, 11, 6);
+        let inputs = [add(&mut net, y, x), net.constant(gain)];
+        let y = net.op(Builtin::Mul, &inputs, options::Mul::default());
+        let y = net.with(Builtin::Slice, y, &[&begin, &size]);
+        net.check("slice-rows-first", &[y], plan);
+    }
+}

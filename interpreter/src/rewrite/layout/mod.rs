@@ -5,6 +5,7 @@ mod copies;
 mod dilation;
 mod regions;
 mod reorder;
+mod rows;
 mod streams;
 mod trace;
 mod transposes;
@@ -24,6 +25,7 @@ const RESHAPES: &[OpKey] = &[
     OpKey::Builtin(Builtin::Squeeze),
     OpKey::Builtin(Builtin::ExpandDims),
 ];
+const SLICES: &[OpKey] = &[OpKey::Builtin(Builtin::Slice), OpKey::Builtin(Builtin::StridedSlice)];
 const COPIES: &[OpKey] = &[
     OpKey::Builtin(Builtin::Slice),
     OpKey::Builtin(Builtin::StridedSlice),
@@ -50,9 +52,12 @@ pub(super) const PASSES: &[Pass] = &[
 ];
 
 /// These hide the ops that other passes look for.
-pub(super) const LAST_PASSES: &[Pass] =
-    &[Pass::new("merge-copies", COPIES, |editor| editor.rewrite(copies::merge))
-        .emits(&[OpKey::Internal("STRIDED_COPY")])];
+pub(super) const LAST_PASSES: &[Pass] = &[
+    Pass::new("slice-rows-first", SLICES, |editor| editor.rewrite(rows::slice_first))
+        .emits(&[OpKey::Internal("STRIDED_COPY"), OpKey::Builtin(Builtin::Reshape)]),
+    Pass::new("merge-copies", COPIES, |editor| editor.rewrite(copies::merge))
+        .emits(&[OpKey::Internal("STRIDED_COPY")]),
+];
 
 /// Adds a constant of axes or lengths.
 fn add_list(editor: &mut Editor, values: &[usize]) -> Option<TensorId> {
