@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: scripts/build-aar.sh [ABI...]
-# Builds and checks target/flintlite.aar, by default for arm64-v8a and x86_64. If ANDROID_NDK_HOME
-# names an NDK (r23 or later), that links the libraries, and armeabi-v7a is built too.
+# Builds and checks target/flintlite.aar, by default for arm64-v8a and x86_64, and puts it in the Maven
+# repository target/maven. If ANDROID_NDK_HOME names an NDK (r23 or later), that links the libraries,
+# and armeabi-v7a is built too.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 built=${CARGO_TARGET_DIR:-target}
@@ -52,11 +53,15 @@ for abi; do
   $link
 done
 
-find android/java -name '*.java' -exec javac --release 8 -Xlint:all,-options -Werror -d "$stage/classes" {} +
-jar cf "$stage/classes.jar" -C "$stage/classes" .
-rm -r "$stage/classes"
+scripts/build-classes.sh "$stage/classes.jar"
 cp android/aar/{AndroidManifest.xml,proguard.txt} LICENSE "$stage/"
 cp -RL ffi/include "$stage/headers"
 : >"$stage/R.txt"
 jar cMf "$built/flintlite.aar" -C "$stage" .
 scripts/check-aar.sh "$built/flintlite.aar"
+
+version=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+artifact=$built/maven/flintlite/flintlite/$version/flintlite-$version
+mkdir -p "$(dirname "$artifact")"
+cp "$built/flintlite.aar" "$artifact.aar"
+sed "s/@VERSION@/$version/" android/aar/flintlite.pom >"$artifact.pom"

@@ -4,6 +4,8 @@
 set -euo pipefail
 aar=$(realpath "${1:?usage: $0 AAR}")
 root=$(realpath "$(dirname "$0")/..")
+# shellcheck source=scripts/tools.sh
+source "$root/scripts/tools.sh"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -16,7 +18,7 @@ fail() {
 
 # The C ABI, and a function for each native method.
 {
-  cc -E -Iheaders headers/flintlite.h | grep -oE '(TfLite|TFLGpu|Flintlite)\w+\(' | tr -d '('
+  c_functions
   javap -p -cp classes.jar org.tensorflow.lite.Native |
     sed -n 's/.* native .* \([A-Za-z]*\)(.*/Java_org_tensorflow_lite_Native_\1/p'
 } | sort >expected

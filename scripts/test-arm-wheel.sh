@@ -13,7 +13,7 @@ case $wheel in
 esac
 root=$tools/python-$architecture
 install_packages qemu-user
-unpack_packages "$root" $architecture install -yd --no-install-recommends python3 python3-numpy python3-pil
+unpack_packages "$root" "$architecture" install -yd --no-install-recommends python3 python3-numpy python3-pil
 site=$(mktemp -d)
 trap 'rm -rf "$site"' EXIT
 python3 -m zipfile -e "$wheel" "$site"

@@ -14,7 +14,7 @@ install_tools() {
   ((EUID == 0)) || apt=(sudo "${apt[@]}")
   "${apt[@]}" update
   "${apt[@]}" install -y --no-install-recommends bochs bochs-term bochsbios cpio genisoimage vgabios >/dev/null
-  kernel=$(apt-cache depends linux-image-cloud-amd64 | grep -om1 'linux-image-[0-9].*')
+  kernel=$(apt-cache depends linux-image-cloud-amd64 | grep -o 'linux-image-[0-9].*' | sed -n 1p)
   mkdir -p "$parts"
   (cd "$parts" && apt-get -qq download "$kernel" busybox-static isolinux syslinux-common)
   for package in "$parts"/*.deb; do dpkg -x "$package" "$parts"; done

@@ -1,27 +1,17 @@
 #!/usr/bin/env bash
 # Usage: scripts/test-java.sh [arm64]
-# Runs android/tests and the Kotlin example on a JVM, against a debug build of the library. With
-# arm64, it runs the tests on Debian's arm64 JVM under QEMU. It needs Debian's junit4 package.
+# Runs android/tests and the Kotlin example on a JVM, against a debug build of the library, before and
+# after ProGuard. With arm64, it runs the tests on Debian's arm64 JVM under QEMU.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 built=${CARGO_TARGET_DIR:-target}
 work=$built/java-tests/${1:-host}
-tools=${FLINTLITE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/flintlite-cross}
-classes=$work/classes:/usr/share/java/junit4.jar:/usr/share/java/hamcrest.jar
-
-# Unpacks it through an apt state of its own, which leaves the system's as it is.
-fetch_arm64_jvm() {
-  local apt=$jvm/apt
-  mkdir -p "$apt"/{lists,cache/archives}/partial
-  : >"$apt/status"
-  local options=(-qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o "Dir::State::Lists=$apt/lists"
-    -o "Dir::State::Status=$apt/status" -o "Dir::Cache=$apt/cache")
-  apt-get "${options[@]}" update
-  (cd "$apt" && apt-get "${options[@]}" download openjdk-17-jre-headless libc6 libstdc++6 libgcc-s1 zlib1g \
-    libjpeg62-turbo liblcms2-2)
-  for package in "$apt"/*.deb; do dpkg -x "$package" "$jvm"; done
-  rm -r "$apt"
-}
+# shellcheck source=scripts/tools.sh
+source scripts/tools.sh
+install_packages junit4 proguard-cli
+use_android_tools
+kotlin=$(dirname "$(realpath "$(command -v kotlinc)")")/../lib/kotlin-stdlib.jar
+libraries=/usr/share/java/junit4.jar:/usr/share/java/hamcrest.jar:$kotlin
 
 rm -rf "$work"
 mkdir -p "$work/lib"
@@ -34,26 +24,32 @@ case ${1:-host} in
     scripts/cross.sh arm64 build -q -p flintlite-ffi --features jni
     library=$built/aarch64-unknown-linux-gnu/debug/libflintlite_c.so jvm=$tools/jvm-arm64
     java=(qemu-aarch64 -cpu cortex-a76 -L "$jvm" "$jvm/usr/lib/jvm/java-17-openjdk-arm64/bin/java" -Xint)
-    [[ -x ${java[5]} ]] || fetch_arm64_jvm ;;
+    unpack_packages "$jvm" arm64 download openjdk-17-jre-headless libc6 libstdc++6 libgcc-s1 zlib1g \
+      libjpeg62-turbo liblcms2-2 ;;
   *) echo "usage: $0 [arm64]" >&2 && exit 2 ;;
 esac
 cp "$library" "$work/lib/libtensorflowlite_jni.so"
-find android/{java,tests} -name '*.java' -exec \
-  javac --release 8 -Xlint:all,-options,-path -Werror -cp "$classes" -d "$work/classes" {} +
+scripts/build-classes.sh "$work/classes.jar"
+app=$work/tests:$work/classes.jar
+find android/tests -name '*.java' -exec \
+  javac --release 8 -Xlint:all,-options,-path -Werror -cp "$app:$libraries" -d "$work/tests" {} +
+kotlinc android/{examples,tests}/*.kt -Werror -cp "$app:$libraries:$ANDROID_JAR" -d "$work/tests"
 
-# -Xcheck:jni prints its findings, and leaves the exit status alone.
+# junit CLASS_PATH LIBRARY_PATH TEST...
 junit() {
-  "${java[@]}" -Xcheck:jni -Djava.library.path="$1" -Dtest.models="$work/models" -cp "$classes" \
-    -Dtest.library="$work/lib/libtensorflowlite_jni.so" org.junit.runner.JUnitCore "${@:2}" 2>&1 | tee "$work/log"
+  "${java[@]}" -Xcheck:jni -Djava.library.path="$2" -Dtest.models="$work/models" -cp "$1:$libraries" \
+    -Dtest.library="$work/lib/libtensorflowlite_jni.so" org.junit.runner.JUnitCore "${@:3}" 2>&1 | tee "$work/log"
+  # -Xcheck:jni prints its findings, and leaves the exit status alone.
   if grep -qiE 'warning.*(JNI|native method)' "$work/log"; then exit 1; fi
 }
-junit "$work/lib" DataTest InterpreterTest ThreadsTest ClassifierTest
-junit "$work/models" MissingLibraryTest
+tests=(DataTest InterpreterTest ThreadsTest ClassifierTest CompiledModelTest)
+junit "$app" "$work/lib" "${tests[@]}"
+junit "$app" "$work/models" MissingLibraryTest
 [[ ${1:-host} == host ]] || exit 0
 
-echo "the Kotlin example"
-PATH=$PATH:$tools/kotlin/libexec/kotlin/bin
-command -v kotlinc >/dev/null || micromamba create -qy -p "$tools/kotlin" -c conda-forge --no-deps kotlin=2.3.20
-kotlinc android/examples/Scatter.kt -Werror -cp "$work/classes" -include-runtime -d "$work/example.jar"
-java -Djava.library.path="$work/lib" -cp "$work/example.jar:$work/classes" ScatterKt models/sparse_to_dense.tflite |
+echo "the tests and the Kotlin example, shrunk and renamed by ProGuard"
+proguard -injars "$app" -outjars "$work/shrunk.jar" -libraryjars "$ANDROID_JAR:$libraries" \
+  @android/aar/proguard.txt @android/tests/proguard.txt >/dev/null
+junit "$work/shrunk.jar" "$work/lib" "${tests[@]}"
+java -Djava.library.path="$work/lib" -cp "$work/shrunk.jar:$kotlin" ScatterKt models/sparse_to_dense.tflite |
   diff - <(printf '0 5 0 0\n0 0 0 6\n7 0 0 0\n')

@@ -166,6 +166,12 @@ natives! {
         env.new_ints(&as_ints(ports(&session.runner(entry)?, outputs).iter().map(Tensor::index)))
     }
 
+    fn subgraphPorts(env, session: Session, entry: jint, outputs: jboolean) -> IntArray {
+        let subgraph = session.subgraph(entry);
+        let graph = &session.get().model().file().subgraphs[subgraph];
+        env.new_ints(&as_ints(if outputs { &graph.outputs } else { &graph.inputs }.iter().copied()))
+    }
+
     fn resize(env, session: Session, entry: jint, position: jint, shape: IntArray) -> () {
         let shape: Vec<_> = env.ints(&shape).into_iter().map(i64::from).collect();
         session.runner(entry)?.resize_input(position as usize, &Shape::from_signed(&shape)?)

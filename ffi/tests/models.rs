@@ -59,11 +59,21 @@ fn each_type(shape: &[usize], code: Builtin, constant: &[i32]) -> Subgraph {
     graph
 }
 
-/// Passes on an input of each type that NumPy lacks.
-fn narrow() -> Subgraph {
+/// Passes on an input of each type.
+fn identity(types: &[DataType], length: usize) -> Subgraph {
     let mut graph = Subgraph::default();
-    graph.outputs = [I4, Bf16].map(|dtype| graph.add_input(&named(&dtype.to_string(), dtype, &[3]))).into();
+    graph.outputs =
+        types.iter().map(|&dtype| graph.add_input(&named(&dtype.to_string(), dtype, &[length]))).collect();
     graph
+}
+
+/// Its signature's order is neither the subgraph's nor that of the names.
+fn numbers() -> Model {
+    let graph = identity(&[I32, I64, I8, Bool], 2);
+    let ports: Vec<_> =
+        graph.inputs.iter().rev().map(|&index| (graph.tensors[index].name.clone(), index)).collect();
+    let signature = Signature { key: "same".into(), subgraph: 0, inputs: ports.clone(), outputs: ports };
+    Model { subgraphs: vec![graph], signatures: vec![signature], ..Model::default() }
 }
 
 /// `y = -(x + [10, 20])`, which has an intermediate tensor.
@@ -125,7 +135,8 @@ fn main() -> std::io::Result<()> {
         ("signatures", signatures()),
         ("swap_rows", each_type(&[2, 2], Builtin::Gather, &[1, 0]).into()),
         ("scalars", each_type(&[], Builtin::Reshape, &[1]).into()),
-        ("narrow", narrow().into()),
+        ("narrow", identity(&[I4, Bf16], 3).into()),
+        ("numbers", numbers()),
         ("chain", chain().into()),
         ("endless", endless()),
         ("positions", positions().into()),

@@ -49,7 +49,7 @@ final class Delegates {
     notice(name);
   }
 
-  private void accelerator(String name) {
+  void accelerator(String name) {
     accelerated = true;
     notice(name);
   }

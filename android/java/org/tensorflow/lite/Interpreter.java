@@ -86,7 +86,7 @@ public final class Interpreter implements InterpreterApi {
   }
 
   public Interpreter(File modelFile, Options options) {
-    session = Session.open(modelFile, options == null ? new Options() : options);
+    session = Session.open(modelFile, options == null ? new Options() : options, null);
   }
 
   public Interpreter(ByteBuffer byteBuffer) {
@@ -94,7 +94,7 @@ public final class Interpreter implements InterpreterApi {
   }
 
   public Interpreter(ByteBuffer byteBuffer, Options options) {
-    session = Session.open(byteBuffer, options == null ? new Options() : options);
+    session = Session.open(byteBuffer, options == null ? new Options() : options, null);
   }
 
   /** Zeroes the state of recurrent ops. */

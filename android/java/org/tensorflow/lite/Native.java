@@ -43,6 +43,9 @@ final class Native {
 
   static native int[] portIndices(long session, int entry, boolean outputs);
 
+  /** The indices of its subgraph's inputs or outputs, whose order may not be the signature's. */
+  static native int[] subgraphPorts(long session, int entry, boolean outputs);
+
   static native void resize(long session, int entry, int position, int[] shape);
 
   /** Does nothing if no shape has changed. */

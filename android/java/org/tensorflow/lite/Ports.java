@@ -30,6 +30,10 @@ final class Ports {
     return sorted;
   }
 
+  String name(int position) {
+    return names.get(position);
+  }
+
   int position(String name) {
     int position = names.indexOf(name);
     if (position < 0) {

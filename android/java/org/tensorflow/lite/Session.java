@@ -25,10 +25,13 @@ final class Session {
   /** The native model reads it in place. */
   private ByteBuffer modelBuffer;
 
-  /** {@code model} is a File or a ByteBuffer. */
-  static Session open(Object model, InterpreterApi.Options options) {
+  /** {@code model} is a File or a ByteBuffer. {@code accelerator} names one that no delegate stands for, or is null. */
+  static Session open(Object model, InterpreterApi.Options options, String accelerator) {
     TensorFlowLite.init();
     Session session = new Session();
+    if (accelerator != null) {
+      session.delegates.accelerator(accelerator);
+    }
     synchronized (session) {
       try {
         session.start(model, options);

@@ -12,7 +12,7 @@ final class TensorImpl implements Tensor {
   private final Entry entry;
   private final int index;
   private final String name;
-  private final String typeName;
+  final String typeName;
   /** Null for a type that only a ByteBuffer can hold. */
   private final DataType type;
   private final int[] shapeSignature;
