@@ -14,14 +14,12 @@ pub struct Mirrors {
     pub entry: EntryPoint,
     /// In order of index.
     all: Vec<Mirror>,
-    /// Any tensor may have moved, and not just those that [`Mirror::may_move`].
-    pub moved: bool,
+    /// The [`Runner::placement`] that they show.
+    placement: u64,
 }
 
 struct Mirror {
     index: usize,
-    /// Whether it is an input or an output.
-    is_port: bool,
     tensor: Shared<Tensor>,
     /// The caller's memory for it.
     lent: Option<NonNull<[u8]>>,
@@ -29,7 +27,7 @@ struct Mirror {
 
 impl Mirrors {
     pub fn new(entry: EntryPoint) -> Self {
-        Self { entry, all: Vec::new(), moved: false }
+        Self { entry, all: Vec::new(), placement: 0 }
     }
 
     pub fn get(
@@ -45,30 +43,22 @@ impl Mirrors {
         };
         let source = runner.tensor(index)?;
         let is_input = graph.inputs.contains(&index);
-        let is_port = is_input || graph.outputs.contains(&index);
         let mut tensor = Tensor::like(source.into(), Some(&graph.tensors[index]), reporter);
         if is_input && source.dtype() == DataType::String {
             tensor.stage(null_mut());
         }
-        self.all.insert(place, Mirror { index, is_port, tensor: Shared::new(tensor), lent: None });
+        self.all.insert(place, Mirror { index, tensor: Shared::new(tensor), lent: None });
         self.all[place].refresh(runner);
         Ok(self.all[place].tensor.pointer())
     }
 
-    pub fn may_be_stale(&self) -> bool {
-        self.moved || self.all.iter().any(Mirror::may_move)
-    }
-
     pub fn refresh(&mut self, runner: &Runner) {
-        let moved = std::mem::take(&mut self.moved);
-        self.all
-            .iter_mut()
-            .filter(|mirror| moved || mirror.may_move())
-            .for_each(|mirror| mirror.refresh(runner));
+        let moved = std::mem::replace(&mut self.placement, runner.placement()) != runner.placement();
+        let is_stale = |mirror: &&mut Mirror| moved || mirror.tensor.allocation == Allocation::DYNAMIC;
+        self.all.iter_mut().filter(is_stale).for_each(|mirror| mirror.refresh(runner));
     }
 
     pub fn resized(&mut self, index: usize, shape: &[usize]) -> Result<()> {
-        self.moved = true;
         match self.find(index).map(|place| &mut self.all[place].tensor) {
             Ok(tensor) if tensor.is_staged() && !tensor.has_shape(shape) => {
                 tensor.set_shape(shape);
@@ -79,7 +69,6 @@ impl Mirrors {
     }
 
     pub fn lent(&mut self, index: usize, bytes: NonNull<[u8]>) {
-        self.moved = true;
         if let Ok(place) = self.find(index) {
             self.all[place].lent = Some(bytes);
         }
@@ -91,7 +80,6 @@ impl Mirrors {
         for Mirror { index, tensor, .. } in self.all.iter_mut().filter(|mirror| mirror.has_strings()) {
             tensor.fit_shape_to_strings()?;
             if runner.tensor(*index).is_ok_and(|input| !tensor.has_shape(input.shape())) {
-                self.moved = true;
                 runner.resize_tensor(*index, &tensor.shape()?)?;
             }
         }
@@ -114,11 +102,6 @@ impl Mirrors {
 impl Mirror {
     fn has_strings(&self) -> bool {
         self.tensor.is_staged() && self.tensor.bytes > 0
-    }
-
-    /// Whether any invoke can give it another place. An intermediate tensor may lie in a variable.
-    fn may_move(&self) -> bool {
-        !self.is_port || self.tensor.allocation == Allocation::DYNAMIC
     }
 
     fn refresh(&mut self, runner: &Runner) {

@@ -50,7 +50,7 @@ impl Session {
     pub fn change(&self, call: &mut dyn FnMut(&mut State) -> Result<()>) -> Result<()> {
         let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
         let result = catch(|| call(state));
-        for mirrors in state.mirrors.iter_mut().filter(|mirrors| mirrors.may_be_stale()) {
+        for mirrors in &mut state.mirrors {
             mirrors.refresh(&state.interpreter.runner(mirrors.entry)?);
         }
         result
@@ -81,8 +81,7 @@ impl State {
             return Ok(());
         }
         let mut allocated = Vec::new();
-        for mirrors in &mut self.mirrors {
-            mirrors.moved = true;
+        for mirrors in &self.mirrors {
             if self.interpreter.runner(mirrors.entry)?.is_allocated() {
                 allocated.push(mirrors.entry);
             }
