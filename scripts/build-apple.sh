@@ -29,7 +29,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 c_functions | sed 's/^/_/' >"$work/TensorFlowLiteC.exports"
 # Zig lists the exports of macOS's libSystem. What Rust's iOS targets call is in iOS's too.
-system_exports=$(echo "$tools"/python/lib/*/site-packages/ziglang/lib/libc/darwin/libSystem.tbd)
+system_exports=$(grep -oE '\b_[A-Za-z0-9_$]+' "$tools"/python/lib/*/site-packages/ziglang/lib/libc/darwin/libSystem.tbd |
+  sort -u | tr '\n' ,)
 
 # link TARGET MODULE INSTALL_NAME: writes $work/MODULE/PLATFORM/ARCHITECTURE.
 link() {
@@ -41,7 +42,16 @@ link() {
     *) platform=ios-simulator ;;
   esac
   architecture=${architecture/aarch64/arm64}
-  sed -E "s/arm64e-macos/arm64-$platform/g; s/x86_64-macos/x86_64-$platform/g" "$system_exports" >"$work/libSystem.tbd"
+  cat >"$work/libSystem.tbd" <<TBD
+--- !tapi-tbd
+tbd-version: 4
+targets: [ $architecture-$platform ]
+install-name: /usr/lib/libSystem.B.dylib
+exports:
+  - targets: [ $architecture-$platform ]
+    symbols: [ $system_exports dyld_stub_binder ]
+...
+TBD
   mkdir -p "$work/$2/$platform"
   touch "$work/$2.exports"
   local library=$work/$2/$platform/$architecture exports=(-exported_symbols_list "$work/$2.exports")
