@@ -5,7 +5,7 @@ use super::patch::Pattern;
 use super::{Edit, Pass, Patch, Phase};
 use crate::Result;
 use crate::ir::{Node, OpKey, Operation, TensorId, TensorInfo};
-use crate::op::{Context, Site, State, Step};
+use crate::op::{Context, Site, State, Step, Steps};
 
 /// The most nodes of the file that a fused node remembers, so that long chains of fusion stay linear in time.
 const MOST_SOURCES: usize = 32;
@@ -26,6 +26,9 @@ pub(super) struct Editor<'a> {
     has_new_constants: bool,
     pass: &'static str,
     sees_dynamic: bool,
+    /// Most graphs have neither, and then need no search for them.
+    has_dynamic: bool,
+    has_variables: bool,
 }
 
 /// What the editor knows of a tensor.
@@ -41,20 +44,22 @@ struct Notes {
 
 /// A [`Patch`] whose nodes are prepared.
 struct Planned {
-    steps: Vec<Box<Step>>,
+    steps: Steps,
     earlier: Vec<(usize, Option<Box<Step>>)>,
 }
 
 impl<'a> Editor<'a> {
     pub fn new(
         tensors: &'a mut Vec<TensorInfo>,
-        steps: Vec<Box<Step>>,
+        steps: Steps,
         results: &[TensorId],
         folder: Option<Folder<'a>>,
         site: Site<'a>,
     ) -> Self {
         let mut editor = Self {
             notes: vec![Notes::default(); tensors.len()],
+            has_dynamic: tensors.iter().any(|tensor| tensor.dynamic),
+            has_variables: tensors.iter().any(|tensor| tensor.is_variable),
             tensors,
             site,
             folder,
@@ -79,7 +84,7 @@ impl<'a> Editor<'a> {
     /// The node that computes a tensor, unless it has effects or the pass may not see it.
     pub fn producer(&self, id: TensorId) -> Option<&Node> {
         let node = &self.done[self.notes[id].producer?].as_ref()?.node;
-        (self.is_visible(node) && !node.has_effects(self.tensors)).then_some(node)
+        (self.is_visible(node) && !self.has_effects(node)).then_some(node)
     }
 
     /// The node that computes a tensor for one reader alone, so that fusing it repeats no work.
@@ -110,7 +115,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Runs the passes of its phase, and gives the steps that are left.
-    pub fn apply(mut self, passes: &[Pass]) -> Result<Vec<Box<Step>>> {
+    pub fn apply(mut self, passes: &[Pass]) -> Result<Steps> {
         // Passes rely on a tensor's having one value, which a variable that is also a result has not.
         let writes_variable =
             self.nodes().flat_map(|node| &node.outputs).any(|&id| self.tensors[id].is_variable);
@@ -155,8 +160,12 @@ impl<'a> Editor<'a> {
         Ok(())
     }
 
+    fn has_effects(&self, node: &Node) -> bool {
+        node.stateful || self.has_variables && node.has_effects(self.tensors)
+    }
+
     fn is_visible(&self, node: &Node) -> bool {
-        self.sees_dynamic || !node.operands().any(|id| self.tensors[id].dynamic)
+        self.sees_dynamic || !self.has_dynamic || !node.operands().any(|id| self.tensors[id].dynamic)
     }
 
     fn plan(&mut self, step: &mut Step) -> Result<()> {
