@@ -54,7 +54,7 @@ impl Isa {
     }
 
     pub fn has_vectors(self) -> bool {
-        self.0 != Level::Portable
+        self.0.row().has_vectors
     }
 
     #[inline(always)]

@@ -1,14 +1,8 @@
 //! Any other architecture: the portable kernels alone.
 
-use super::{LevelRow, Tuning, portable_gemm};
-use crate::Isa;
-use crate::copy::Block;
-use crate::depthwise::sliding::SlidingWindow;
-use crate::elementwise::Operand;
-use crate::elementwise::bytes::{Add, Mul};
+pub use super::fallback::*;
+use super::{LevelRow, portable_gemm};
 use crate::gemm::microkernel::Microkernel;
-use crate::simd::Portable;
-use crate::window::Axis;
 
 /// An instruction set that kernels are written for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,90 +13,11 @@ pub enum Level {
 pub(crate) const LEVELS: &[LevelRow] = &[LevelRow {
     level: Level::Portable,
     name: "portable",
-    lanes: 4,
+    lanes: 4, has_vectors: false,
     for_short_rows: Level::Portable,
     is_detected: || true,
 }];
 
-pub(crate) const TUNING: Tuning = Tuning::DEFAULT;
-
-/// What every CPU of the architecture has.
-pub const BASELINE: Portable = Portable;
-
-/// Runs the body, compiled once for each instruction set, with `s` bound to the best [`Simd`](crate::simd::Simd).
-macro_rules! dispatch {
-    ($isa:expr, |$s:ident| $body:expr) => {{
-        let _: $crate::Isa = $isa;
-        let $s = $crate::simd::BASELINE;
-        $crate::simd::Simd::enter($s, #[inline(always)] || $body)
-    }};
-}
-pub(crate) use dispatch;
-
-/// Calls `body` where the compiler may use vectors of up to 256 bits.
-#[inline(always)]
-pub(crate) fn dispatch_narrow(_: Isa, body: impl FnOnce()) {
-    body();
-}
-
 pub(crate) fn microkernels() -> impl Iterator<Item = &'static Microkernel> {
     portable_gemm::ROWS.iter().flatten()
-}
-
-pub(crate) fn sliding_window(_: Isa, _signed: bool, _: Axis) -> Option<SlidingWindow> {
-    None
-}
-
-pub(crate) fn transpose(_: Isa, _: Block, _: &[u8], _: &mut [u8]) -> bool {
-    false
-}
-
-pub(crate) struct PreparedTable;
-
-impl PreparedTable {
-    pub fn new(_: &[u8; 256]) -> Self {
-        Self
-    }
-}
-
-/// There are none.
-#[derive(Clone, Copy)]
-pub(crate) enum ByteKernels {}
-
-impl ByteKernels {
-    pub fn new(_: Isa) -> Option<Self> {
-        None
-    }
-
-    pub fn look_up(self, _: &PreparedTable, _: Operand, _: &mut [u8]) {
-        match self {}
-    }
-
-    pub fn add(self, _: Add, _: [Operand; 2], _: &mut [u8]) {
-        match self {}
-    }
-
-    pub fn mul(self, _: Mul, _: [Operand; 2], _: &mut [u8]) {
-        match self {}
-    }
-}
-
-#[inline(always)]
-pub(crate) fn prefetch_line<T>(_: *const T) {}
-
-#[inline(always)]
-pub(crate) fn opaque(offset: usize) -> usize {
-    offset
-}
-
-#[inline(always)]
-pub(crate) fn opaque_pointer<T>(pointer: *const T) -> *const T {
-    pointer
-}
-
-/// Denormals stay as they are.
-pub(crate) const FLUSH_DENORMALS: u32 = 0;
-
-pub(crate) fn update_float_control(_: impl Fn(u32) -> u32) -> u32 {
-    0
 }

@@ -30,7 +30,14 @@ cfg_select! {
         mod transpose;
         pub use aarch64::*;
     }
+    all(target_arch = "arm", any(target_os = "linux", target_os = "android")) => {
+        mod arm;
+        mod fallback;
+        mod portable_gemm;
+        pub use arm::*;
+    }
     _ => {
+        mod fallback;
         mod generic;
         mod portable_gemm;
         pub use generic::*;
@@ -44,6 +51,8 @@ pub(crate) struct LevelRow {
     pub name: &'static str,
     /// The floats in a vector.
     pub lanes: usize,
+    /// Its [`Simd`](crate::simd::Simd) type is quick enough for the paths that have no portable copy.
+    pub has_vectors: bool,
     /// The level that serves rows shorter than a vector.
     pub for_short_rows: Level,
     pub is_detected: fn() -> bool,

@@ -10,7 +10,7 @@ use super::epilogue::{Columns, finish, prefetch_columns};
 use super::mac::{Flush, Ints, Lanes, Mac, Word};
 use super::pack::{Decode, Matrix, Quads, Singles};
 use super::tile::{Job, add};
-use crate::simd::{MOST_LANES, Simd, unrolled};
+use crate::simd::{MOST_LANES, Simd, prefetch_line, unrolled};
 use crate::{Isa, Number, Quantized};
 
 /// Hardware prefetches a few long streams best. So this many columns are read side by side, from places
@@ -26,11 +26,12 @@ pub(crate) trait LaneSums: Copy {
     /// As for [`Decode`].
     const NEEDS_SCALES: bool = false;
 
-    /// Adds to `sums`, which are `[windows][columns]`, vectors whose lanes add up to each product.
+    /// Fills `sums`, which are `[windows][columns]`, with vectors whose lanes add up to each product.
+    /// The pass counts the earlier calls with these columns.
     fn lane_sums<M: Mac>(
         self,
         m: M,
-        windows: &[&[u8]],
+        windows_and_pass: (&[&[u8]], usize),
         matrix: &Matrix,
         columns: Range<usize>,
         lines: &[&[u8]],
@@ -46,16 +47,16 @@ impl<D: Decode> LaneSums for D {
     fn lane_sums<M: Mac>(
         self,
         m: M,
-        windows: &[&[u8]],
+        (windows, pass): (&[&[u8]], usize),
         matrix: &Matrix,
         _: Range<usize>,
         lines: &[&[u8]],
         sums: &mut [Ints<M>],
     ) {
         match *windows {
-            [a] => whole_vectors(m, self, [a], matrix, lines, sums),
-            [a, b] => whole_vectors(m, self, [a, b], matrix, lines, sums),
-            _ => whole_vectors(m, self, [windows[0], windows[1], windows[2]], matrix, lines, sums),
+            [a] => whole_vectors(m, self, [a], pass, matrix, lines, sums),
+            [a, b] => whole_vectors(m, self, [a, b], pass, matrix, lines, sums),
+            _ => whole_vectors(m, self, [windows[0], windows[1], windows[2]], pass, matrix, lines, sums),
         }
         for (window, sums) in windows.iter().zip(sums.chunks_exact_mut(lines.len())) {
             last_vectors(m, self, window, matrix, lines, sums);
@@ -100,6 +101,10 @@ unsafe fn streams_with<M: Mac, L: LaneSums>(
 ) {
     let lanes = M::S::LANES;
     let mut room = [MaybeUninit::uninit(); MOST_ROWS * STREAMS * MOST_LANES];
+    let room = &mut room[..job.block.offsets.len().min(MOST_ROWS) * STREAMS * lanes];
+    room.fill(MaybeUninit::new(m.simd().splat_int(0)));
+    // SAFETY: it was just filled.
+    let room = unsafe { room.assume_init_mut() };
     let mut lines = [&[][..]; STREAMS * MOST_LANES];
     // A turn takes a vector of columns for each stream. The vectors that are left take a turn each.
     let turns = if L::STREAMS { (end - start) / (STREAMS * lanes) } else { 0 };
@@ -126,10 +131,14 @@ unsafe fn streams_with<M: Mac, L: LaneSums>(
                 *window = &job.block.values[offset as usize..];
             }
             let sums = &mut room[..rows * lines.len()];
-            sums.fill(MaybeUninit::new(m.simd().splat_int(0)));
-            // SAFETY: they were just filled.
-            let sums = unsafe { sums.assume_init_mut() };
-            format.lane_sums(m, &windows[..rows], matrix, columns_of(0), lines, sums);
+            format.lane_sums(
+                m,
+                (&windows[..rows], row.div_ceil(MOST_ROWS)),
+                matrix,
+                columns_of(0),
+                lines,
+                sums,
+            );
             for sums in sums.chunks_exact(lines.len()) {
                 for (vector, sums) in sums.chunks_exact(lanes).enumerate() {
                     let columns = Columns::<M, 1>::load(m, job, columns_of(vector));
@@ -160,12 +169,13 @@ pub(crate) fn totals<M: Mac>(m: M, vectors: &[Ints<M>]) -> Ints<M> {
     )
 }
 
-/// Adds the products of all that fills whole vectors in each run.
+/// Sums the products of all that fills whole vectors in each run.
 #[inline(always)]
 fn whole_vectors<M: Mac, D: Decode, const R: usize>(
     m: M,
     decode: D,
     windows: [&[u8]; R],
+    pass: usize,
     matrix: &Matrix,
     lines: &[&[u8]],
     sums: &mut [Ints<M>],
@@ -185,7 +195,13 @@ fn whole_vectors<M: Mac, D: Decode, const R: usize>(
             unrolled!(stream < STREAMS, {
                 columns[stream] = lines[stream * each + slot][run * len..][..len].as_ptr()
             });
+            // Memory would idle while later rows pass over cached weights. So each pass fetches a stream's next turn.
+            let ahead =
+                lines[pass % STREAMS * each + slot].as_ptr().wrapping_add(each * matrix.pitch + run * len);
             for index in 0..whole {
+                if R > 1 {
+                    prefetch_line(ahead.wrapping_add(index * step));
+                }
                 // SAFETY: each row has `whole` vectors in this run, and each column as many steps.
                 unsafe {
                     unrolled!(stream < STREAMS, {
@@ -202,7 +218,7 @@ fn whole_vectors<M: Mac, D: Decode, const R: usize>(
             unrolled!(stream < STREAMS, {
                 for r in 0..R {
                     let sum = &mut sums[r * lines.len() + stream * each + slot];
-                    *sum = add::<M>(s, *sum, held[r][stream]);
+                    *sum = if run == 0 { held[r][stream] } else { add::<M>(s, *sum, held[r][stream]) };
                 }
             });
         }

@@ -13,7 +13,10 @@ use super::tile::{Job, add};
 use crate::simd::{LINE, MOST_LANES, Simd, prefetch_line, unrolled};
 
 /// A longer column is a stream by itself.
-const SHORT_COLUMN_BYTES: usize = 1024;
+const SHORT_COLUMN_BYTES: usize = 512;
+/// Or for one row, with weights so few that they are likely to be cached, a column longer than this.
+const CACHED_COLUMN_BYTES: usize = 2048;
+const CACHED_BYTES: usize = 2 << 20;
 /// The weights that all rows pass over while they are in the first-level cache.
 const STRETCH_BYTES: usize = 16 << 10;
 /// The bytes between a weight that is read and one that is prefetched.
@@ -24,9 +27,14 @@ const STRIP: usize = 1024;
 const LINES: usize = 4;
 
 /// Whether the columns are short, and follow each other.
-pub(crate) fn has_short_columns(matrix: &Matrix) -> bool {
+pub(crate) fn has_short_columns(matrix: &Matrix, rows: usize) -> bool {
     let is_dense = matrix.order == Order::ByColumn && matrix.pitch == matrix.column_bytes;
-    is_dense && matrix.runs.count() == 1 && (1..=SHORT_COLUMN_BYTES).contains(&matrix.column_bytes)
+    let longest = if rows == 1 && matrix.bytes.len() <= CACHED_BYTES {
+        CACHED_COLUMN_BYTES
+    } else {
+        SHORT_COLUMN_BYTES
+    };
+    is_dense && matrix.runs.count() == 1 && (1..=longest).contains(&matrix.column_bytes)
 }
 
 /// Takes two vectors of neighbouring [short columns](has_short_columns) at a time. Returns the first column

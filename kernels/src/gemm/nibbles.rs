@@ -61,7 +61,7 @@ impl LaneSums for Blocks {
     fn lane_sums<M: Mac>(
         self,
         m: M,
-        windows: &[&[u8]],
+        (windows, _): (&[&[u8]], usize),
         matrix: &Matrix,
         columns: Range<usize>,
         _: &[&[u8]],

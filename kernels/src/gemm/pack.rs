@@ -290,7 +290,7 @@ impl<D: Decode> Reader for D {
             if M::WORD == Word::Float && D::BYTES == 4 && matrix.order == Order::ByDepth {
                 return gemv::by_depth(m, job, matrix);
             }
-            if gemv::has_short_columns(matrix) {
+            if gemv::has_short_columns(matrix, job.block.offsets.len()) {
                 left.start = gemv::short_columns(m, decode, job, matrix);
             }
             if !left.is_empty() {

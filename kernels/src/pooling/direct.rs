@@ -30,8 +30,10 @@ pub(super) fn find(isa: Isa, pool: &Pool) -> Option<SpanFn> {
         (Kind::Average, Number::F32, ..=MOST_FLOAT_LOADS, 8..) if Part::PoolF32.is_built() => floats::<false>,
         (Kind::Max, Number::I8, ..=MOST_BYTE_LOADS, 32..) if Part::PoolInt8.is_built() => bytes::<i8, 32>,
         (Kind::Max, Number::I8, ..=MOST_BYTE_LOADS, 16..) if Part::PoolInt8.is_built() => bytes::<i8, 16>,
+        (Kind::Max, Number::I8, ..=MOST_BYTE_LOADS, 8..) if Part::PoolInt8.is_built() => bytes::<i8, 8>,
         (Kind::Max, Number::U8, ..=MOST_BYTE_LOADS, 32..) if Part::PoolUint8.is_built() => bytes::<u8, 32>,
         (Kind::Max, Number::U8, ..=MOST_BYTE_LOADS, 16..) if Part::PoolUint8.is_built() => bytes::<u8, 16>,
+        (Kind::Max, Number::U8, ..=MOST_BYTE_LOADS, 8..) if Part::PoolUint8.is_built() => bytes::<u8, 8>,
         _ => return None,
     })
 }
@@ -116,6 +118,7 @@ impl<T: Copy + Ord, const N: usize> Fold for Greatest<T, N> {
     type Element = T;
     type Sum = [T; N];
     const LANES: usize = N;
+    const IS_WIDE: bool = false;
     const IS_UNIFORM: bool = true;
 
     #[inline(always)]

@@ -9,6 +9,7 @@ use super::Simd;
 pub struct Portable;
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct Lanes<T>([T; 4]);
 
 impl<T: Copy> Lanes<T> {

@@ -27,6 +27,8 @@ pub(crate) trait Fold: Copy {
     const IS_UNIFORM: bool;
     /// Each input channel feeds [`Fold::multiplier`] outputs, so a vector takes one input for each tap.
     const SPREADS: bool = false;
+    /// Its layers often have the channels for a [`WIDE_TILE`].
+    const IS_WIDE: bool = true;
 
     #[inline(always)]
     fn multiplier(self) -> usize {
@@ -126,7 +128,7 @@ impl Run {
                     from.wrapping_add(pixel * step + if F::SPREADS { index } else { channel })
                 };
                 let first = index * group;
-                if group.is_multiple_of(wide) || group >= 4 * wide {
+                if F::IS_WIDE && (group.is_multiple_of(wide) || group >= 4 * wide) {
                     for pixel in 0..self.pixels {
                         for channel in overlapping(group, wide) {
                             let from = (source(pixel, channel), if F::SPREADS { 0 } else { F::LANES });

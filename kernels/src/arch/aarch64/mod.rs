@@ -36,7 +36,7 @@ pub(crate) const LEVELS: &[LevelRow] = &[
 ];
 
 const fn row(level: Level, name: &'static str, is_detected: fn() -> bool) -> LevelRow {
-    LevelRow { level, name, lanes: 8, for_short_rows: level, is_detected }
+    LevelRow { level, name, lanes: 8, has_vectors: !matches!(level, Level::Portable), for_short_rows: level, is_detected }
 }
 
 pub(crate) const TUNING: Tuning = Tuning::DEFAULT;

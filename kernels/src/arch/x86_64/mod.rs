@@ -37,11 +37,11 @@ pub enum Level {
 pub(crate) const LEVELS: &[LevelRow] = {
     use Level::*;
     &[
-        LevelRow { level: Portable, name: "portable", lanes: 4, for_short_rows: Portable, is_detected: || true },
-        LevelRow { level: Avx2, name: "avx2", lanes: 8, for_short_rows: Avx2, is_detected: has_avx2 },
-        LevelRow { level: AvxVnni, name: "avxvnni", lanes: 8, for_short_rows: AvxVnni, is_detected: || has_avx2() && has!("avxvnni") },
-        LevelRow { level: Avx512, name: "avx512", lanes: 16, for_short_rows: Avx2, is_detected: has_avx512 },
-        LevelRow { level: Avx512Vnni, name: "avx512vnni", lanes: 16, for_short_rows: Avx2, is_detected: || has_avx512() && has!("avx512vnni") },
+        LevelRow { level: Portable, name: "portable", lanes: 4, has_vectors: false, for_short_rows: Portable, is_detected: || true },
+        LevelRow { level: Avx2, name: "avx2", lanes: 8, has_vectors: true, for_short_rows: Avx2, is_detected: has_avx2 },
+        LevelRow { level: AvxVnni, name: "avxvnni", lanes: 8, has_vectors: true, for_short_rows: AvxVnni, is_detected: || has_avx2() && has!("avxvnni") },
+        LevelRow { level: Avx512, name: "avx512", lanes: 16, has_vectors: true, for_short_rows: Avx2, is_detected: has_avx512 },
+        LevelRow { level: Avx512Vnni, name: "avx512vnni", lanes: 16, has_vectors: true, for_short_rows: Avx2, is_detected: || has_avx512() && has!("avx512vnni") },
     ]
 };
 
