@@ -12,11 +12,11 @@ use super::pack::{Decode, Matrix};
 use super::tile::{Job, add};
 use crate::simd::{LINE, MOST_LANES, Simd, prefetch_line, unrolled};
 
-/// A longer column is a stream by itself.
-const SHORT_COLUMN_BYTES: usize = 512;
-/// Or for one row, with weights so few that they are likely to be cached, a column longer than this.
-const CACHED_COLUMN_BYTES: usize = 2048;
-const CACHED_BYTES: usize = 2 << 20;
+/// Longer columns come from memory more quickly as streams, and repay the greater cost of starting each.
+const SHORT_INTEGER_BYTES: usize = 256;
+const SHORT_FLOAT_BYTES: usize = 512;
+/// For one row, weights of this size count as short whatever their columns: they are likely to be cached.
+const CACHED_BYTES: usize = 96 << 10;
 /// The weights that all rows pass over while they are in the first-level cache.
 const STRETCH_BYTES: usize = 16 << 10;
 /// The bytes between a weight that is read and one that is prefetched.
@@ -29,12 +29,9 @@ const LINES: usize = 4;
 /// Whether the columns are short, and follow each other.
 pub(crate) fn has_short_columns(matrix: &Matrix, rows: usize) -> bool {
     let is_dense = matrix.order == Order::ByColumn && matrix.pitch == matrix.column_bytes;
-    let longest = if rows == 1 && matrix.bytes.len() <= CACHED_BYTES {
-        CACHED_COLUMN_BYTES
-    } else {
-        SHORT_COLUMN_BYTES
-    };
-    is_dense && matrix.runs.count() == 1 && (1..=longest).contains(&matrix.column_bytes)
+    let longest = if matrix.format.is_float() { SHORT_FLOAT_BYTES } else { SHORT_INTEGER_BYTES };
+    let is_short = matrix.column_bytes <= longest || rows == 1 && matrix.bytes.len() <= CACHED_BYTES;
+    is_dense && is_short && matrix.runs.count() == 1 && matrix.column_bytes > 0
 }
 
 /// Takes two vectors of neighbouring [short columns](has_short_columns) at a time. Returns the first column

@@ -268,7 +268,11 @@ fn few_rows_on_long_columns() {
     let (cpus, mut random) = (cpus(), Random(8));
     for (input, format, output) in flavours() {
         for rows in 1..=8 {
-            let plain = Problem::new(rows, random.between(2049, 2100), random.between(33, 50));
+            let plain = Problem::new(
+                rows,
+                random.between(520, 600),
+                if rows == 1 { 200 } else { random.between(33, 50) },
+            );
             check(&cpus, Problem { input, format, output, ..plain }, &mut random);
         }
     }

@@ -5,7 +5,7 @@
 
 use std::f32::consts::{FRAC_1_PI, FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LOG2_E};
 
-use crate::simd::{Simd, unrolled};
+use crate::simd::Simd;
 
 #[cfg(test)]
 mod tests;
@@ -58,26 +58,9 @@ pub fn exp<S: Simd>(s: S, x: S::F32) -> S::F32 {
 /// e^x for x up to 0, within 3e-7 + 7e-8 |x| relative; results under 2e-38 may be 0.
 #[inline(always)]
 pub fn exp_of_negative<S: Simd>(s: S, x: S::F32) -> S::F32 {
-    exps_of_negative(s, [x])[0]
-}
-
-/// [`exp_of_negative`] of several vectors, a step of each at a time. One alone is so long a chain that the core
-/// cannot overlap enough of them by itself.
-#[inline(always)]
-pub(crate) fn exps_of_negative<S: Simd, const N: usize>(s: S, mut values: [S::F32; N]) -> [S::F32; N] {
-    let mut powers = values;
-    unrolled!(at < N, {
-        let x = s.max(values[at], s.splat(-88.0));
-        let (n, power) = nearest_power(s, x, LOG2_E);
-        values[at] = s.mul_add(n, s.splat(-LN_2), x);
-        powers[at] = power;
-    });
-    let mut sums = [s.splat(EXP[0]); N];
-    unrolled!(term < EXP.len() - 1, {
-        unrolled!(at < N, { sums[at] = s.mul_add(sums[at], values[at], s.splat(EXP[term + 1])) });
-    });
-    unrolled!(at < N, { sums[at] = powers[at] * sums[at] });
-    sums
+    let x = s.max(x, s.splat(-88.0));
+    let (n, power) = nearest_power(s, x, LOG2_E);
+    power * polynomial(s, s.mul_add(n, s.splat(-LN_2), x), EXP)
 }
 
 /// e^x - 1 for x up to 0, within 3e-7 relative.

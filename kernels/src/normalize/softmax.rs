@@ -3,7 +3,7 @@
 use std::f32::consts::LOG2_E;
 
 use super::rows::{peak, repeatable_total};
-use crate::math::{ROUNDER, exp_of_negative, exps_of_negative};
+use crate::math::{ROUNDER, exp_of_negative};
 use crate::reduce::lanes::{inlined, padded, update};
 use crate::simd::{Simd, unrolled};
 use crate::{Isa, dispatch};
@@ -61,12 +61,14 @@ fn softmax_row<S: Simd>(s: S, input: Option<&[f32]>, row: &mut [f32], beta: f32)
     if !tail.is_empty() {
         last = padded(s, exp_of_negative(s, (s.load(tail) - pivot) * beta), tail.len(), 0.0);
     }
+    // One exponential is so long a chain that the core cannot overlap enough of them by itself.
     let mut done = 0;
     while len - done >= GROUP * S::LANES {
         let group = &input.unwrap_or(row)[done..][..GROUP * S::LANES];
         let mut powers = [sum; GROUP];
-        unrolled!(at < GROUP, { powers[at] = (s.load(&group[at * S::LANES..]) - pivot) * beta });
-        let powers = exps_of_negative(s, powers);
+        unrolled!(at < GROUP, {
+            powers[at] = exp_of_negative(s, (s.load(&group[at * S::LANES..]) - pivot) * beta)
+        });
         let group = &mut row[done..][..GROUP * S::LANES];
         unrolled!(at < GROUP, { s.store(powers[at], &mut group[at * S::LANES..]) });
         sum = sum + ((powers[0] + powers[1]) + (powers[2] + powers[3]));

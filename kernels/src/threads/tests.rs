@@ -109,6 +109,7 @@ fn users_code_sees_denormals_as_the_caller_does() {
 }
 
 /// Returns only once two threads have each taken a task, and calls `meanwhile` in both.
+#[allow(dead_code, reason = "only some platforms run the test of forks")]
 fn meet_on_two_threads(cpu: &Cpu, meanwhile: impl Fn(usize) + Sync) {
     let both = Barrier::new(2);
     cpu.split(&mut [0; 2], 1, 5000, |task, _| {
