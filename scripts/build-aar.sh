@@ -1,15 +1,25 @@
 #!/usr/bin/env bash
-# Usage: scripts/build-aar.sh [ABI...]
+# Usage: scripts/build-aar.sh [ABI...] [MODEL...]
 # Builds and checks target/flintlite.aar, by default for arm64-v8a and x86_64, and puts it in the Maven
 # repository target/maven. If ANDROID_NDK_HOME names an NDK (r23 or later), that links the libraries,
-# and armeabi-v7a is built too.
+# and armeabi-v7a is built too. Given models, the libraries have only what those need.
 set -euo pipefail
+abis=()
+models=()
+for argument; do
+  if [[ -f $argument ]]; then models+=("$(realpath "$argument")"); else abis+=("$argument"); fi
+done
 cd "$(dirname "$0")/.."
 built=${CARGO_TARGET_DIR:-target}
 ndk=${ANDROID_NDK_HOME:-${ANDROID_NDK_ROOT:-}}
 profile=${PROFILE:-release}
 stage=$built/aar
-(($#)) || set -- arm64-v8a x86_64 ${ndk:+armeabi-v7a}
+((${#abis[@]})) || abis=(arm64-v8a x86_64 ${ndk:+armeabi-v7a})
+if ((${#models[@]})); then
+  # shellcheck source=scripts/select-models.sh
+  source scripts/select-models.sh
+  select_models "${models[@]}"
+fi
 
 # Android's loader needs no symbol versions, but programs linked against TensorFlow Lite ask for them.
 link_flags=(--version-script=ffi/exports.map '--undefined-glob=TfLite*' '--undefined-glob=TFLGpu*'
@@ -36,18 +46,18 @@ link_without_ndk() {
 }
 
 rm -rf "$stage" "$built/flintlite.aar"
-for abi; do
+for abi in "${abis[@]}"; do
   case $abi in
     arm64-v8a) target=aarch64-linux-android emulation=aarch64linux ;;
     x86_64) target=x86_64-linux-android emulation=elf_x86_64 ;;
     armeabi-v7a) target=armv7-linux-androideabi && : "${ndk:?armeabi-v7a needs the NDK}" ;;
-    *) echo "$0: unknown ABI $abi" >&2 && exit 2 ;;
+    *) echo "$0: $abi is neither an ABI nor a file" >&2 && exit 2 ;;
   esac
   features=jni,own-unwinder link=link_without_ndk
   [[ -z $ndk ]] || features=jni link=link_with_ndk
   scripts/cross.sh "$target" rustc -q --profile "$profile" -p flintlite-ffi --lib --crate-type staticlib \
-    --features $features
-  archive=$built/$target/${profile/dev/debug}/libflintlite_c.a
+    --features "$features${models[0]:+,selected}"
+  archive=${CARGO_TARGET_DIR:-target}/$target/${profile/dev/debug}/libflintlite_c.a
   library=$stage/jni/$abi/libtensorflowlite_jni.so
   mkdir -p "$stage/jni/$abi"
   $link
