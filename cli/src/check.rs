@@ -7,6 +7,7 @@ use flintlite::inspect::{Gap, gaps};
 use flintlite::{ErrorKind, Interpreter};
 
 use crate::Status;
+use crate::language;
 use crate::model::{self, Entry};
 use crate::session::LimitArgs;
 use crate::terminal::{Page, counted};
@@ -35,14 +36,11 @@ pub fn check(args: &Args) -> Result<Status> {
 }
 
 fn examine(path: &Path, args: &Args, page: &mut Page) -> Result<bool> {
+    if language::is_bundle(path) {
+        return examine_bundle(path, args, page);
+    }
     let (model, options) = (model::open(path)?, args.limits.options());
-    let gaps = gaps(&model, &options)?;
-    if !gaps.is_empty() {
-        page.line(&format!("{}: cannot run", path.display()));
-        page.table(
-            "<><",
-            gaps.into_iter().map(|Gap { op, nodes, reason, .. }| [op, counted(nodes, "node"), reason]),
-        );
+    if list_gaps(path, gaps(&model, &options)?, page) {
         return Ok(false);
     }
     let mut interpreter = Interpreter::with_options(&model, &options)?;
@@ -58,4 +56,29 @@ fn examine(path: &Path, args: &Args, page: &mut Page) -> Result<bool> {
     }
     page.line(&format!("{}: {verdict}", path.display()));
     Ok(true)
+}
+
+fn examine_bundle(path: &Path, args: &Args, page: &mut Page) -> Result<bool> {
+    let bundle = language::open(path)?;
+    for (_, model) in bundle.models() {
+        if list_gaps(path, gaps(model, &args.limits.options())?, page) {
+            return Ok(false);
+        }
+    }
+    let verdict = language::describe::check(&bundle, args.limits.limits())?;
+    page.line(&format!("{}: {verdict}", path.display()));
+    Ok(true)
+}
+
+/// Tells whether there are any.
+fn list_gaps(path: &Path, gaps: Vec<Gap>, page: &mut Page) -> bool {
+    if gaps.is_empty() {
+        return false;
+    }
+    page.line(&format!("{}: cannot run", path.display()));
+    page.table(
+        "<><",
+        gaps.into_iter().map(|Gap { op, nodes, reason, .. }| [op, counted(nodes, "node"), reason]),
+    );
+    true
 }

@@ -10,6 +10,7 @@ mod findings;
 mod input;
 mod inspect;
 mod labels;
+mod language;
 mod model;
 mod ops;
 mod run;
@@ -29,6 +30,10 @@ use clap::{CommandFactory, Parser};
 enum Command {
     /// Run a model on pictures, sound, text or arrays
     Run(run::Args),
+    /// Answer a prompt with a language model
+    Generate(language::generate::Args),
+    /// Talk with a language model
+    Chat(language::ConversationArgs),
     /// Describe a model, even one that cannot run
     Inspect(inspect::Args),
     /// Say whether models will run, and list all that they lack
@@ -74,6 +79,8 @@ fn execute(command: Command) -> Result<Status> {
     match command {
         Command::Run(args) => return run::run(&args),
         Command::Check(args) => return check::check(&args),
+        Command::Generate(args) => language::generate::generate(&args)?,
+        Command::Chat(args) => language::chat::chat(&args)?,
         Command::Inspect(args) => inspect::inspect(&args)?,
         Command::Diff(args) => diff::diff(&args)?,
         Command::Bench(args) => bench::bench(&args)?,

@@ -57,7 +57,7 @@ pub struct SessionArgs {
     pub threads: u8,
     /// Stop the model after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
     #[command(flatten)]
     pub limits: LimitArgs,
 }
@@ -68,7 +68,7 @@ impl SessionArgs {
     }
 }
 
-fn seconds(text: &str) -> Result<Duration> {
+pub fn seconds(text: &str) -> Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
 }
 
@@ -105,6 +105,17 @@ pub fn interpreter(model: &Model, options: &Options) -> Result<Interpreter> {
     })
 }
 
+/// Calls `cancel` after the timeout, unless the sender is dropped first.
+pub fn watchdog(timeout: Duration, cancel: impl FnOnce() + Send + 'static) -> mpsc::Sender<()> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        if receiver.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout) {
+            cancel();
+        }
+    });
+    sender
+}
+
 pub struct Session<'a> {
     interpreter: Interpreter,
     entry: &'a Entry,
@@ -117,13 +128,8 @@ impl<'a> Session<'a> {
     pub fn new(model: &Model, entry: &'a Entry, args: &SessionArgs, options: &Options) -> Result<Self> {
         let interpreter = interpreter(model, options)?;
         let watchdog = args.timeout.map(|timeout| {
-            let (canceller, (sender, receiver)) = (interpreter.canceller(), mpsc::channel());
-            std::thread::spawn(move || {
-                if receiver.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout) {
-                    canceller.cancel();
-                }
-            });
-            (timeout, sender)
+            let canceller = interpreter.canceller();
+            (timeout, watchdog(timeout, move || canceller.cancel()))
         });
         Ok(Self { interpreter, entry, watchdog })
     }

@@ -2,6 +2,7 @@
 
 mod compat;
 mod inputs;
+mod language;
 mod memory;
 mod profile;
 
@@ -9,7 +10,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::files;
@@ -49,6 +50,8 @@ pub struct Args {
     #[command(flatten)]
     input: InputArgs,
     #[command(flatten)]
+    language: language::LanguageArgs,
+    #[command(flatten)]
     session: SessionArgs,
     #[command(flatten)]
     compat: BenchmarkModelArgs,
@@ -71,6 +74,10 @@ pub fn bench(args: &Args) -> Result<()> {
     compat.note_ignored();
     let path = args.model.as_ref().or(compat.graph.as_ref()).context("no model is given")?;
     let threads = compat.threads().unwrap_or(args.session.threads.into());
+    if crate::language::is_bundle(path) {
+        return language::bench(path, args, threads);
+    }
+    ensure!(!args.language.are_given(), "--prefill and --decode are for a language model's bundle");
     let profiling = args.profile || compat.wants_profile();
     let options = args.session.limits.options().threads(threads).profile(profiling || args.trace.is_some());
 

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use crate::array::json_real;
 use crate::files;
+use crate::language;
 use crate::model::{self, Entry, Normalization, Port};
 use crate::session::LimitArgs;
 use crate::terminal::{self, Page, amount, bytes, counted, real};
@@ -53,6 +54,11 @@ struct Facts<'a> {
 }
 
 pub fn inspect(args: &Args) -> Result<()> {
+    if language::is_bundle(&args.model) {
+        let wants_plan = args.plan || args.arena.is_some() || args.signature.is_some();
+        ensure!(!wants_plan, "a plan is of one model; pick it as BUNDLE:tf_lite_prefill_decode");
+        return language::describe::inspect(&args.model, args.json);
+    }
     let paths = model::each_in(&args.model);
     ensure!(args.arena.is_none() || paths.len() == 1, "--arena draws one model; pick it as BUNDLE:NAME");
     for (index, path) in paths.iter().enumerate() {

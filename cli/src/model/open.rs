@@ -9,12 +9,17 @@ use flintlite_schema::Bytes;
 
 use super::{bundle, embedded};
 use crate::array::npy;
+use crate::language;
 
 const CONVERT: &str = "convert it to .tflite first";
 
 /// Takes a model, a bundle of one, or `BUNDLE:NAME`.
 pub fn open(path: &Path) -> Result<Model> {
     let (file, name) = split(path);
+    if language::is_bundle(file) {
+        let advice = || format!("{} is a language model's bundle; use `flintlite generate`", file.display());
+        return language::model(file, name.with_context(advice)?);
+    }
     let open_member = || {
         let members = members(file)?;
         if members.is_empty() {
@@ -97,7 +102,6 @@ fn identify(path: &Path, bytes: &[u8], error: &flintlite::Error) -> Option<Strin
         }
         _ if bundle::is_archive(bytes) => Some(identify_archive(bytes)),
         _ if has(0, b"\x1f\x8b") => Some("a gzip archive; unpack it first".into()),
-        _ if has(0, b"LITERTLM") => Some("a LiteRT-LM bundle; extract its .tflite models first".into()),
         _ if has(0, b"\x89HDF") => other("a Keras HDF5 model"),
         _ if has(0, b"GGUF") => other("a GGUF model"),
         _ if has(4, b"ET12") => other("an ExecuTorch program"),
@@ -119,13 +123,12 @@ fn identify_archive(bytes: &[u8]) -> String {
     let Some(names) = zip::ZipArchive::new(Cursor::new(bytes)).ok().map(|zip| embedded::names(&zip)) else {
         return "a zip archive that is cut off or damaged; download it again".into();
     };
-    let is_model = |name: &&str| name.starts_with("TF_LITE_");
-    let models: Vec<_> = names.iter().map(String::as_str).filter(is_model).collect();
     let holds = |end: &str| names.iter().any(|name| name.ends_with(end));
-    match models[..] {
-        [_, ..] => format!("a language model's bundle; unzip it, and use {}", models.join(" or ")),
-        [] if holds("model.weights.h5") => format!("a Keras model; {CONVERT}"),
-        [] if holds("data.pkl") => format!("a PyTorch checkpoint; {CONVERT}"),
-        [] => "a zip archive with no .tflite model in it".into(),
+    if holds("model.weights.h5") {
+        format!("a Keras model; {CONVERT}")
+    } else if holds("data.pkl") {
+        format!("a PyTorch checkpoint; {CONVERT}")
+    } else {
+        "a zip archive with no .tflite model in it".into()
     }
 }

@@ -6,6 +6,7 @@ mod detectors;
 mod diff;
 mod errors;
 mod inspect;
+mod language;
 mod media;
 mod metadata;
 mod models;
