@@ -80,7 +80,7 @@ fn the_prompt_may_come_on_standard_input() {
 #[test]
 fn an_answer_cannot_drive_the_terminal() {
     // At this temperature every byte is as likely as any other.
-    let line = "generate tiny.litertlm --raw --prompt a --max-tokens 150 --temperature 1e9 --seed 1";
+    let line = "generate tiny.litertlm --raw --prompt a --max-tokens 150 --temperature 1e9 --seed 4";
     let shell = shell();
     let is_unsafe = |char: char| char.is_control() && !matches!(char, '\n' | '\t');
     assert!(shell.json(&format!("{line} --json"))["text"].as_str().unwrap().contains(is_unsafe));
