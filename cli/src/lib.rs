@@ -13,6 +13,7 @@ mod labels;
 mod language;
 mod model;
 mod ops;
+mod registry;
 mod run;
 mod session;
 mod sheet;
@@ -44,6 +45,8 @@ enum Command {
     Bench(bench::Args),
     /// List the operators, as Markdown
     Ops,
+    /// Write the registry that some models need, for a smaller build
+    Registry(registry::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -85,6 +88,7 @@ fn execute(command: Command) -> Result<Status> {
         Command::Diff(args) => diff::diff(&args)?,
         Command::Bench(args) => bench::bench(&args)?,
         Command::Ops => terminal::print(&ops::markdown())?,
+        Command::Registry(args) => registry::registry(&args)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "flintlite", &mut script);

@@ -1,21 +1,24 @@
 //! `TfLiteInterpreter`.
 
+mod cancellation;
 mod entry;
 mod experimental;
 mod mirrors;
+mod session;
 mod signature;
 
 use std::ffi::{CString, c_int};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 
-use flintlite::{Model, Result};
+use flintlite::{EntryPoint, Model, Result};
 
 use crate::boundary::{Items, c_string, item, required};
 use crate::options::Options;
 use crate::report::{Status, with};
 use crate::tensor::Tensor;
-use entry::{Entry, Port, Session};
+use entry::{Entry, Port};
+use session::Session;
 
 struct Interpreter {
     main: Entry,
@@ -28,7 +31,7 @@ struct Interpreter {
 
 impl Interpreter {
     fn new(model: &Model, options: &Options) -> Result<Box<Self>> {
-        let main = Entry::new(&Session::new(model, options)?, None)?;
+        let main = Entry::new(&Session::new(model, options)?, EntryPoint::MAIN)?;
         let indices = |ports: &[Port]| ports.iter().map(|port| port.index as c_int).collect();
         let tensors = &main.graph().tensors;
         Ok(Box::new(Self {
@@ -49,6 +52,15 @@ extern "C" fn TfLiteInterpreterCreate(
     let defaults = Options::default();
     let options = options.unwrap_or(&defaults);
     options.reporter.guard(|| Interpreter::new(required(model, "model")?, options))
+}
+
+/// Flintlite's own ops are there as well.
+#[unsafe(no_mangle)]
+extern "C" fn TfLiteInterpreterCreateWithSelectedOps(
+    model: Option<&Model>,
+    options: Option<&Options>,
+) -> Option<Box<Interpreter>> {
+    TfLiteInterpreterCreate(model, options)
 }
 
 #[unsafe(no_mangle)]
@@ -114,4 +126,11 @@ extern "C" fn TfLiteInterpreterInvoke(this: Option<&Interpreter>) -> Status {
 #[unsafe(no_mangle)]
 extern "C" fn TfLiteInterpreterCancel(this: Option<&Interpreter>) -> Status {
     with(this, "interpreter", |this| this.main.session.cancel())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn FlintliteInterpreterCancelAllocation(this: Option<&Interpreter>) -> Status {
+    with(this, "interpreter", |Interpreter { main, .. }| {
+        main.session.reporter.status(|| main.session.cancellation.stop_allocation())
+    })
 }

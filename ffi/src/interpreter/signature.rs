@@ -13,8 +13,9 @@ use crate::tensor::Tensor;
 impl Interpreter {
     fn signature(&self, key: Option<&CStr>) -> Result<Entry> {
         let session = &self.main.session;
-        let mut all = self.signatures.iter().zip(session.model.signature_keys());
-        let Some(((_, kept), name)) = all.find(|((name, _), _)| key.is_none_or(|key| key == &**name)) else {
+        let mut all = self.signatures.iter().zip(session.model.entry_points());
+        let Some(((_, kept), (_, point))) = all.find(|((name, _), _)| key.is_none_or(|key| key == &**name))
+        else {
             let Some(key) = key else { return Ok(self.main.clone()) };
             bail!(
                 "the model has no signature {key:?}, only {:?}",
@@ -24,7 +25,7 @@ impl Interpreter {
         if let Some(entry) = kept.get() {
             return Ok(entry.clone());
         }
-        Entry::new(session, Some(name)).map(|entry| kept.get_or_init(|| entry).clone())
+        Entry::new(session, point).map(|entry| kept.get_or_init(|| entry).clone())
     }
 }
 

@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use bytemuck::{cast_slice, cast_slice_mut};
+
 use super::plain::{self, Loop};
 use super::words::Words;
-use super::{Binary, MOST_INPUTS, Number, Operand, Unary, bytes, convert, float};
-use crate::Isa;
+use super::{Binary, MOST_INPUTS, Operand, Unary, bytes, convert, float, halves};
+use crate::parts::Part;
 use crate::post::{Clamp, Requantize};
+use crate::quantized::{narrow_to_halves, widen_halves};
+use crate::{Isa, Number};
 
 #[derive(Clone)]
 pub(super) enum Kernel {
@@ -19,6 +23,7 @@ pub(super) enum Kernel {
     /// On `f64`.
     Exact(Unary),
     Binary(Binary, Clamp),
+    BinaryHalves(Binary, Clamp),
     MulAdd(Clamp),
     /// On `i64`.
     ClampInteger(Clamp),
@@ -43,6 +48,7 @@ pub(super) enum Kernel {
         zero_point: f64,
     },
     FromHalf,
+    ToHalf,
     Table(Arc<bytes::Table>),
     AddBytes(bytes::Add),
     MulBytes(bytes::Mul),
@@ -53,15 +59,16 @@ impl Kernel {
     /// Whether an operand may be the output.
     pub fn works_in_place(&self) -> bool {
         use Kernel::*;
-        let floats = matches!(self, Unary(_) | Reproducible(_) | Binary(..) | MulAdd(_));
+        let floats = matches!(self, Unary(_) | Reproducible(_) | Binary(..) | BinaryHalves(..) | MulAdd(_));
         floats || matches!(self, Copy | Table(_) | AddBytes(_) | MulBytes(_) | Words(_))
     }
 
     /// About how many cycles eight elements take.
     pub fn cost(&self) -> usize {
         match *self {
-            Self::Copy | Self::FromHalf | Self::Dequantize { .. } => 1,
+            Self::Copy | Self::FromHalf | Self::ToHalf | Self::Dequantize { .. } => 1,
             Self::MulAdd(_)
+            | Self::BinaryHalves(..)
             | Self::Quantize { .. }
             | Self::Table(_)
             | Self::AddBytes(_)
@@ -83,13 +90,17 @@ impl Kernel {
             Self::Plain(run) => run(&operands.map(Option::unwrap_or_default), out),
             Self::Unary(function) => float::unary(isa, function, a, out),
             Self::Reproducible(function) => float::unary(Isa::PORTABLE, function, a, out),
-            Self::Exact(function) => plain::map(from, out, |x: f64| function.of(x)),
+            Self::Exact(function) => {
+                Part::ScalarFloats.assert_built();
+                plain::map(from, out, |x: f64| function.of(x));
+            }
             Self::Binary(function @ (Binary::Add | Binary::Mul), Clamp::NONE)
                 if let (Some(a), Some(b)) = (a, b) =>
             {
                 float::sum_or_product(isa, function, a, b, out);
             }
             Self::Binary(function, clamp) => float::binary(isa, function, clamp, [a, b], out),
+            Self::BinaryHalves(function, clamp) => halves::binary(isa, function, clamp, [a, b], out),
             Self::MulAdd(clamp) => float::mul_add(isa, clamp, operands, out),
             Self::ClampInteger(Clamp { low, high }) => {
                 plain::map(from, out, |x: i64| x.max(low as i64).min(high as i64));
@@ -104,7 +115,8 @@ impl Kernel {
             Self::QuantizeWide { scale, zero_point } => {
                 plain::map(from, out, |x: f64| ((x / scale).round_ties_even() + zero_point) as i32);
             }
-            Self::FromHalf => convert::from_half(isa, from, out),
+            Self::FromHalf => widen_halves(isa, cast_slice(from), cast_slice_mut(out)),
+            Self::ToHalf => narrow_to_halves(isa, cast_slice(from), cast_slice_mut(out)),
             Self::Table(ref table) => table.run(isa, a, out),
             Self::AddBytes(ref add) => add.run(isa, [a, b], out),
             Self::MulBytes(ref mul) => mul.run(isa, [a, b], out),

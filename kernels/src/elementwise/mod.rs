@@ -4,11 +4,12 @@
 //! whole tensors on all threads.
 
 mod broadcast;
-mod bytes;
+pub(crate) mod bytes;
 mod convert;
 mod float;
 mod format;
 mod function;
+mod halves;
 mod kernel;
 mod packed;
 pub(crate) mod plain;
@@ -19,7 +20,7 @@ mod tests;
 mod words;
 
 pub use broadcast::Broadcast;
-pub use format::{Format, Number};
+pub use format::Format;
 pub use function::{Binary, Unary};
 pub use packed::{pack, unpack};
 pub use row::Row;

@@ -3,15 +3,17 @@
 use std::ops::Range;
 
 use super::block::Runs;
-use super::mac::{Flush, Lanes, Mac, Word};
-use super::{BlockScales, Coding, Format, Order, nibbles};
-use crate::Isa;
+use super::mac::{Lanes, Mac, Word};
+use super::microkernel::Reader;
+use super::tile::Job;
+use super::{BlockScales, Order, WeightFormat, dot, gemv};
 use crate::simd::{MOST_LANES, Simd};
+use crate::{Isa, Quantized};
 
 /// Weights as the file has them.
-pub(super) struct Matrix<'a> {
+pub(crate) struct Matrix<'a> {
     pub bytes: &'a [u8],
-    pub format: Format,
+    pub format: WeightFormat,
     pub order: Order,
     pub columns: usize,
     pub depth: usize,
@@ -19,6 +21,7 @@ pub(super) struct Matrix<'a> {
     /// The bytes from one stored line to the next.
     pub pitch: usize,
     pub blocks: BlockScales<'a>,
+    pub scales: &'a [f32],
     pub runs: Runs,
 }
 
@@ -31,6 +34,13 @@ impl<'a> Matrix<'a> {
             _ => column,
         };
         &self.bytes[stored * self.pitch..][..self.column_bytes]
+    }
+
+    /// A vector of floats for the columns from `first` on, times their scales.
+    #[inline(always)]
+    pub fn scaled<S: Simd>(&self, s: S, floats: S::I32, first: usize) -> S::I32 {
+        let scales = if let &[scale] = self.scales { s.splat(scale) } else { s.load(&self.scales[first..]) };
+        s.to_bits(s.with_bits(floats) * scales)
     }
 
     /// Fills `lines` with these columns' weights, and then repeats the last.
@@ -67,7 +77,7 @@ impl<'a> Matrix<'a> {
 }
 
 /// Slices of one length, which one comparison checks.
-pub(super) struct Lines<'a> {
+pub(crate) struct Lines<'a> {
     starts: [*const u8; MOST_LANES],
     len: usize,
     matrix: std::marker::PhantomData<&'a [u8]>,
@@ -100,9 +110,14 @@ impl Lines<'_> {
 }
 
 /// Turns stored weights into words.
-pub(super) trait Decode: Copy {
+pub(crate) trait Decode: Copy {
     /// The stored bytes of a word.
     const BYTES: usize;
+
+    /// Its words have yet to be [scaled](Matrix::scaled).
+    const IS_SCALED: bool = false;
+
+    fn of(format: WeightFormat) -> Self;
 
     /// Takes `LANES * BYTES` bytes.
     fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32;
@@ -120,17 +135,21 @@ pub(super) trait Decode: Copy {
 }
 
 #[inline(never)]
-pub(super) fn filled<const N: usize>(from: &[u8], blank: u8) -> [u8; N] {
+pub(crate) fn filled<const N: usize>(from: &[u8], blank: u8) -> [u8; N] {
     let mut bytes = [blank; N];
     bytes[..from.len()].copy_from_slice(from);
     bytes
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Singles;
+pub(crate) struct Singles;
 
 impl Decode for Singles {
     const BYTES: usize = 4;
+
+    fn of(_: WeightFormat) -> Self {
+        Self
+    }
 
     #[inline(always)]
     fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
@@ -144,10 +163,14 @@ impl Decode for Singles {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Halves;
+pub(crate) struct Halves;
 
 impl Decode for Halves {
     const BYTES: usize = 2;
+
+    fn of(_: WeightFormat) -> Self {
+        Self
+    }
 
     #[inline(always)]
     fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
@@ -158,10 +181,36 @@ impl Decode for Halves {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct SymmetricPairs;
+pub(crate) struct ScaledBytes;
+
+impl Decode for ScaledBytes {
+    const BYTES: usize = 1;
+    const IS_SCALED: bool = true;
+
+    fn of(_: WeightFormat) -> Self {
+        Self
+    }
+
+    #[inline(always)]
+    fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
+        s.to_bits(s.to_float(s.load_i8(bytemuck::cast_slice(from))))
+    }
+
+    #[inline(always)]
+    fn part<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
+        self.whole(s, from)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct SymmetricPairs;
 
 impl Decode for SymmetricPairs {
     const BYTES: usize = 2;
+
+    fn of(_: WeightFormat) -> Self {
+        Self
+    }
 
     #[inline(always)]
     fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
@@ -170,18 +219,19 @@ impl Decode for SymmetricPairs {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct OffsetPairs(pub Coding);
+pub(crate) struct OffsetPairs(pub Quantized);
 
 impl Decode for OffsetPairs {
     const BYTES: usize = 2;
 
-    /// Subtracts in 32-bit lanes: a bias of 2^15 on each half stops the borrow between them.
+    fn of(format: WeightFormat) -> Self {
+        Self(format.integers())
+    }
+
     #[inline(always)]
     fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
-        let twice = |half: i32| half << 16 | half;
-        let (flip, zero) = (i32::from(self.0.flip() ^ 0x80), self.0.signed_zero() + 128);
-        let unsigned = (s.load_pairs(from) ^ s.splat_int(twice(flip))) & s.splat_int(twice(0xff));
-        (unsigned + s.splat_int(twice(0x8000 - zero))) ^ s.splat_int(twice(0x8000))
+        let pairs = if self.0.flip() == 0 { s.load_pairs(from) } else { s.load_unsigned_pairs(from) };
+        s.add_pairs(pairs, s.splat_int(bytemuck::cast([self.0.zero_point as i16; 2])), -1)
     }
 
     fn blank(self) -> u8 {
@@ -191,10 +241,14 @@ impl Decode for OffsetPairs {
 
 /// Signed bytes. The rows' corrections take care of their zero point.
 #[derive(Clone, Copy)]
-pub(super) struct Quads(pub Coding);
+pub(crate) struct Quads(pub Quantized);
 
 impl Decode for Quads {
     const BYTES: usize = 4;
+
+    fn of(format: WeightFormat) -> Self {
+        Self(format.integers())
+    }
 
     #[inline(always)]
     fn whole<S: Lanes>(self, s: S, from: &[u8]) -> S::I32 {
@@ -206,50 +260,44 @@ impl Decode for Quads {
     }
 }
 
-/// Runs the body with the [`Decode`] that takes a format to a [`Mac`]'s words.
-macro_rules! with_decode {
-    ($mac:ty, $format:expr, |$decode:ident| $body:expr) => {{
-        use $crate::gemm::pack::{Halves, OffsetPairs, Quads, Singles, SymmetricPairs};
-        macro_rules! with {
-            ($value:expr) => {{
-                let $decode = $value;
-                $body
-            }};
-        }
-        let coding = if let Format::Bytes(coding) = $format { coding } else { Coding::SYMMETRIC };
-        match <$mac>::WORD {
-            Word::Float if $format == Format::F16 => with!(Halves),
-            Word::Float => with!(Singles),
-            Word::Pair if coding == Coding::SYMMETRIC => with!(SymmetricPairs),
-            Word::Pair => with!(OffsetPairs(coding)),
-            Word::Quad { .. } => with!(Quads(coding)),
-        }
-    }};
-}
-pub(super) use with_decode;
-
-/// Fills a panel with these columns, as `[words][vectors][lanes]`.
-pub(super) fn pack<M: Mac>(isa: Isa, matrix: &Matrix, columns: Range<usize>, panel: &mut [u32]) {
-    let m = M::of(isa).expect("the table gives a CPU its own kernels");
-    m.enter(
-        #[inline(always)]
-        || {
-            let (s, lanes) = (m.simd(), M::S::LANES);
-            let (pitch, panel) = (columns.len().next_multiple_of(lanes), bytemuck::cast_slice_mut(panel));
-            if M::WORD == Word::Float && matrix.order == Order::ByDepth {
-                return copy_rows(s, matrix, columns, panel, pitch);
-            }
-            for first in (0..pitch).step_by(lanes) {
-                let (columns, panel) = (columns.start + first..columns.end, &mut panel[first..]);
-                match M::FLUSH {
-                    Flush::Blocks => nibbles::pack(s, matrix, columns, panel, pitch, M::COMPACT),
-                    _ => with_decode!(M, matrix.format, |decode| {
-                        transpose_columns(s, decode, matrix, columns, panel, pitch)
-                    }),
+impl<D: Decode> Reader for D {
+    fn pack<M: Mac>(isa: Isa, matrix: &Matrix, columns: Range<usize>, panel: &mut [u32]) {
+        let m = M::of(isa).expect("the table gives a CPU its own kernels");
+        let decode = D::of(matrix.format);
+        let pitch = columns.len().next_multiple_of(M::S::LANES);
+        let panel = bytemuck::cast_slice_mut(panel);
+        m.enter(
+            #[inline(always)]
+            || {
+                if M::WORD == Word::Float && D::BYTES == 4 && matrix.order == Order::ByDepth {
+                    return copy_rows(m.simd(), matrix, columns, panel, pitch);
                 }
+                for first in (0..pitch).step_by(M::S::LANES) {
+                    let columns = columns.start + first..columns.end;
+                    transpose_columns(m.simd(), decode, matrix, columns, &mut panel[first..], pitch);
+                }
+            },
+        );
+    }
+
+    #[allow(unsafe_code)]
+    unsafe fn dot<M: Mac>(isa: Isa, job: &Job, matrix: &Matrix) {
+        let m = dot::mac_for::<M>(isa);
+        let decode = D::of(matrix.format);
+        let mut left = job.columns.clone();
+        // SAFETY: by the caller's promise.
+        unsafe {
+            if M::WORD == Word::Float && D::BYTES == 4 && matrix.order == Order::ByDepth {
+                return gemv::by_depth(m, job, matrix);
             }
-        },
-    );
+            if gemv::has_short_columns(matrix) {
+                left.start = gemv::short_columns(m, decode, job, matrix);
+            }
+            if !left.is_empty() {
+                dot::streams(m, job, matrix, left, decode);
+            }
+        }
+    }
 }
 
 #[inline(always)]
@@ -271,6 +319,11 @@ fn transpose_columns<S: Lanes, D: Decode>(
     panel: &mut [i32],
     pitch: usize,
 ) {
+    let scales = if D::IS_SCALED {
+        s.with_bits(matrix.scaled(s, s.to_bits(s.splat(1.0)), columns.start))
+    } else {
+        s.splat(1.0)
+    };
     let (lines, step, runs) = (matrix.lanes::<S>(columns), S::LANES * D::BYTES, matrix.runs);
     let (mut count, mut len, mut words) = (runs.count(), matrix.format.bytes_for(runs.values), runs.words);
     if len == words * D::BYTES {
@@ -283,14 +336,24 @@ fn transpose_columns<S: Lanes, D: Decode>(
             for lane in 0..S::LANES {
                 vectors[lane] = decode.whole(s, lines.get::<S>(lane, run * len + done, step));
             }
-            s.transpose(&mut vectors);
+            transpose_and_scale::<S, D>(s, &mut vectors, scales);
             store_rows(s, &vectors[..S::LANES], &mut panel[word * pitch..], pitch);
             (done, word) = (done + step, word + S::LANES);
         }
         if done < len {
             let mut rest = lines.parts(s, decode, run * len + done, len - done);
-            s.transpose(&mut rest);
+            transpose_and_scale::<S, D>(s, &mut rest, scales);
             store_rows(s, &rest[..(run + 1) * words - word], &mut panel[word * pitch..], pitch);
+        }
+    }
+}
+
+#[inline(always)]
+fn transpose_and_scale<S: Lanes, D: Decode>(s: S, vectors: &mut [S::I32; MOST_LANES], scales: S::F32) {
+    s.transpose(vectors);
+    if D::IS_SCALED {
+        for vector in &mut vectors[..S::LANES] {
+            *vector = s.to_bits(s.with_bits(*vector) * scales);
         }
     }
 }
@@ -298,7 +361,7 @@ fn transpose_columns<S: Lanes, D: Decode>(
 /// Stores vectors `pitch` apart, with one check of the bounds.
 #[inline(always)]
 #[allow(unsafe_code)]
-pub(super) fn store_rows<S: Simd>(s: S, vectors: &[S::I32], to: &mut [i32], pitch: usize) {
+pub(crate) fn store_rows<S: Simd>(s: S, vectors: &[S::I32], to: &mut [i32], pitch: usize) {
     assert!(pitch <= u16::MAX.into() && vectors.len() * pitch + S::LANES <= to.len() + pitch);
     for (row, &vector) in vectors.iter().enumerate() {
         // SAFETY: the last row ends within `to`, by the assertion.

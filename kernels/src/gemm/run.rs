@@ -7,12 +7,12 @@ use std::ops::Range;
 
 use super::block::Block;
 use super::convert::range_of;
-use super::finish::{Target, expect_columns};
+use super::epilogue::{Target, prefetch_columns};
 use super::grid::Grid;
 use super::pack::Matrix;
 use super::product::{Method, Product};
 use super::tile::Job;
-use super::{Finish, Order, Problem, Weights, sums};
+use super::{Epilogue, Order, Problem, Weights, sums};
 use crate::Cpu;
 use crate::simd::LINE;
 use crate::threads::{Disjoint, Indices, portion};
@@ -23,11 +23,23 @@ const CACHED_BYTES: usize = 32 << 10;
 impl Product {
     fn matrix<'a>(&self, weights: &Weights<'a>) -> Matrix<'a> {
         let Problem { format, order, columns, .. } = *self.problem();
-        let (depth, runs) = (self.problem().depth(), self.stage.runs);
-        let (Weights { bytes, blocks, .. }, column_bytes) = (*weights, format.bytes_for(depth));
-        let pitch =
-            format.bytes_for(weights.pitch.unwrap_or(if order == Order::ByDepth { columns } else { depth }));
-        Matrix { bytes, format, order, columns, depth, column_bytes, pitch, blocks, runs }
+        let depth = self.problem().depth();
+        let line = if order == Order::ByDepth { columns } else { self.stored_depth };
+        let pitch = format.bytes_for(weights.pitch.unwrap_or(line));
+        let bytes = weights.bytes.get(format.bytes_for(self.first_weight)..).unwrap_or_default();
+        let column_bytes = format.bytes_for(depth);
+        Matrix {
+            bytes,
+            format,
+            order,
+            columns,
+            depth,
+            column_bytes,
+            pitch,
+            blocks: weights.blocks,
+            scales: weights.scales,
+            runs: self.stage.runs,
+        }
     }
 
     /// Makes [`Weights::packed`].
@@ -51,11 +63,11 @@ impl Product {
         cpu: &Cpu,
         input: &[u8],
         weights: &Weights,
-        finish: &Finish,
+        epilogue: &Epilogue,
         output: &mut [u8],
         scratch: &mut [u32],
     ) {
-        self.run_from(cpu, (input, 0), weights, finish, output, scratch);
+        self.run_from(cpu, (input, 0), weights, epilogue, output, scratch);
     }
 
     /// Fills `output` with the pixels from `first` on: all of them or, with packed weights, whole lines of
@@ -65,7 +77,7 @@ impl Product {
         cpu: &Cpu,
         (input, first): (&[u8], usize),
         weights: &Weights,
-        finish: &Finish,
+        epilogue: &Epilogue,
         output: &mut [u8],
         scratch: &mut [u32],
     ) {
@@ -75,12 +87,18 @@ impl Product {
         }
         assert!(output.as_ptr().addr().is_multiple_of(kind.bytes()));
         let pixels = output.len() / (columns * kind.bytes());
+        if let Method::Depthwise(depthwise) = &self.method
+            && epilogue.addend.is_none()
+            && pixels == window.pixels()
+        {
+            return depthwise.run(cpu, input, weights.bytes, epilogue, output, scratch);
+        }
         let bytes = &Disjoint::new(output);
-        let target = Target { bytes, row: 0, stride: columns, output: kind, finish, sums: weights.sums };
+        let target = Target { bytes, row: 0, stride: columns, output: kind, epilogue, sums: weights.sums };
         if let Method::Winograd(winograd) = &self.method {
             return winograd.run(cpu, input, self.matrix(weights), target, scratch);
         }
-        let grid = Grid::new(&window, first..first + pixels, self.stage.size);
+        let grid = Grid::new(&window, first..first + pixels, self.stage.images, self.stage.size);
         let (ranges, scratch) = scratch.split_at_mut(self.image_ranges_len());
         let ranges = bytemuck::cast_slice_mut(ranges);
         for (image, range) in ranges.iter_mut().take(window.batch).enumerate() {
@@ -156,7 +174,7 @@ impl Product {
             while job.columns.end < columns.end {
                 job.columns = job.columns.end..columns.end.min(job.columns.end + all.width);
                 let len = all.len_of(job.columns.len());
-                expect_columns(&target, job.columns.end);
+                prefetch_columns(&target, job.columns.end);
                 let panel = if let Method::Packed = self.method {
                     let panel = packed.split_off(..len).expect("every panel");
                     let is_cold = self.is_small || weights.packed.len() * 4 > CACHED_BYTES;
@@ -177,7 +195,7 @@ impl Product {
 
 /// Hands `0..count` to the threads, in so many tasks at most, until the invoke is cancelled.
 /// A single task stays on this thread, and gets all the scratch.
-pub(super) fn share(
+pub(crate) fn share(
     cpu: &Cpu,
     tasks: usize,
     count: usize,
@@ -195,8 +213,9 @@ pub(super) fn share(
 }
 
 /// The stored weights of as many columns after these.
-pub(super) fn following<'a>(matrix: &Matrix<'a>, columns: Range<usize>) -> &'a [u8] {
-    let pitch = if matrix.order == Order::ByColumn { matrix.pitch } else { 0 };
+pub(crate) fn following<'a>(matrix: &Matrix<'a>, columns: Range<usize>) -> &'a [u8] {
+    let is_dense = matrix.order == Order::ByColumn && matrix.pitch < 2 * matrix.column_bytes;
+    let pitch = if is_dense { matrix.pitch } else { 0 };
     let end = (columns.end + columns.len()).min(matrix.columns);
     matrix.bytes.get(columns.end * pitch..end * pitch).unwrap_or_default()
 }

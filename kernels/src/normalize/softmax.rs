@@ -5,20 +5,27 @@ use std::f32::consts::LOG2_E;
 use super::rows::{peak, repeatable_total};
 use crate::math::{ROUNDER, exp_of_negative};
 use crate::reduce::lanes::{inlined, padded, update};
-use crate::simd::Simd;
+use crate::simd::{Simd, unrolled};
 use crate::{Isa, dispatch};
 
 /// Rows under this length share vectors.
-const SHORT: usize = 8;
+pub(super) const SHORT: usize = 8;
+/// The vectors whose exponentials are taken side by side.
+const GROUP: usize = 4;
 
 /// Turns each row of `len` values into the softmax of `beta` times them, on this thread.
 pub fn softmax_rows(isa: Isa, rows: &mut [f32], len: usize, beta: f32) {
     if len < SHORT {
-        return repeatable_rows(isa, rows, len, beta, false);
+        return repeatable_rows(isa, rows, len, Power { beta, fixed_point: false });
     }
+    long_rows(isa, None, rows, len, beta);
+}
+
+/// [`softmax_rows`] for rows that are not [`SHORT`]. Without an `input`, `rows` hold it.
+pub(super) fn long_rows(isa: Isa, input: Option<&[f32]>, rows: &mut [f32], len: usize, beta: f32) {
     dispatch!(isa, |s| {
-        for row in rows.chunks_exact_mut(len) {
-            softmax_row(s, row, beta);
+        for (index, row) in rows.chunks_exact_mut(len).enumerate() {
+            softmax_row(s, input.map(|input| &input[index * len..][..len]), row, beta);
         }
     });
 }
@@ -43,20 +50,37 @@ pub fn unmasked_len(isa: Isa, mask: &[f32], len: usize) -> usize {
 
 /// [`softmax_rows`] for one row, inside a dispatch.
 #[inline(always)]
-fn softmax_row<S: Simd>(s: S, row: &mut [f32], beta: f32) {
-    let pivot = s.splat(peak(s, row, beta.signum()) * beta.signum());
-    let (whole, tail) = row.split_at_mut(row.len() - row.len() % S::LANES);
-    let (beta, mut sum) = (s.splat(beta), s.splat(0.0));
+fn softmax_row<S: Simd>(s: S, input: Option<&[f32]>, row: &mut [f32], beta: f32) {
+    let len = row.len();
+    let pivot = s.splat(peak(s, input.unwrap_or(row), beta.signum()) * beta.signum());
+    let beta = s.splat(beta);
+    let mut sum = s.splat(0.0);
     // The tail stays in a register: a partial store would stall the load that follows it.
     let mut last = sum;
+    let tail = &input.unwrap_or(row)[len - len % S::LANES..];
     if !tail.is_empty() {
         last = padded(s, exp_of_negative(s, (s.load(tail) - pivot) * beta), tail.len(), 0.0);
     }
-    for vector in whole.chunks_exact_mut(S::LANES) {
-        let power = exp_of_negative(s, (s.load(vector) - pivot) * beta);
-        s.store(power, vector);
-        sum = sum + power;
+    // One exponential is so long a chain that the core cannot overlap enough of them by itself.
+    let mut done = 0;
+    while len - done >= GROUP * S::LANES {
+        let group = &input.unwrap_or(row)[done..][..GROUP * S::LANES];
+        let mut powers = [sum; GROUP];
+        unrolled!(at < GROUP, {
+            powers[at] = exp_of_negative(s, (s.load(&group[at * S::LANES..]) - pivot) * beta)
+        });
+        let group = &mut row[done..][..GROUP * S::LANES];
+        unrolled!(at < GROUP, { s.store(powers[at], &mut group[at * S::LANES..]) });
+        sum = sum + ((powers[0] + powers[1]) + (powers[2] + powers[3]));
+        done += GROUP * S::LANES;
     }
+    while len - done >= S::LANES {
+        let power = exp_of_negative(s, (s.load(&input.unwrap_or(row)[done..][..S::LANES]) - pivot) * beta);
+        s.store(power, &mut row[done..][..S::LANES]);
+        sum = sum + power;
+        done += S::LANES;
+    }
+    let (whole, tail) = row.split_at_mut(done);
     let factor = s.splat(s.sum(sum + last).recip());
     inlined!(update(s, whole), |_, power| power * factor);
     if !tail.is_empty() {
@@ -64,19 +88,31 @@ fn softmax_row<S: Simd>(s: S, row: &mut [f32], beta: f32) {
     }
 }
 
-/// [`softmax_rows`] with the same bits on every CPU.
-///
-/// With `fixed_point`, each power has 15 bits and is at least 2, as LiteRT has them for `i16` input.
-pub(super) fn repeatable_rows(isa: Isa, rows: &mut [f32], len: usize, beta: f32, fixed_point: bool) {
-    subtract_pivots(isa, rows, len, beta.signum());
-    dispatch!(isa, |s| inlined!(update(s, rows), |_, x| {
-        let power = repeatable_exp(s, x * s.splat(beta));
-        if fixed_point {
+/// The terms of a softmax, with the same bits on every CPU.
+#[derive(Clone, Copy)]
+pub(super) struct Power {
+    pub beta: f32,
+    /// Each has 15 bits and is at least 2, as LiteRT has them for `i16` input.
+    pub fixed_point: bool,
+}
+
+impl Power {
+    /// Takes values less their pivot.
+    #[inline(always)]
+    pub fn of<S: Simd>(self, s: S, x: S::F32) -> S::F32 {
+        let power = repeatable_exp(s, x * s.splat(self.beta));
+        if self.fixed_point {
             s.to_float(s.round_to_int(s.clamp(power * s.splat(32768.0), 2.0, 32767.0)))
         } else {
             power
         }
-    }));
+    }
+}
+
+/// [`softmax_rows`] with the same bits on every CPU.
+pub(super) fn repeatable_rows(isa: Isa, rows: &mut [f32], len: usize, power: Power) {
+    subtract_pivots(isa, rows, len, power.beta.signum());
+    dispatch!(isa, |s| inlined!(update(s, rows), |_, x| power.of(s, x)));
     if len < SHORT {
         for row in rows.chunks_exact_mut(len) {
             let factor = row.iter().sum::<f32>().recip();

@@ -2,9 +2,10 @@
 
 use std::ops::{Add, BitAnd, BitOr, Mul};
 
-use super::Number::{self, *};
-use super::{plain, vector};
-use crate::Isa;
+use super::{plain, planes, vector};
+use crate::Number::{self, *};
+use crate::parts::Part;
+use crate::{Isa, NoKernel, dispatch};
 
 /// How two numbers combine. Integers wrap, and a NaN wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,11 +24,12 @@ type Kernel = fn(Isa, &[u8], usize, usize, &mut [u8]);
 /// A [`Fold`] on one type of number.
 #[derive(Clone, Copy)]
 pub struct Reducer {
-    fold: Fold,
     takes: Number,
     gives: Number,
     identity: [u8; 8],
     kernel: Kernel,
+    /// For the type that it gives.
+    results_kernel: Kernel,
 }
 
 macro_rules! plain {
@@ -38,6 +40,15 @@ macro_rules! plain {
     };
     ($type:ty, $identity:expr, $combine:expr) => {
         plain!($type => $type, $identity, $combine)
+    };
+}
+
+/// [`plain!`], vectorised for each instruction set.
+macro_rules! dispatched {
+    ($type:ty, $identity:expr, $combine:expr) => {
+        |isa, input, len, stride, results| {
+            dispatch!(isa, |_s| plain::fold::<$type, $type>(input, len, stride, results, $identity, $combine))
+        }
     };
 }
 
@@ -55,7 +66,7 @@ macro_rules! by_width {
 
 macro_rules! by_type {
     ($number:expr, $identity:ident, $method:ident) => {
-        by_type!($number, $identity, $method, I8 i8 I16 i16 I32 i32 I64 i64 U8 u8 U16 u16 U32 u32)
+        by_type!($number, $identity, $method, I16 i16 I32 i32 I64 i64 U16 u16 U32 u32)
     };
     ($number:expr, $identity:ident, $method:ident, $($variant:ident $type:ident)*) => {
         match $number {
@@ -66,8 +77,13 @@ macro_rules! by_type {
 }
 
 impl Reducer {
-    /// `None` for bitwise folds of floats, and for 16-bit floats, which callers widen first.
-    pub fn new(fold: Fold, number: Number) -> Option<Self> {
+    /// There is none for bitwise folds of floats, and for 16-bit floats, which callers widen first.
+    pub fn new(fold: Fold, number: Number) -> Result<Self, NoKernel> {
+        if number == F32 {
+            Part::ReduceF32.require()?
+        } else {
+            Part::ReduceOthers.require()?
+        }
         let single = |value: f32| u64::from(value.to_bits());
         let (identity, kernel): (u64, Kernel) = match (fold, number) {
             (Fold::Sum, F32) => (0, vector::fold::<f32, vector::FloatSum>),
@@ -78,20 +94,32 @@ impl Reducer {
             (Fold::Product, F64) => (1f64.to_bits(), plain!(f64, 1.0, f64::mul)),
             (Fold::Max, F64) => (f64::NEG_INFINITY.to_bits(), plain!(f64, f64::NEG_INFINITY, greater)),
             (Fold::Min, F64) => (f64::INFINITY.to_bits(), plain!(f64, f64::INFINITY, lesser)),
-            _ if number.is_float() => return None,
+            _ if number.is_float() => return Err(NoKernel::ForTypes),
             (Fold::Sum, _) => (0, by_width!(number, 0, wrapping_add)),
             (Fold::Product, _) => (1, by_width!(number, 1, wrapping_mul)),
             (Fold::And, _) => (!0, by_width!(number, !0, bitand)),
             (Fold::Or, _) => (0, by_width!(number, 0, bitor)),
+            (Fold::Max, I8) => (i8::MIN as u64, dispatched!(i8, i8::MIN, Ord::max)),
+            (Fold::Max, U8) => (0, dispatched!(u8, 0, Ord::max)),
+            (Fold::Min, I8) => (i8::MAX as u64, dispatched!(i8, i8::MAX, Ord::min)),
+            (Fold::Min, U8) => (u8::MAX.into(), dispatched!(u8, u8::MAX, Ord::min)),
             (Fold::Max, _) => by_type!(number, MIN, max),
             (Fold::Min, _) => by_type!(number, MAX, min),
         };
-        Some(Self { fold, takes: number, gives: number, identity: identity.to_le_bytes(), kernel })
+        Ok(Self {
+            takes: number,
+            gives: number,
+            identity: identity.to_le_bytes(),
+            kernel,
+            results_kernel: kernel,
+        })
     }
 
-    /// Adds up to `count` integers in a type that holds their sum, less as many zero points.
-    pub fn wide_sum(number: Number, count: usize) -> Option<Self> {
+    /// Adds up to `count` integers in a type that holds their sum, less as many zero points, or `f16`s as `f32`s.
+    pub fn wide_sum(number: Number, count: usize) -> Result<Self, NoKernel> {
+        Part::ReduceWide.require()?;
         let (gives, kernel): (Number, Kernel) = match number {
+            F16 => (F32, vector::fold::<half::f16, vector::FloatSum>),
             I8 if count < 1 << 23 => (I32, vector::fold::<i8, vector::IntegerSum>),
             U8 if count < 1 << 23 => (I32, vector::fold::<u8, vector::IntegerSum>),
             I16 if count < 1 << 15 => (I32, vector::fold::<i16, vector::IntegerSum>),
@@ -99,10 +127,15 @@ impl Reducer {
             U8 => (I64, plain!(u8 => i64, 0, i64::wrapping_add)),
             I16 => (I64, plain!(i16 => i64, 0, i64::wrapping_add)),
             I32 => (I64, plain!(i32 => i64, 0, i64::wrapping_add)),
-            I64 => return Self::new(Fold::Sum, I64),
-            _ => return None,
+            I64 => (I64, plain!(i64, 0, i64::wrapping_add)),
+            _ => return Err(NoKernel::ForTypes),
         };
-        Some(Self { fold: Fold::Sum, takes: number, gives, identity: [0; 8], kernel })
+        let results_kernel: Kernel = match gives {
+            F32 => vector::fold::<f32, vector::FloatSum>,
+            I32 => plain!(i32, 0, i32::wrapping_add),
+            _ => plain!(i64, 0, i64::wrapping_add),
+        };
+        Ok(Self { takes: number, gives, identity: [0; 8], kernel, results_kernel })
     }
 
     pub fn takes(self) -> Number {
@@ -128,12 +161,25 @@ impl Reducer {
     /// Combines each result with `len` elements: its own row if `stride` is 1, else its column of
     /// rows that start `stride` elements apart.
     pub(super) fn apply(self, isa: Isa, input: &[u8], len: usize, stride: usize, results: &mut [u8]) {
-        (self.kernel)(isa, input, len, stride, results);
+        let width = self.gives.width();
+        if stride > 1 || !planes::suit(len, results.len() / width) {
+            return (self.kernel)(isa, input, len, stride, results);
+        }
+        planes::for_each(
+            isa,
+            input,
+            self.takes.width(),
+            len,
+            results.len() / width,
+            &mut |rows, planes, pitch| {
+                (self.kernel)(isa, planes, len, pitch, &mut results[rows.start * width..rows.end * width]);
+            },
+        );
     }
 
     /// The reducer that carries on from this one's results.
     pub(super) fn of_results(self) -> Self {
-        Self::new(self.fold, self.gives).unwrap_or(self)
+        Self { takes: self.gives, kernel: self.results_kernel, ..self }
     }
 }
 

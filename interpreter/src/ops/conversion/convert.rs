@@ -1,19 +1,11 @@
-//! CAST, QUANTIZE and DEQUANTIZE.
+//! CAST, QUANTIZE and DEQUANTIZE, where they are no plain function of elements.
 
+use flintlite_kernels::NoKernel;
 use flintlite_kernels::elementwise::{Broadcast, Row, pack, unpack};
 
-use crate::op::view;
-use crate::ops::elementwise::{self, Function, number_of};
+use crate::ir::{Function, view};
+use crate::ops::elementwise::number_of;
 use crate::ops::prelude::*;
-
-pub(super) fn prepare(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let tensors = [node.input(0)?, node.output(0)?];
-    let rescales = node.code() != Some(Builtin::Cast);
-    match tensors.iter().any(|tensor| is_packed(tensor) || (rescales && has_channels(tensor))) {
-        true => boxed::<Convert>(node),
-        false => elementwise::builtin(node),
-    }
-}
 
 fn is_packed(tensor: &TensorInfo) -> bool {
     matches!(tensor.dtype, DataType::I4 | DataType::U4 | DataType::I2)
@@ -28,8 +20,8 @@ fn unpacked(tensor: &TensorInfo) -> TensorInfo {
     TensorInfo { dtype: if is_packed(tensor) { DataType::I8 } else { tensor.dtype }, ..tensor.like(&[]) }
 }
 
-/// The conversions that are no plain function of elements: of packed types, or with a scale for each channel.
-struct Convert {
+/// Converts packed types, or with a scale for each channel.
+pub(crate) struct Convert {
     row: Row,
     broadcast: Broadcast,
     /// The scales, then the zero points; empty unless there are channels.
@@ -37,8 +29,19 @@ struct Convert {
 }
 
 impl Convert {
-    fn per_channel(node: &Prepare, quantized: &TensorInfo, row: Option<Row>) -> Result<Self> {
-        let (Some(row), Some(crate::Quantization { scales, zero_points, axis })) =
+    pub fn is_needed(function: Function, input: &TensorInfo, output: &TensorInfo) -> bool {
+        [input, output]
+            .iter()
+            .any(|tensor| is_packed(tensor) || function == Function::Convert && has_channels(tensor))
+    }
+
+    fn per_channel(
+        node: &Prepare,
+        quantized: &TensorInfo,
+        row: Option<Result<Row, NoKernel>>,
+    ) -> Result<Self> {
+        let row = row.map_or(Ok(None), kernel_for_types)?;
+        let (Some(row), Some(crate::ir::Quantization { scales, zero_points, axis })) =
             (row, quantized.quantization())
         else {
             return Err(node.unsupported_types());
@@ -68,15 +71,13 @@ impl Kernel for Convert {
             node.reserve::<i8>(input.elements());
         }
 
-        let function = if node.code() == Some(Builtin::Cast) { Function::Cast } else { Function::Convert };
+        let function = node.node.function().ok_or_else(|| node.unsupported_types())?;
         if function == Function::Convert && has_channels(input) {
-            let row =
-                number_of(from.dtype).filter(|_| to.dtype == DataType::F32).and_then(Row::dequantize_each);
+            let row = number_of(from.dtype).filter(|_| to.dtype == DataType::F32).map(Row::dequantize_each);
             return Self::per_channel(node, input, row);
         }
         if function == Function::Convert && has_channels(output) {
-            let row =
-                number_of(to.dtype).filter(|_| from.dtype == DataType::F32).and_then(Row::quantize_each);
+            let row = number_of(to.dtype).filter(|_| from.dtype == DataType::F32).map(Row::quantize_each);
             return Self::per_channel(node, output, row);
         }
         let row = function.row(&[&from], &to)?.ok_or_else(|| node.unsupported_types())?;

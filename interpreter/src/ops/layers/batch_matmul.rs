@@ -2,11 +2,12 @@
 
 use flintlite_kernels::copy::{Strided, View};
 use flintlite_kernels::elementwise::Broadcast;
-use flintlite_kernels::gemm::{Finish, Order, Problem, Product, Weights, wide};
+use flintlite_kernels::gemm::{Epilogue, Order, Problem, Product, TinyProducts, Weights, wide};
 use flintlite_kernels::post::{Clamp, Requantize};
 
 use super::linear::{Kept, Layer, Parameters, ends};
-use crate::op::{view, view_mut, whole_lines};
+use crate::ir::{view, view_mut};
+use crate::op::whole_lines;
 use crate::ops::elementwise::broadcast_shape;
 use crate::ops::prelude::*;
 
@@ -46,6 +47,11 @@ enum Method {
         product: Box<Product>,
         converted: Kept,
         apart: bool,
+    },
+    Tiny {
+        layer: Box<Layer>,
+        products: TinyProducts,
+        converted: Kept,
     },
     Shorts {
         columns: usize,
@@ -136,14 +142,17 @@ impl Kernel for BatchMatMul {
                     wide::multiply(cpu, matrices(index).map(view), *columns, epilogue, view_mut(to));
                 }
             }
+            Method::Tiny { layer, products, converted } => {
+                products.run(cpu, &batches.broadcast, operands, &layer.operands(io, converted)?.1, output);
+            }
             Method::Packed { layer, product, converted, apart } => {
-                let finish: Finish = layer.operands(io, converted)?.1;
+                let epilogue: Epilogue = layer.operands(io, converted)?.1;
                 let run = |first: usize, part: &mut [u8], scratch: &mut [u32]| {
                     for (index, to) in (first..).zip(part.chunks_exact_mut(sizes[2])) {
                         let [left, bytes] = matrices(index);
                         let (weights, scratch) =
                             fresh(product, Weights { bytes, ..Weights::default() }, scratch);
-                        product.run(cpu, left, &weights, &finish, to, scratch);
+                        product.run(cpu, left, &weights, &epilogue, to, scratch);
                     }
                 };
                 if *apart {
@@ -181,8 +190,13 @@ impl Method {
         };
         let (cpu, problem) = (node.cpu(), Problem { constant: false, ..layer.problem });
         let apart = count.is_multiple_of(cpu.threads()) || count >= 4 * cpu.threads();
-        let product = Product::new(cpu.isa, if apart { 1 } else { cpu.threads() }, &problem);
+        let product =
+            Product::new(cpu.isa, if apart { 1 } else { cpu.threads() }, &problem).map_err(no_kernel)?;
         layer.reserve(node)?;
+        if let Some(products) = TinyProducts::new(&problem) {
+            node.describe("tiny products", work);
+            return Ok(Self::Tiny { layer: Box::new(layer), products, converted: None });
+        }
         if apart {
             node.reserve_per_thread::<u32>(fresh_len(&product));
         } else {

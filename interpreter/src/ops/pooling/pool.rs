@@ -1,8 +1,8 @@
 //! AVERAGE_POOL_2D, L2_POOL_2D and MAX_POOL_2D.
 
+use flintlite_kernels::Number;
 use flintlite_kernels::pooling::{Kind, Pool};
 use flintlite_kernels::post::Clamp;
-use flintlite_kernels::reduce::Number;
 use flintlite_kernels::window::Window;
 
 use super::image_number;
@@ -27,6 +27,7 @@ impl Kernel for Pooling {
             clamp = Clamp { low: rule.clamp.low + zero_point, high: rule.clamp.high + zero_point };
         }
         let pool = Pool { kind, number, window, clamp };
+        pool.check().map_err(no_kernel)?;
         node.reserve_per_thread::<f32>(pool.scratch());
         Ok(Self(pool))
     }

@@ -1,0 +1,376 @@
+//! From a tile's sums to the output: scales, clamps, addends, curves and stores, all in registers.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use super::mac::{Flush, Ints, Lanes, Mac, Reals, Word};
+use super::tile::Job;
+use super::{Addend, Epilogue, Output};
+use crate::math;
+use crate::parts::Part;
+use crate::post::{Clamp, Curve, Requantize};
+use crate::simd::{MOST_LANES, Simd, prefetch_line, unrolled};
+use crate::threads::Disjoint;
+
+/// Keeps a scaled sum finite.
+pub(crate) const GREATEST_SCALE: f32 = 1e18;
+
+/// Integer tiles store floats, or the bare sums that Winograd takes.
+const INTEGERS_TO_FLOATS: bool = Part::GemmDequantize.is_built() || super::winograd::INTEGERS;
+
+/// Where a block's results go.
+#[derive(Clone, Copy)]
+pub(crate) struct Target<'a> {
+    pub bytes: &'a Disjoint<'a, u8>,
+    /// The block's first row in the output, and the columns of a row.
+    pub row: usize,
+    pub stride: usize,
+    pub output: Output,
+    pub epilogue: &'a Epilogue<'a>,
+    /// See [`Weights::sums`](super::Weights::sums).
+    pub sums: &'a [u32],
+}
+
+/// What a tile knows about its columns.
+pub(crate) struct Columns<M: Mac, const V: usize> {
+    first: usize,
+    width: usize,
+    /// What the sums start from.
+    pub start: [Ints<M>; V],
+    scales: [Reals<M>; V],
+    /// For rows with ranges, which are scaled before the bias is added.
+    bias: [Reals<M>; V],
+    sums: [Reals<M>; V],
+}
+
+/// Prefetches what [`Columns::load`] will read from this column on. Streaming weights have evicted it.
+#[inline(always)]
+pub(crate) fn prefetch_columns(Target { epilogue, sums, .. }: &Target, column: usize) {
+    for values in [epilogue.bias, bytemuck::cast_slice(epilogue.scales), sums] {
+        if let Some(value) = values.get(column) {
+            prefetch_line(value);
+            prefetch_line((&raw const *value).wrapping_add(MOST_LANES));
+        }
+    }
+}
+
+impl<M: Mac, const V: usize> Columns<M, V> {
+    #[inline(always)]
+    pub fn load(m: M, job: &Job, columns: Range<usize>) -> Self {
+        let (s, Target { epilogue, sums, .. }) = (m.simd(), job.target);
+        let (first, width, zeros) = (columns.start, columns.len(), [s.splat(0.0); V]);
+        let mut this =
+            Self { first, width, start: [s.splat_int(0); V], scales: zeros, bias: zeros, sums: zeros };
+        for v in 0..V {
+            let column = first + v * M::S::LANES;
+            let bias = s.load(from(epilogue.bias, column));
+            this.start[v] = s.to_bits(bias);
+            if M::WORD == Word::Float {
+                continue;
+            }
+            let scales = if let &[scale] = epilogue.scales {
+                s.splat(scale)
+            } else {
+                s.load(from(epilogue.scales, column))
+            };
+            this.scales[v] = s.clamp(scales * s.splat(epilogue.factor), -GREATEST_SCALE, GREATEST_SCALE);
+            let sums = s.load(from(sums, column));
+            if Part::GemmDynamic.is_built() && !job.block.ranges.is_empty() {
+                (this.start[v], this.bias[v]) = (s.splat_int(0), bias);
+                this.sums[v] = if M::FLUSH == Flush::Blocks { sums } else { s.to_float(s.to_bits(sums)) };
+            } else if let Word::Quad { .. } = M::WORD {
+                this.start[v] = this.start[v] - s.to_bits(sums) * s.splat_int(job.block.zero);
+            }
+        }
+        this
+    }
+}
+
+/// The values from `start` on, or zeros. A masked load at an empty slice's address takes hundreds of cycles.
+#[inline(always)]
+fn from<T: bytemuck::Pod>(values: &[T], start: usize) -> &[f32] {
+    if start < values.len() { bytemuck::cast_slice(&values[start..]) } else { &[0.0; MOST_LANES] }
+}
+
+/// A tile's part of the output.
+struct Place<T> {
+    start: *mut T,
+    stride: usize,
+    width: usize,
+    /// A row may store a whole vector: the job's later rows overwrite the excess.
+    may_overrun: bool,
+}
+
+impl<T> Place<T> {
+    /// # Safety
+    /// The tile's part must be its own, and the output aligned for `T`.
+    #[inline(always)]
+    unsafe fn new<M: Mac, const V: usize>(
+        job: &Job,
+        columns: &Columns<M, V>,
+        row: usize,
+        rows: usize,
+    ) -> Self {
+        let (Target { bytes, stride, .. }, width) = (job.target, columns.width);
+        let start = (job.target.row + row) * stride + columns.first;
+        let may_overrun = V == 1
+            && !M::S::MASKED
+            && stride == width
+            && (row + rows - 1) * width + M::S::LANES <= job.block.offsets.len() * width
+            && job.target.epilogue.addend.is_none();
+        let len = (rows - 1) * stride + if may_overrun { M::S::LANES } else { width };
+        let start = bytes.pointer(start * size_of::<T>(), len * size_of::<T>());
+        Self { start: start.cast(), stride, width, may_overrun }
+    }
+
+    #[inline(always)]
+    unsafe fn row<'a, U>(&self, row: usize) -> &'a mut [U] {
+        // SAFETY: the caller keeps within the tile, whose elements have this type.
+        unsafe { std::slice::from_raw_parts_mut(self.start.cast::<U>().add(row * self.stride), self.width) }
+    }
+
+    /// The elements of a row under `lanes` columns from `first`, which must be in the tile.
+    #[inline(always)]
+    unsafe fn at<'a>(&self, row: usize, first: usize, lanes: usize) -> &'a mut [T] {
+        // SAFETY: `new` checked the tile's bounds, and the caller keeps within the tile.
+        unsafe { std::slice::from_raw_parts_mut(self.start.add(row * self.stride + first), lanes) }
+    }
+}
+
+/// Changes each value of a tile.
+macro_rules! each {
+    ($values:ident[$r:ident][$v:ident] = $value:expr) => {
+        unrolled!($r < R, {
+            for $v in 0..V {
+                $values[$r][$v] = $value;
+            }
+        })
+    };
+}
+
+/// Stores each value of a tile.
+macro_rules! store {
+    ($s:ident, $place:ident, $values:ident, $output:expr, |$value:ident, $to:ident| $store:expr) => {{
+        let (lanes, mut last) = (M::S::LANES, [$values[0][0]; R]);
+        unrolled!(r < R, {
+            for v in 0..V - 1 {
+                let ($value, $to) = ($values[r][v], $place.at(r, v * lanes, lanes));
+                $store;
+            }
+        });
+        if M::S::MASKED || $place.width == V * lanes || $place.may_overrun {
+            let rest = if M::S::MASKED { $place.width - (V - 1) * lanes } else { lanes };
+            unrolled!(r < R, {
+                let ($value, $to) = ($values[r][V - 1], $place.at(r, (V - 1) * lanes, rest));
+                $store;
+            });
+        } else {
+            unrolled!(r < R, { last[r] = $values[r][V - 1] });
+            let start = $place.start.add((V - 1) * lanes).cast();
+            store_ragged(
+                $s,
+                &last,
+                $output,
+                Place { start, stride: $place.stride, width: $place.width % lanes, may_overrun: false },
+            );
+        }
+    }};
+}
+
+/// Stores part of a vector in each row. All tiles share this copy.
+#[inline(never)]
+unsafe fn store_ragged<S: Simd>(s: S, values: &[S::F32], output: Output, place: Place<()>) {
+    s.enter(
+        #[inline(always)]
+        || {
+            for (row, &value) in values.iter().enumerate() {
+                // SAFETY: the place has a row for each value, of the output's type.
+                unsafe {
+                    match output {
+                        Output::Bytes(rule) => s.store_bytes(rule.apply(s, value), place.row(row)),
+                        Output::Shorts(rule) => s.store_i16(rule.apply(s, value), place.row(row)),
+                        Output::Floats(_) | Output::Sums => s.store(value, place.row(row)),
+                    }
+                }
+            }
+        },
+    );
+}
+
+/// # Safety
+/// The job must own its rows of these columns, which take `V` vectors. It finishes them in order.
+#[inline(always)]
+pub(crate) unsafe fn finish<M: Mac, const R: usize, const V: usize>(
+    m: M,
+    mut sums: [[Ints<M>; V]; R],
+    job: &Job,
+    columns: &Columns<M, V>,
+    row: usize,
+) {
+    let (s, output) = (m.simd(), job.target.output);
+    let (integers, quads) = (M::WORD != Word::Float, matches!(M::WORD, Word::Quad { .. }));
+    if quads && let Some(corrections) = job.block.corrections.get(row..row + R) {
+        each!(sums[r][v] = sums[r][v] + s.splat_int(corrections[r]));
+    }
+    let mut values = [[s.splat(0.0); V]; R];
+    each!(values[r][v] = s.with_bits(sums[r][v]));
+    if integers && !matches!(output, Output::Sums) {
+        if M::FLUSH == Flush::Never {
+            each!(values[r][v] = s.to_float(sums[r][v]));
+        }
+        if let Some(ranges) = job
+            .block
+            .ranges
+            .get(row..row + R)
+            .filter(|_| Part::GemmDynamic.is_built() && M::FLUSH != Flush::Wide)
+        {
+            if quads {
+                each!(values[r][v] = s.mul_add(s.splat(-ranges[r][1]), columns.sums[v], values[r][v]));
+            }
+            each!(
+                values[r][v] =
+                    s.mul_add(values[r][v] * columns.scales[v], s.splat(ranges[r][0]), columns.bias[v])
+            );
+        } else {
+            each!(values[r][v] = values[r][v] * columns.scales[v]);
+        }
+    }
+    // SAFETY: by the caller's promise, and `Product::run` checks the alignment.
+    unsafe {
+        match output {
+            Output::Bytes(rule) if integers && M::FLUSH != Flush::Blocks => {
+                store_bytes(m, values, rule, Place::new(job, columns, row, R));
+            }
+            Output::Shorts(rule) if M::FLUSH == Flush::Wide => {
+                let place = Place::<i16>::new(job, columns, row, R);
+                store!(s, place, values, output, |value, to| s.store_i16(rule.apply(s, value), to));
+            }
+            _ if integers && !INTEGERS_TO_FLOATS => unreachable!("no plan has a part that was left out"),
+            _ => {
+                let (place, epilogue) = (Place::<f32>::new(job, columns, row, R), job.target.epilogue);
+                if let Output::Floats(clamp) = output {
+                    apply_clamp(m, &mut values, clamp);
+                }
+                if let Some(addend) = &epilogue.addend {
+                    add(m, &mut values, addend, &place, (job.target.row + row, columns.first));
+                }
+                if !integers {
+                    apply_curve(m, &mut values, &epilogue.curve, columns.first);
+                }
+                store!(s, place, values, Output::Sums, |value, to| s.store(value, to));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn store_bytes<M: Mac, const R: usize, const V: usize>(
+    m: M,
+    steps: [[Reals<M>; V]; R],
+    rule: Requantize,
+    place: Place<u8>,
+) {
+    let (s, width) = (m.simd(), 2 * M::S::LANES);
+    // SAFETY: every row and column is in the tile.
+    unsafe {
+        if V == 2 && place.width == width {
+            unrolled!(pair < R.div_ceil(2), {
+                let (top, bottom) = (2 * pair, (2 * pair + 1).min(R - 1));
+                let steps = [[steps[top][0], steps[top][V - 1]], [steps[bottom][0], steps[bottom][V - 1]]];
+                let spare = &mut [0; 2 * MOST_LANES];
+                let second = if bottom == top { spare } else { place.at(bottom, 0, width) };
+                s.store_byte_rows(steps, rule, [place.at(top, 0, width), second]);
+            });
+        } else {
+            store!(s, place, steps, Output::Bytes(rule), |value, to| s.store_bytes(rule.apply(s, value), to));
+        }
+    }
+}
+
+#[inline(always)]
+fn apply_clamp<M: Mac, const R: usize, const V: usize>(m: M, values: &mut [[Reals<M>; V]; R], clamp: Clamp) {
+    let s = m.simd();
+    if clamp.low != f32::NEG_INFINITY {
+        each!(values[r][v] = s.max(values[r][v], s.splat(clamp.low)));
+    }
+    if clamp.high != f32::INFINITY {
+        each!(values[r][v] = s.min(values[r][v], s.splat(clamp.high)));
+    }
+}
+
+#[inline(always)]
+unsafe fn add<M: Mac, const R: usize, const V: usize>(
+    m: M,
+    values: &mut [[Reals<M>; V]; R],
+    addend: &Addend,
+    place: &Place<f32>,
+    (row, column): (usize, usize),
+) {
+    let (s, lanes) = (m.simd(), M::S::LANES);
+    let width = addend.width.saturating_sub(column).min(place.width);
+    let (start, stride) = match addend.values {
+        Some(all) => {
+            (all[row * addend.width..][..R * addend.width].as_ptr().wrapping_add(column), addend.width)
+        }
+        None => (place.start.cast_const(), place.stride),
+    };
+    unrolled!(v < V, {
+        let start = start.wrapping_add(v * lanes);
+        // SAFETY: each of the `R` rows has `width` values from its start.
+        let at = |r: usize, count| unsafe { std::slice::from_raw_parts(start.add(r * stride), count) };
+        match width.saturating_sub(v * lanes) {
+            0 => {}
+            count if count >= lanes => {
+                unrolled!(r < R, { values[r][v] = values[r][v] + s.load(at(r, lanes)) });
+            }
+            count => {
+                unrolled!(r < R, { values[r][v] = values[r][v] + s.load(at(r, count)) });
+            }
+        }
+    });
+    apply_clamp(m, values, addend.clamp);
+}
+
+#[inline(always)]
+fn apply_curve<M: Mac, const R: usize, const V: usize>(
+    m: M,
+    values: &mut [[Reals<M>; V]; R],
+    curve: &Curve,
+    column: usize,
+) {
+    let s = m.simd();
+    match *curve {
+        Curve::None => {}
+        Curve::HardSwish => {
+            each!(values[r][v] = math::hard_swish(s, values[r][v]));
+        }
+        Curve::Prelu(all) => {
+            let (zero, mut slopes) = (s.splat(0.0), [s.splat(0.0); V]);
+            for (v, slopes) in slopes.iter_mut().enumerate() {
+                *slopes = s.load(from(all, column + v * M::S::LANES));
+            }
+            each!(
+                values[r][v] = s.select(s.less(values[r][v], zero), values[r][v] * slopes[v], values[r][v])
+            );
+        }
+        Curve::Swish | Curve::Logistic => {
+            let mut spilled = *values;
+            gate(s, spilled.as_flattened_mut(), matches!(curve, Curve::Swish));
+            *values = spilled;
+        }
+    }
+}
+
+/// Takes each value's logistic, or with `swish` multiplies by it. All tiles share this copy.
+#[inline(never)]
+fn gate<S: Simd>(s: S, values: &mut [S::F32], swish: bool) {
+    s.enter(
+        #[inline(always)]
+        || {
+            for value in values {
+                *value = if swish { math::swish(s, *value) } else { math::logistic(s, *value) };
+            }
+        },
+    );
+}
