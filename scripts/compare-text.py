@@ -2,7 +2,7 @@
 
     pip install ai-edge-litert litert-lm sentencepiece tokenizers
     cargo build --release && cargo build --release -p flintlite-text --example probe
-    python scripts/compare-text.py BUNDLE [ids] [logits] [text]
+    python scripts/compare-text.py BUNDLE ids logits text
 
 `logits` needs a bundle whose signatures take tokens and one float mask.
 """
@@ -115,7 +115,7 @@ def litert_logits(model: bytes, ids: list[int]) -> Any:
 def compare_logits(build: Path, bundle: Path) -> bool:
     facts = json.loads(run(build / "flintlite", "inspect", bundle, "--json"))
     text = (ROOT / "LICENSE").read_text("utf-8")
-    # About a third of the cache.
+    # Several chunks, and less than the cache holds.
     text = " ".join(text.split()[: facts["context_length"] // 4])
     [ids] = probe(build, bundle, "ids", [text])
     ours = np.array(probe(build, bundle, "logits", [text])[0])
