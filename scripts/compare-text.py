@@ -43,7 +43,9 @@ def sections(bundle: Path) -> dict[int, bytes]:
     from litert_lm_builder import litertlm_header_schema_py_generated as header
 
     data = bundle.read_bytes()
-    listed = header.LiteRTLMMetaData.GetRootAs(data[32 : int.from_bytes(data[24:32], "little")]).SectionMetadata()
+    listed = header.LiteRTLMMetaData.GetRootAs(
+        data[32 : int.from_bytes(data[24:32], "little")]
+    ).SectionMetadata()
     entries = [listed.Objects(index) for index in reversed(range(listed.ObjectsLength()))]
     return {entry.DataType(): data[entry.BeginOffset() : entry.EndOffset()] for entry in entries}
 
@@ -51,14 +53,20 @@ def sections(bundle: Path) -> dict[int, bytes]:
 def lines() -> list[str]:
     """Lines of this project's code, and as many that mix scripts, emoji and white space."""
     draw = random.Random(1)
-    code = [line for path in sorted(ROOT.glob("kernels/src/**/*.rs")) for line in path.read_text("utf-8").split("\n")]
+    code = [
+        line
+        for path in sorted(ROOT.glob("kernels/src/**/*.rs"))
+        for line in path.read_text("utf-8").split("\n")
+    ]
 
     def part() -> str:
         phrase = draw.choice(PHRASES)
         start = draw.randrange(len(phrase))
         return draw.choice(SPACES) + phrase[start : start + draw.randint(1, 16)] + draw.choice(SPACES)
 
-    return draw.sample(code, LINES) + ["".join(part() for _ in range(draw.randint(1, 8))) for _ in range(LINES)]
+    return draw.sample(code, LINES) + [
+        "".join(part() for _ in range(draw.randint(1, 8))) for _ in range(LINES)
+    ]
 
 
 def run(*command: object, text: str = "") -> str:
@@ -122,7 +130,10 @@ def compare_logits(build: Path, bundle: Path) -> bool:
     theirs = litert_logits(sections(bundle)[MODEL], ids)
     correlation = np.corrcoef(ours, theirs)[0, 1]
     same_best = ours.argmax() == theirs.argmax()
-    print(f"logits after {len(ids)} tokens: correlation {correlation:.6f}, same best token: {same_best},", end=" ")
+    print(
+        f"logits after {len(ids)} tokens: correlation {correlation:.6f}, same best token: {same_best},",
+        end=" ",
+    )
     print(f"largest difference {np.abs(ours - theirs).max():.2g} in a range of {np.ptp(theirs):.3g}")
     return bool(correlation >= LEAST_CORRELATION and same_best)
 
@@ -154,7 +165,9 @@ def compare_text(build: Path, bundle: Path) -> bool:
 
 def main() -> int:
     checks = {"ids": compare_ids, "logits": compare_logits, "text": compare_text}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("bundle", type=Path)
     parser.add_argument("checks", nargs="+", choices=checks)
     parser.add_argument("--build", type=Path, default=ROOT / "target/release", help="cargo's output folder")
