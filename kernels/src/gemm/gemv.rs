@@ -13,8 +13,8 @@ use super::tile::{Job, add};
 use crate::simd::{LINE, MOST_LANES, Simd, prefetch_line, unrolled};
 
 /// Longer columns come from memory more quickly as streams, and repay the greater cost of starting each.
-const SHORT_INTEGER_BYTES: usize = 256;
-const SHORT_FLOAT_BYTES: usize = 512;
+const SHORT_INTEGER_DEPTH: usize = 256;
+const SHORT_FLOAT_DEPTH: usize = 128;
 /// For one row, weights of this size count as short whatever their columns: they are likely to be cached.
 const CACHED_BYTES: usize = 96 << 10;
 /// The weights that all rows pass over while they are in the first-level cache.
@@ -29,8 +29,8 @@ const LINES: usize = 4;
 /// Whether the columns are short, and follow each other.
 pub(crate) fn has_short_columns(matrix: &Matrix, rows: usize) -> bool {
     let is_dense = matrix.order == Order::ByColumn && matrix.pitch == matrix.column_bytes;
-    let longest = if matrix.format.is_float() { SHORT_FLOAT_BYTES } else { SHORT_INTEGER_BYTES };
-    let is_short = matrix.column_bytes <= longest || rows == 1 && matrix.bytes.len() <= CACHED_BYTES;
+    let longest = if matrix.format.is_float() { SHORT_FLOAT_DEPTH } else { SHORT_INTEGER_DEPTH };
+    let is_short = matrix.depth <= longest || rows == 1 && matrix.bytes.len() <= CACHED_BYTES;
     is_dense && is_short && matrix.runs.count() == 1 && matrix.column_bytes > 0
 }
 
