@@ -31,6 +31,20 @@ fn a_new_buffer_each_frame_keeps_state_and_other_inputs() {
 }
 
 #[test]
+fn a_variable_output_can_be_bound_before_the_first_plan() {
+    let mut net = Net::default();
+    let input = net.input(&[2]);
+    let negated = net.op(Builtin::Neg, &[input], ());
+    net.graph.tensors[negated] = Tensor { is_variable: true, ..Tensor::new(DataType::F32, &[2]) };
+    let mut interpreter = interpreter(net.model(&[negated]));
+    let result = buffer(&[0.; 2]);
+    interpreter.main().bind_output(0, &result).unwrap();
+    interpreter.input_mut(0).unwrap().copy_from(&[1f32, 2.]).unwrap();
+    interpreter.invoke().unwrap();
+    assert_eq!(contents(&result), [-1., -2.]);
+}
+
+#[test]
 fn outputs_share_bytes_with_nothing() {
     let mut net = Net::default();
     let input = net.input(&[2]);

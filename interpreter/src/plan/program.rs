@@ -302,8 +302,9 @@ impl Program {
     }
 
     fn hold_variables(&mut self) -> Result<()> {
-        let is_own_variable =
-            |(id, tensor): &(TensorId, &TensorInfo)| tensor.is_variable && self.bindings.get(*id).is_none();
+        // A bound output is only copied to the caller's buffer, so it needs bytes of its own too.
+        let is_lent = |id: TensorId| self.exposure[id] == Exposure::Input && self.bindings.get(id).is_some();
+        let is_own_variable = |(id, tensor): &(TensorId, &TensorInfo)| tensor.is_variable && !is_lent(*id);
         for (id, tensor) in self.tensors.iter().enumerate().filter(is_own_variable) {
             if self.storage.hold(id, tensor.byte_len())?.is_some() || self.state_is_stale {
                 let zero_point = tensor.quantization().filter(|_| tensor.dtype == DataType::I8);
