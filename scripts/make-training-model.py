@@ -38,7 +38,9 @@ def train(images: Any, labels: Any) -> dict[str, Any]:
 
 
 def save(path: Any) -> dict[str, Any]:
-    tf.raw_ops.Save(filename=path, tensor_names=NAMES, data=[weight.read_value() for weight in module.weights])
+    tf.raw_ops.Save(
+        filename=path, tensor_names=NAMES, data=[weight.read_value() for weight in module.weights]
+    )
     return {"path": path}
 
 

@@ -90,10 +90,15 @@ def run_tensorflow(op: str, attributes: dict[str, Any], inputs: list[Array]) -> 
     # Only XLA has every convolution on a CPU.
     needs_xla = op.startswith("Conv2D") and ("dilations" in attributes or "data_format" in attributes)
     results = tf.function(lambda: call(), jit_compile=True, autograph=False)() if needs_xla else call()
-    return [np.asarray(result.numpy(), object if result.dtype == tf.string else None) for result in tf.nest.flatten(results)]
+    return [
+        np.asarray(result.numpy(), object if result.dtype == tf.string else None)
+        for result in tf.nest.flatten(results)
+    ]
 
 
-def run_micro(op: str, options: dict[str, Any], calls: list[list[Array]], like: list[Array]) -> list[list[Array]]:
+def run_micro(
+    op: str, options: dict[str, Any], calls: list[list[Array]], like: list[Array]
+) -> list[list[Array]]:
     graph = schema.SubGraphT()
     graph.tensors = []
     for array in calls[0] + like:
@@ -110,7 +115,12 @@ def run_micro(op: str, options: dict[str, Any], calls: list[list[Array]], like: 
     code.builtinCode = code.deprecatedBuiltinCode = schema.BuiltinOperator.CUSTOM
     code.customCode = op
     model = schema.ModelT()
-    model.version, model.subgraphs, model.operatorCodes, model.buffers = 3, [graph], [code], [schema.BufferT()]
+    model.version, model.subgraphs, model.operatorCodes, model.buffers = (
+        3,
+        [graph],
+        [code],
+        [schema.BufferT()],
+    )
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
     interpreter = runtime.Interpreter.from_bytes(bytes(builder.Output()), arena_size=1 << 16)

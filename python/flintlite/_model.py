@@ -73,7 +73,12 @@ def load(
         file, threads=threads, profile=profile, max_memory=max_memory, checkpoint_folder=checkpoint_folder
     )
     reload = partial(
-        load, source, threads=threads, profile=profile, max_memory=max_memory, checkpoint_folder=checkpoint_folder
+        load,
+        source,
+        threads=threads,
+        profile=profile,
+        max_memory=max_memory,
+        checkpoint_folder=checkpoint_folder,
     )
     return Model(file, session, signature, reload)
 

@@ -47,6 +47,8 @@ impl Kernel for Densify {
         ensure!(kinds == wanted, Unsupported, "the partitions {kinds:?} are not those of one ragged axis");
         let TensorInfo { dtype, shape, .. } = node.input(VALUES)?;
         shape.axis(0)?;
+        // Values without bytes could be countless.
+        ensure!(shape.span(1..) > 0, Unsupported, "each value in the shape {shape} is empty");
         if dtype.bits() < 8 || [single_element(node, PADDING)?, node.output(0)?.dtype] != [*dtype; 2] {
             return Err(node.unsupported_types());
         }
@@ -85,7 +87,7 @@ impl Kernel for Densify {
         self.places(&lists, given[0], &mut |row, column| {
             let (value, rest) = values.split_at(size);
             values = rest;
-            if size > 0 && row < shape[0] && column < shape[1] {
+            if row < shape[0] && column < shape[1] {
                 output[(row * shape[1] + column) * size..][..size].copy_from_slice(value);
             }
         })?;
