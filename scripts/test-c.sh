@@ -38,3 +38,11 @@ echo "the example, with the shared and the static library"
 for example in shared static; do
   "${run[@]}" "./$example" "$root/models/sparse_to_dense.tflite" | diff - <(printf '0 5 0 0\n0 0 0 6\n7 0 0 0\n')
 done
+
+[[ -z $TARGET ]] || exit 0
+echo "text generation, which is behind a feature"
+cd "$root"
+cargo build -q -p flintlite-ffi --features text
+"$CC" ffi/tests/text/conversation.c -std=c11 -Wall -Wextra -Werror -Iffi/include \
+  "$(realpath "${CARGO_TARGET_DIR:-target}")/debug/libflintlite_c.so" -o "$work/test"
+"${run[@]}" "$work/test"

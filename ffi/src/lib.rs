@@ -23,6 +23,8 @@ mod options;
 mod profiler;
 mod report;
 mod tensor;
+#[cfg(feature = "text")]
+mod text;
 
 use std::ffi::{c_char, c_int};
 

@@ -8,8 +8,9 @@ import os
 from . import _native
 from ._install import install
 from ._model import Model, OpTime, TensorSpec, load
+from ._text import Conversation
 
-__all__ = ["Model", "OpTime", "TensorSpec", "__version__", "install", "load"]
+__all__ = ["Conversation", "Model", "OpTime", "TensorSpec", "__version__", "install", "load"]
 __version__ = _native.VERSION
 
 if hasattr(os, "register_at_fork"):

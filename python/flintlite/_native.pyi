@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypedDict, final, type_check_only
 
 import numpy as np
@@ -103,3 +103,9 @@ class Session:
     def reset_variables(self) -> None: ...
     def profile(self, subgraph: int) -> list[tuple[str, float]]:
         """Each step's op and seconds, in the last invoke."""
+
+@final
+class Conversation:
+    def __new__(cls, path: str, settings: dict[str, object]) -> Conversation: ...
+    def reply(self, text: str, raw: bool, on_piece: Callable[[str], object] | None) -> str: ...
+    def messages(self) -> list[tuple[str, str]]: ...

@@ -3,19 +3,41 @@
 
 #![allow(unsafe_code)]
 
-use flintlite::Canceller;
 use pyo3::prelude::*;
 
 use crate::runtime_error;
 
+/// A handle that stops a call. Its methods must be safe in a signal handler.
+#[cfg_attr(not(unix), allow(dead_code))]
+pub trait Cancel: Sync {
+    fn cancel(&self);
+    fn reset(&self);
+}
+
+macro_rules! cancellers {
+    ($($type:ty),*) => {$(
+        impl Cancel for $type {
+            fn cancel(&self) {
+                Self::cancel(self);
+            }
+
+            fn reset(&self) {
+                Self::reset(self);
+            }
+        }
+    )*};
+}
+
+cancellers!(flintlite::Canceller, flintlite_text::Canceller);
+
 /// Runs a long call without the GIL, until it ends or Ctrl-C cancels it.
 pub fn detach<T: Send>(
     py: Python,
-    #[cfg_attr(not(unix), allow(unused))] canceller: &Canceller,
+    #[cfg_attr(not(unix), allow(unused))] canceller: &dyn Cancel,
     call: impl FnOnce() -> flintlite::Result<T> + Send,
 ) -> PyResult<T> {
     #[cfg(unix)]
-    let handler = unix::ctrl_c_raises(py)?.then(|| unix::Handler::install(canceller));
+    let handler = unix::ctrl_c_raises(py)?.then(|| unix::Handler::install(&canceller));
     // A signal from just before would otherwise wait for the call to end.
     py.check_signals()?;
     let result = py.detach(call);
@@ -32,10 +54,11 @@ mod unix {
     use std::sync::atomic::Ordering::SeqCst;
     use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
-    use flintlite::Canceller;
     use pyo3::intern;
     use pyo3::prelude::*;
     use pyo3::sync::PyOnceLock;
+
+    use super::Cancel;
 
     /// Whether Ctrl-C would end this call anyway. A program's own handler may want it to finish.
     pub fn ctrl_c_raises(py: Python) -> PyResult<bool> {
@@ -51,7 +74,7 @@ mod unix {
             && main.eq(THIS_THREAD.import(py, "threading", "get_ident")?.call0()?)?)
     }
 
-    static TARGET: AtomicPtr<Canceller> = AtomicPtr::new(null_mut());
+    static TARGET: AtomicPtr<&dyn Cancel> = AtomicPtr::new(null_mut());
     /// How many handlers may be using [`TARGET`]. A signal can arrive on any thread.
     static RUNNING: AtomicUsize = AtomicUsize::new(0);
 
@@ -68,14 +91,14 @@ mod unix {
     }
 
     pub struct Handler<'a> {
-        canceller: &'a Canceller,
+        canceller: &'a dyn Cancel,
         previous: libc::sigaction,
     }
 
     impl<'a> Handler<'a> {
         /// Only the main thread calls this, so handlers come and go in order.
-        pub fn install(canceller: &'a Canceller) -> Self {
-            TARGET.store(from_ref(canceller).cast_mut(), SeqCst);
+        pub fn install(canceller: &'a &'a dyn Cancel) -> Self {
+            TARGET.store(from_ref(canceller).cast_mut().cast(), SeqCst);
             // SAFETY: zeros are a valid action, with an empty mask.
             unsafe {
                 let mut action: libc::sigaction = zeroed();
@@ -83,7 +106,7 @@ mod unix {
                 action.sa_sigaction = on_interrupt as *const () as usize;
                 action.sa_flags = libc::SA_ONSTACK;
                 libc::sigaction(libc::SIGINT, &action, &mut previous);
-                Self { canceller, previous }
+                Self { canceller: *canceller, previous }
             }
         }
     }

@@ -6,6 +6,7 @@ mod interrupt;
 mod model;
 mod session;
 mod tensors;
+mod text;
 mod turns;
 
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
@@ -26,7 +27,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::{model::Model, session::Session, turns::note_fork};
+    use crate::{model::Model, session::Session, text::Conversation, turns::note_fork};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -105,6 +105,13 @@ fn checked(what: &str, index: isize, count: usize) -> PyResult<usize> {
     })
 }
 
+pub fn load_error(error: flintlite::Error) -> PyErr {
+    match error.kind() {
+        ErrorKind::Io => PyOSError::new_err(error.to_string()),
+        _ => value_error(error),
+    }
+}
+
 impl Model {
     fn graph(&self, subgraph: isize) -> PyResult<&Subgraph> {
         let graphs = &self.0.file().subgraphs;
@@ -125,25 +132,18 @@ impl Model {
             value_error(format_args!("Tensor data is null. Subgraph {subgraph} is no signature's own."))
         })
     }
-
-    fn loaded(result: flintlite::Result<flintlite::Model>) -> PyResult<Self> {
-        result.map(Self).map_err(|error| match error.kind() {
-            ErrorKind::Io => PyOSError::new_err(error.to_string()),
-            _ => value_error(error),
-        })
-    }
 }
 
 #[pymethods]
 impl Model {
     #[staticmethod]
     fn open(py: Python, path: PathBuf) -> PyResult<Self> {
-        Self::loaded(py.detach(|| flintlite::Model::open(path)))
+        py.detach(|| flintlite::Model::open(path)).map(Self).map_err(load_error)
     }
 
     #[staticmethod]
     fn from_bytes(py: Python, bytes: PyBackedBytes) -> PyResult<Self> {
-        Self::loaded(py.detach(|| flintlite::Model::from_bytes(bytes)))
+        py.detach(|| flintlite::Model::from_bytes(bytes)).map(Self).map_err(load_error)
     }
 
     fn subgraph_count(&self) -> usize {
