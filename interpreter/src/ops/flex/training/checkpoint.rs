@@ -1,8 +1,10 @@
 //! The checkpoint format, which `docs/training.md` describes.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, ErrorKind, Read, Seek, Write};
 use std::path::Path;
+use std::rc::Rc;
 
 use super::folder;
 use crate::op::TensorInfo;
@@ -63,32 +65,33 @@ pub(super) struct Stored {
 pub(super) struct Reader {
     file: BufReader<File>,
     count: u64,
-    first: u64,
     len: u64,
 }
 
 impl Reader {
     pub fn open(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;
-        let mut reader = Self { len: file.metadata()?.len(), file: BufReader::new(file), count: 0, first: 0 };
+        let mut reader = Self { len: file.metadata()?.len(), file: BufReader::new(file), count: 0 };
         check_magic(&mut reader.file)?;
         let version = reader.number()?;
         if version != VERSION {
             return Err(invalid(format!("it has version {version}, but this Flintlite reads {VERSION}")));
         }
         reader.count = reader.number()?;
-        reader.first = reader.file.stream_position()?;
         Ok(reader)
     }
 
-    /// It walks past every tensor, so that a file that is cut short restores none.
-    pub fn find(&mut self, name: &[u8]) -> io::Result<Stored> {
-        self.file.seek(io::SeekFrom::Start(self.first))?;
-        let mut found = None;
+    /// The tensors of these names. It walks past all, so that a file that is cut short restores none.
+    pub fn find(&mut self, names: &[&[u8]]) -> io::Result<Vec<Rc<Stored>>> {
+        let mut found: HashMap<Vec<u8>, _> = names.iter().map(|name| (name.to_vec(), None)).collect();
         for _ in 0..self.count {
-            found = Some(self.next()?).filter(|stored| stored.name == name).or(found);
+            let stored = self.next()?;
+            if let Some(place) = found.get_mut(&stored.name) {
+                *place = Some(Rc::new(stored));
+            }
         }
-        found.ok_or_else(|| invalid(format!("it has no tensor \"{}\"", name.escape_ascii())))
+        let missing = |name: &[u8]| invalid(format!("it has no tensor \"{}\"", name.escape_ascii()));
+        names.iter().map(|name| found[*name].clone().ok_or_else(|| missing(name))).collect()
     }
 
     pub fn read(&mut self, stored: &Stored, bytes: &mut [u8]) -> io::Result<()> {

@@ -81,10 +81,10 @@ impl Kernel for Restore {
         let path = path(io, io.input_count())?;
         let failed = |cause| error!(Io, "cannot read {path:?}: {cause}");
         let mut reader = Reader::open(&path).map_err(failed)?;
-        for (index, name) in io.input_strings(NAMES)?.into_iter().enumerate() {
-            let stored = reader.find(name).map_err(failed)?;
+        let names = io.input_strings(NAMES)?;
+        for (index, (name, stored)) in names.iter().zip(reader.find(&names).map_err(failed)?).enumerate() {
             let dtype = io.output_info(index)?.dtype;
-            let [name, held] = [name, &stored.dtype].map(<[u8]>::escape_ascii);
+            let [name, held] = [*name, &stored.dtype].map(<[u8]>::escape_ascii);
             ensure!(
                 stored.dtype == dtype.to_string().as_bytes(),
                 "\"{name}\" was saved as {held}, not {dtype}"
