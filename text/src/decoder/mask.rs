@@ -5,6 +5,7 @@ use std::ops::Range;
 use flintlite::{DataType, Element, Tensor, TensorMut};
 use half::f16;
 
+use super::graphs::History;
 use crate::Result;
 
 // Low enough to vanish in a softmax, with room to add a score.
@@ -46,20 +47,29 @@ impl Mask {
         Ok(Self { slots, appended, window: window.min(slots), ..self })
     }
 
-    /// Rows past `positions` are padding. They see the first slot, since a row that saw none would weigh them all.
-    pub fn write(&self, tensor: TensorMut, positions: Range<usize>) -> Result<()> {
+    /// Rows past `positions` are padding. A softmax over no slots weighs them all, which is slow, so such rows see
+    /// the first. Where they would spoil the cache they see none, since the graph may know them by that.
+    pub fn write(&self, tensor: TensorMut, positions: Range<usize>, history: History) -> Result<()> {
         match self.dtype {
-            DataType::F32 => self.fill(tensor.data_mut()?, positions, 0.0, HIDDEN_F32),
-            DataType::F16 => self.fill(tensor.data_mut()?, positions, f16::ZERO, HIDDEN_F16),
-            _ => self.fill(tensor.bytes_mut()?, positions, 1, 0),
+            DataType::F32 => self.fill(tensor.data_mut()?, positions, history, [0.0, HIDDEN_F32]),
+            DataType::F16 => self.fill(tensor.data_mut()?, positions, history, [f16::ZERO, HIDDEN_F16]),
+            _ => self.fill(tensor.bytes_mut()?, positions, history, [1, 0]),
         }
         Ok(())
     }
 
-    fn fill<T: Element>(&self, mask: &mut [T], positions: Range<usize>, visible: T, hidden: T) {
+    fn fill<T: Element>(
+        &self,
+        mask: &mut [T],
+        positions: Range<usize>,
+        history: History,
+        [visible, hidden]: [T; 2],
+    ) {
         mask.fill(hidden);
         let width = self.slots + self.appended;
-        mask.chunks_exact_mut(width).skip(positions.len()).for_each(|row| row[0] = visible);
+        if history == History::Whole {
+            mask.chunks_exact_mut(width).skip(positions.len()).for_each(|row| row[0] = visible);
+        }
         let start = positions.start;
         for (row, position) in mask.chunks_exact_mut(width).zip(positions) {
             let (ring, own) = row.split_at_mut(self.slots);

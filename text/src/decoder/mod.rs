@@ -177,7 +177,9 @@ impl Decoder {
                 Input::Parameters => {
                     fill(tensor.data_mut()?, [positions.start, positions.end, positions.end])
                 }
-                Input::Mask(ref mask) => mask.write(tensor, positions.clone())?,
+                Input::Mask(ref mask) => {
+                    mask.write(tensor, positions.clone(), self.bundle.0.graphs.history)?
+                }
                 Input::Embeddings(embedder) => {
                     let interpreter = &mut self.embedders[embedder];
                     self.bundle.0.graphs.embedders[embedder].embed(interpreter, &ids, tensor.bytes_mut()?)?;
