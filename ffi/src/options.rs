@@ -31,7 +31,12 @@ impl Options {
             threads.add(request, self.reporter)?;
         }
         let host = Host { model: model.clone(), reporter: self.reporter, threads: threads.count() };
-        let mut options = flintlite::Options::new().threads(host.threads).limits(self.limits);
+        let defaults = if cfg!(feature = "text") {
+            flintlite::Options::new()
+        } else {
+            flintlite::Options::without_text_ops()
+        };
+        let mut options = defaults.threads(host.threads).limits(self.limits);
         if let Some(folder) = &self.checkpoint_folder {
             options = options.checkpoint_folder(folder);
         }

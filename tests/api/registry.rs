@@ -34,3 +34,16 @@ fn a_rewrite_whose_op_is_left_out_is_dropped_and_a_needed_op_is_named() {
     let refused = Interpreter::with_options(&model, &Options::with_registry(&TOO_FEW));
     assert_fails(refused, ErrorKind::Unsupported, "RELU: this build has only the ops of other models");
 }
+
+#[test]
+fn an_op_that_is_left_out_names_its_feature() {
+    use flintlite_schema::OpCode;
+
+    let mut net = Net::default();
+    let input = net.input(&[1]);
+    let output = net.op(Builtin::Neg, &[input], ());
+    net.graph.operators[0].code = OpCode::Custom("FlexStringLower".into());
+    let model = load(&net.model(&[output])).unwrap();
+    let refusal = Interpreter::with_options(&model, &Options::without_text_ops()).err().unwrap();
+    assert!(refusal.to_string().contains("the cargo feature `text`"), "{refusal}");
+}

@@ -60,6 +60,12 @@ impl Options {
         Self::default()
     }
 
+    /// The default options without the ops of the `text` feature. They are then not linked, even if another crate
+    /// turns the feature on.
+    pub fn without_text_ops() -> Self {
+        if cfg!(feature = "selected") { Self::new() } else { Self::of(Rows::compact()) }
+    }
+
     /// The default options, with only some ops and rewrites.
     pub fn with_registry<const OPS: usize, const REWRITES: usize>(
         registry: &'static Registry<OPS, REWRITES>,

@@ -75,12 +75,17 @@ impl Rows {
         Self { ops: &ALL_OPS, passes: &ALL_PASSES }
     }
 
+    pub fn compact() -> Self {
+        Self { ops: &COMPACT_OPS, passes: &ALL_PASSES }
+    }
+
     pub fn is(self, other: Self) -> bool {
         std::ptr::eq(self.ops, other.ops) && std::ptr::eq(self.passes, other.passes)
     }
 }
 
 static ALL_OPS: [Op; count(ops::FAMILIES)] = flatten(ops::FAMILIES);
+static COMPACT_OPS: [Op; count(ops::COMPACT_FAMILIES)] = flatten(ops::COMPACT_FAMILIES);
 static ALL_PASSES: [Pass; count(rewrite::FAMILIES)] = flatten(rewrite::FAMILIES);
 
 const fn count<T>(families: &[&[T]]) -> usize {

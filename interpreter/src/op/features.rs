@@ -35,7 +35,8 @@ const MEDIAPIPE: &[&str] =
 /// A family of ops that a build can leave out.
 pub(crate) struct Feature {
     pub name: &'static str,
-    pub is_on: bool,
+    /// Otherwise an op that is missing is in no build.
+    pub may_be_left_out: bool,
     /// For a build without it.
     pub advice: &'static str,
 }
@@ -44,7 +45,7 @@ macro_rules! feature {
     ($name:literal) => {
         Feature {
             name: $name,
-            is_on: cfg!(feature = $name),
+            may_be_left_out: !cfg!(feature = $name),
             advice: concat!(
                 "this build lacks the cargo feature `",
                 $name,
@@ -59,7 +60,9 @@ impl Feature {
         let tensorflow = op.strip_prefix("Flex");
         Some(match tensorflow.unwrap_or(op) {
             name if tensorflow.is_some() && TRAINING.contains(&name) => feature!("training"),
-            name if tensorflow.is_some() && TEXT.contains(&name) => feature!("text"),
+            name if tensorflow.is_some() && TEXT.contains(&name) => {
+                Self { may_be_left_out: true, ..feature!("text") }
+            }
             _ if op.starts_with("Signal") => feature!("micro"),
             _ if MEDIAPIPE.contains(&op) => feature!("mediapipe"),
             _ if tensorflow.is_some() || op.starts_with("TensorList") => feature!("flex"),

@@ -255,7 +255,11 @@ pub(crate) fn advice(context: &Context, key: OpKey) -> &'static str {
         _ if context.settings.is_selective => {
             "this build has only the ops of other models; build it for this one too"
         }
-        OpKey::Custom(name) if let Some(Feature { is_on: false, advice, .. }) = Feature::of(name) => advice,
+        OpKey::Custom(name)
+            if let Some(Feature { may_be_left_out: true, advice, .. }) = Feature::of(name) =>
+        {
+            advice
+        }
         OpKey::Custom(name) if name.starts_with("Flex") => {
             "this TensorFlow op has no native kernel; convert the model with builtin ops only, or register it as a custom op"
         }

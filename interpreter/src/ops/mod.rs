@@ -73,6 +73,10 @@ pub(crate) const FAMILIES: &[&[Op]] = &[
     flex::text::OPS,
 ];
 
+/// All but text, which comes last.
+pub(crate) const COMPACT_FAMILIES: &[&[Op]] =
+    FAMILIES.split_at(FAMILIES.len() - cfg!(feature = "text") as usize).0;
+
 #[cfg(test)]
 #[test]
 fn a_build_without_a_family_knows_its_ops() {
