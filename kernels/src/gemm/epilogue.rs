@@ -62,29 +62,46 @@ impl<M: Mac, const V: usize> Columns<M, V> {
         let (first, width, zeros) = (columns.start, columns.len(), [s.splat(0.0); V]);
         let mut this =
             Self { first, width, start: [s.splat_int(0); V], scales: zeros, bias: zeros, sums: zeros };
-        for v in 0..V {
-            let column = first + v * M::S::LANES;
-            let bias = s.load(from(epilogue.bias, column));
-            this.start[v] = s.to_bits(bias);
-            if M::WORD == Word::Float {
-                continue;
-            }
-            let scales = if let &[scale] = epilogue.scales {
-                s.splat(scale)
-            } else {
-                s.load(from(epilogue.scales, column))
-            };
-            this.scales[v] = s.clamp(scales * s.splat(epilogue.factor), -GREATEST_SCALE, GREATEST_SCALE);
-            let sums = s.load(from(sums, column));
-            if Part::GemmDynamic.is_built() && !job.block.ranges.is_empty() {
-                (this.start[v], this.bias[v]) = (s.splat_int(0), bias);
-                this.sums[v] = if M::FLUSH == Flush::Blocks { sums } else { s.to_float(s.to_bits(sums)) };
-            } else if let Word::Quad { .. } = M::WORD {
-                this.start[v] = this.start[v] - s.to_bits(sums) * s.splat_int(job.block.zero);
-            }
+        let bias = vectors::<_, _, V>(s, epilogue.bias, first);
+        unrolled!(v < V, { this.start[v] = s.to_bits(bias[v]) });
+        if M::WORD == Word::Float {
+            return this;
+        }
+        this.scales = if let &[scale] = epilogue.scales {
+            [s.splat(scale); V]
+        } else {
+            vectors(s, epilogue.scales, first)
+        };
+        unrolled!(v < V, {
+            this.scales[v] =
+                s.clamp(this.scales[v] * s.splat(epilogue.factor), -GREATEST_SCALE, GREATEST_SCALE);
+        });
+        let is_quad = matches!(M::WORD, Word::Quad { .. });
+        let sums = if is_quad { vectors(s, sums, first) } else { zeros };
+        if Part::GemmDynamic.is_built() && !job.block.ranges.is_empty() {
+            this.start = [s.splat_int(0); V];
+            this.bias = bias;
+            unrolled!(v < V, {
+                this.sums[v] =
+                    if M::FLUSH == Flush::Blocks { sums[v] } else { s.to_float(s.to_bits(sums[v])) };
+            });
+        } else if is_quad {
+            unrolled!(v < V, {
+                this.start[v] = this.start[v] - s.to_bits(sums[v]) * s.splat_int(job.block.zero)
+            });
         }
         this
     }
+}
+
+/// A tile's columns of some values, or zeros. Only the last vector may be short.
+#[inline(always)]
+fn vectors<S: Simd, T: bytemuck::Pod, const V: usize>(s: S, values: &[T], start: usize) -> [S::F32; V] {
+    let mut vectors = [s.splat(0.0); V];
+    if let Some(values) = values.get(start..).filter(|values| values.len() > (V - 1) * S::LANES) {
+        unrolled!(v < V, { vectors[v] = s.load(bytemuck::cast_slice(&values[v * S::LANES..])) });
+    }
+    vectors
 }
 
 /// The values from `start` on, or zeros. A masked load at an empty slice's address takes hundreds of cycles.

@@ -12,6 +12,16 @@ pub(crate) struct Rectangle {
     pub x: Range<usize>,
 }
 
+impl Rectangle {
+    pub fn whole(window: &Window) -> Self {
+        Self { images: 0..window.batch, y: 0..window.y.output, x: 0..window.x.output }
+    }
+
+    pub fn pixels(&self) -> usize {
+        self.images.len() * self.y.len() * self.x.len()
+    }
+}
+
 /// Blocks of equal size, with about `rows` pixels at most.
 pub(crate) fn block_size(window: &Window, rows: usize, tile: usize) -> [usize; 2] {
     let (height, width) = (window.y.output.max(1), window.x.output.max(1));

@@ -27,6 +27,10 @@ pub(crate) type DotFn = unsafe fn(Isa, &Job, &Matrix);
 /// For each height, tallest first and down to 1, the tiles of 1, 2 and more vectors.
 pub(crate) type TileTable = &'static [(usize, &'static [TileFn])];
 
+/// The rows of a block that the tiles of each height in a [`TileTable`] take.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Cover([u32; 6]);
+
 /// A weight format together with the arithmetic that it takes part in.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Scheme {
@@ -184,27 +188,35 @@ impl Microkernel {
         self.tiles[0].0
     }
 
-    /// Covers a job's rows with tiles.
+    /// Shares rows out among its tiles.
+    pub fn cover(&self, mut rows: usize) -> Cover {
+        let mut cover = Cover::default();
+        for (index, &(height, _)) in self.tiles.iter().enumerate() {
+            if rows < height {
+                continue;
+            }
+            let rest = rows % height;
+            // A tile of one row waits on its own sums, so a few middling ones are faster.
+            let shorter = if rest > 0 { coverable(&self.tiles[index + 1..]) >> rest } else { 1 };
+            let left = if shorter & 1 == 0 && shorter >> height & 1 == 1 { rest + height } else { rest };
+            cover.0[index] = (rows - left) as u32;
+            rows = left;
+        }
+        cover
+    }
+
+    /// Computes a job with a panel. The cover is for its rows.
     ///
     /// # Safety
     /// As for [`tile`](super::tile::tile).
-    pub unsafe fn multiply(&self, isa: Isa, job: &Job, panel: &[u32]) {
-        let (vectors, rows, mut done) = (job.columns.len().div_ceil(self.lanes), job.block.offsets.len(), 0);
-        for (index, &(height, tiles)) in self.tiles.iter().enumerate() {
-            if rows - done < height {
-                continue;
-            }
-            let (mut count, rest) = ((rows - done) / height, (rows - done) % height);
-            // A tile of one row waits on its own sums, so a few middling ones are faster.
-            if rest > 0 {
-                let shorter = coverable(&self.tiles[index + 1..]) >> rest;
-                count -= usize::from(shorter & 1 == 0 && shorter >> height & 1 == 1);
-            }
-            if count > 0 {
-                // SAFETY: by the caller's promise.
-                unsafe { tiles[vectors - 1](isa, job, panel, done..done + count * height) };
-                done += count * height;
-            }
+    #[inline(always)]
+    pub unsafe fn multiply(&self, isa: Isa, job: &Job, cover: &Cover, panel: &[u32]) {
+        let last_vector = (job.columns.len() - 1) >> self.lanes.trailing_zeros();
+        let mut done = 0;
+        for (&(_, tiles), &rows) in self.tiles.iter().zip(&cover.0).filter(|(_, rows)| **rows > 0) {
+            // SAFETY: by the caller's promise.
+            unsafe { tiles[last_vector](isa, job, panel, done..done + rows as usize) };
+            done += rows as usize;
         }
     }
 
@@ -220,8 +232,9 @@ impl Microkernel {
             let block = Block { values: &[], offsets, runs, ranges: &[], corrections: &[], zero: 0 };
             let partial = &sums[first * columns.len().next_multiple_of(self.lanes)..];
             let (columns, target) = (columns.clone(), Target { row: target.row + first, ..target });
+            let job = Job { block, columns, target, ahead: &[], partial };
             // SAFETY: a block without runs reads nothing, and the caller promises the rest.
-            unsafe { self.multiply(isa, &Job { block, columns, target, ahead: &[], partial }, &[]) };
+            unsafe { self.multiply(isa, &job, &self.cover(offsets.len()), &[]) };
         }
     }
 }

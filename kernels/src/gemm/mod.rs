@@ -11,6 +11,7 @@
 mod block;
 mod convert;
 mod dot;
+mod dynamic;
 pub(crate) mod epilogue;
 mod gemv;
 mod grid;

@@ -12,7 +12,7 @@ use super::stage::Stage;
 pub(crate) struct Panels {
     groups: usize,
     /// The columns and the panels of each group.
-    pub columns: usize,
+    columns: usize,
     across: usize,
     /// The columns of a full panel.
     pub width: usize,
@@ -36,17 +36,39 @@ impl Panels {
         self.groups * self.across
     }
 
-    /// A panel's group, and how many of that group's columns come before it.
-    pub fn locate(&self, panel: usize) -> (usize, usize) {
-        match panel < self.across {
-            true => (0, panel * self.width),
-            false => (panel / self.across, panel % self.across * self.width),
-        }
+    /// The columns of some panels.
+    pub fn columns_of(&self, panels: Range<usize>) -> Range<usize> {
+        let first_column = |panel: usize| match panel < self.across {
+            true => panel * self.width,
+            false => panel / self.across * self.columns + panel % self.across * self.width,
+        };
+        first_column(panels.start)..first_column(panels.end)
     }
 
-    /// The columns of the panel that [`Panels::locate`] gave.
-    pub fn columns_at(&self, (group, skipped): (usize, usize)) -> Range<usize> {
-        group * self.columns + skipped..group * self.columns + self.columns.min(skipped + self.width)
+    /// Each group that has some of these columns, with those.
+    #[inline(always)]
+    pub fn groups_in(&self, mut columns: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let first = if columns.start < self.columns { 0 } else { columns.start / self.columns };
+        (first..).map_while(move |group| {
+            let own = columns.start..columns.end.min((group + 1) * self.columns);
+            columns.start = own.end;
+            (!own.is_empty()).then_some((group, own))
+        })
+    }
+
+    /// Cuts columns of one group into panels.
+    #[inline(always)]
+    pub fn cut(&self, mut columns: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        std::iter::from_fn(move || {
+            let panel = columns.start..columns.end.min(columns.start + self.width);
+            columns.start = panel.end;
+            (!panel.is_empty()).then_some(panel)
+        })
+    }
+
+    /// The packed words before the panel that starts at this column of a group.
+    pub fn start_of(&self, group: usize, column: usize) -> usize {
+        group * self.len_of(self.columns) + self.len_of(column - group * self.columns)
     }
 
     /// The packed words of so many of a group's columns, which fill whole vectors.

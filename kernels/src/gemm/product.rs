@@ -1,9 +1,11 @@
 //! The plan of a product: its kernel, its blocks, and where its weights are packed.
 
+use smallvec::SmallVec;
+
 use super::grid::block_size;
 use super::grouped::Depthwise;
 use super::mac::{Flush, Word};
-use super::microkernel::Microkernel;
+use super::microkernel::{Cover, Microkernel};
 use super::panels::Panels;
 use super::stage::Stage;
 use super::winograd::Winograd;
@@ -61,6 +63,11 @@ pub struct Product {
     pub(crate) first_weight: usize,
     /// Even all its pixels make just one task.
     pub(crate) is_small: bool,
+    /// The bytes of its output if that is one task and one block, else 0.
+    pub(crate) lone_block: usize,
+    /// Of a full block's rows.
+    pub(crate) offsets: SmallVec<[u32; 4]>,
+    pub(crate) cover: Cover,
 }
 
 impl Product {
@@ -99,9 +106,12 @@ impl Product {
             stored_depth,
             first_weight,
             is_small: false,
+            lone_block: 0,
+            offsets: SmallVec::new(),
+            cover: Cover::default(),
         };
         if let Some(depthwise) = depthwise {
-            return Ok(Self { method: Method::Depthwise(Box::new(depthwise)), ..this });
+            return Ok(Self { method: Method::Depthwise(Box::new(depthwise)), ..this }.with_rows());
         }
         if let Some(winograd) = winograd {
             return Ok(Self { method: Method::Winograd(Box::new(winograd)), ..this });
@@ -130,7 +140,18 @@ impl Product {
             this.stage = staged(rows);
             this.panels = Panels::new(kernel, &this.stage);
         }
-        Ok(this)
+        if this.is_small && this.stage.pixels() == pixels {
+            this.lone_block = pixels.saturating_mul(problem.columns).saturating_mul(problem.output.bytes());
+        }
+        Ok(this.with_rows())
+    }
+
+    /// Works out what the rows of all blocks have in common.
+    fn with_rows(mut self) -> Self {
+        self.offsets = smallvec::smallvec![0; self.stage.pixels()];
+        self.cover = self.kernel.cover(self.offsets.len());
+        self.stage.fill_offsets(&mut self.offsets);
+        self
     }
 
     fn kept_bytes(&self) -> usize {

@@ -2,13 +2,13 @@
 
 #![allow(unsafe_code)]
 
-use std::mem::take;
 use std::ops::Range;
 
 use super::block::Block;
-use super::convert::range_of;
+use super::dynamic::{self, range_of};
 use super::epilogue::{Target, prefetch_columns};
-use super::grid::Grid;
+use super::grid::{Grid, Rectangle};
+use super::microkernel::Cover;
 use super::pack::Matrix;
 use super::product::{Method, Product};
 use super::tile::Job;
@@ -19,6 +19,11 @@ use crate::threads::{Disjoint, Indices, portion};
 
 /// Packed weights of this size stay in the nearest caches from one block to the next.
 const CACHED_BYTES: usize = 32 << 10;
+/// After a panel of so many words, the next one's bias and scales are worth prefetching.
+const LONG_PANEL: usize = 1 << 10;
+
+/// The input, and each image's range if it is quantized by those.
+type Source<'a> = (&'a [u8], &'a [dynamic::Range]);
 
 impl Product {
     fn matrix<'a>(&self, weights: &Weights<'a>) -> Matrix<'a> {
@@ -46,7 +51,7 @@ impl Product {
     pub fn pack(&self, weights: &Weights, mut packed: &mut [u32]) {
         let (matrix, panels) = (self.matrix(weights), &self.panels);
         let count = if self.packed_len() > 0 { panels.count() } else { 0 };
-        for columns in (0..count).map(|panel| panels.columns_at(panels.locate(panel))) {
+        for columns in (0..count).map(|panel| panels.columns_of(panel..panel + 1)) {
             let panel = packed.split_off_mut(..panels.len_of(columns.len())).expect("room for every panel");
             (self.kernel.pack)(self.isa, &matrix, columns, panel);
         }
@@ -81,15 +86,15 @@ impl Product {
         output: &mut [u8],
         scratch: &mut [u32],
     ) {
-        let Problem { window, columns, output: kind, .. } = *self.problem();
-        if output.is_empty() {
+        let Problem { ref window, columns, output: kind, .. } = *self.problem();
+        let len = output.len();
+        if len == 0 {
             return;
         }
-        assert!(output.as_ptr().addr().is_multiple_of(kind.bytes()));
-        let pixels = output.len() / (columns * kind.bytes());
+        assert!(output.as_ptr().addr() & (kind.bytes() - 1) == 0);
         if let Method::Depthwise(depthwise) = &self.method
             && epilogue.addend.is_none()
-            && pixels == window.pixels()
+            && len == window.pixels() * columns * kind.bytes()
         {
             return depthwise.run(cpu, input, weights.bytes, epilogue, output, scratch);
         }
@@ -98,25 +103,60 @@ impl Product {
         if let Method::Winograd(winograd) = &self.method {
             return winograd.run(cpu, input, self.matrix(weights), target, scratch);
         }
-        let grid = Grid::new(&window, first..first + pixels, self.stage.images, self.stage.size);
         let (ranges, scratch) = scratch.split_at_mut(self.image_ranges_len());
         let ranges = bytemuck::cast_slice_mut(ranges);
         for (image, range) in ranges.iter_mut().take(window.batch).enumerate() {
             let len = input.len() / window.batch;
             *range = range_of(self.isa, bytemuck::cast_slice(&input[image * len..][..len]));
         }
-        let (source, scratch) = ((input, &*ranges), &mut scratch[..self.thread_scratch() * self.threads]);
-        if self.is_small && grid.len() == 1 {
-            let (staged, scratch) = scratch.split_at_mut(self.stage.scratch);
-            let block = self.stage.block(self.isa, source, &grid.area, staged);
+        if len == self.lone_block {
             // SAFETY: this thread has the whole output.
-            return unsafe { self.multiply(&block, weights, 0..self.panels.count(), target, scratch) };
+            return unsafe {
+                self.run_block((input, ranges), &Rectangle::whole(window), weights, target, scratch)
+            };
+        }
+        let pixels = first..first + len / (columns * kind.bytes());
+        self.run_blocks(cpu, (input, ranges), pixels, weights, target, scratch);
+    }
+
+    /// # Safety
+    /// No other thread may use the block's rows in the output.
+    unsafe fn run_block(
+        &self,
+        source: Source,
+        part: &Rectangle,
+        weights: &Weights,
+        target: Target,
+        scratch: &mut [u32],
+    ) {
+        let (staged, scratch) = scratch.split_at_mut(self.stage.scratch);
+        let block = self.stage.block(self.isa, source, part, &self.offsets, staged);
+        // SAFETY: by the caller's promise.
+        unsafe { self.multiply(&block, weights, 0..target.stride, target, scratch) };
+    }
+
+    #[inline(never)]
+    fn run_blocks(
+        &self,
+        cpu: &Cpu,
+        source: Source,
+        pixels: Range<usize>,
+        weights: &Weights,
+        target: Target,
+        scratch: &mut [u32],
+    ) {
+        let grid = Grid::new(&self.problem().window, pixels.clone(), self.stage.images, self.stage.size);
+        let scratch = &mut scratch[..self.thread_scratch() * self.threads];
+        if self.is_small && grid.len() == 1 {
+            // SAFETY: this thread has the whole output.
+            return unsafe { self.run_block(source, &grid.area, weights, target, scratch) };
         }
 
         // With too few blocks, each is cut into slices of panels. Threads keep out of each other's cache lines.
-        let tasks = if self.threads < cpu.threads() { 1 } else { cpu.tasks_for(self.work(pixels)) };
+        let tasks = if self.threads < cpu.threads() { 1 } else { cpu.tasks_for(self.work(pixels.len())) };
         let (blocks, panels) = (grid.len(), self.panels.count());
-        let unit = (LINE / (self.panels.width * kind.bytes())).clamp(1, panels.div_ceil(self.threads));
+        let unit =
+            (LINE / (self.panels.width * target.output.bytes())).clamp(1, panels.div_ceil(self.threads));
         let units = panels.div_ceil(unit);
         let slices = tasks.div_ceil(blocks).min(units);
         share(cpu, tasks, blocks * slices, scratch, &|pieces, scratch| {
@@ -125,70 +165,104 @@ impl Product {
             let mut next = pieces.next();
             while let Some((index, _)) = next {
                 let (part, row) = grid.block(index);
-                let block = self.stage.block(self.isa, source, &part, staged);
+                let block = self.stage.block(self.isa, source, &part, &self.offsets, staged);
                 while let Some((_, slice)) = next.filter(|piece| piece.0 == index) {
                     let Range { start, end } = if blocks == 1 {
                         cpu.tapered(units, slices, slice)
                     } else {
                         portion(units, slices, slice)
                     };
-                    let panels = start * unit..panels.min(end * unit);
+                    let columns = self.panels.columns_of(start * unit..panels.min(end * unit));
                     // SAFETY: each block has its own rows, and each slice its own columns.
-                    unsafe { self.multiply(&block, weights, panels, Target { row, ..target }, scratch) };
+                    unsafe { self.multiply(&block, weights, columns, Target { row, ..target }, scratch) };
                     next = pieces.next();
                 }
             }
         });
     }
 
+    /// The columns are whole panels.
+    ///
     /// # Safety
-    /// No other thread may use these panels' columns of the block's rows in the output.
+    /// No other thread may use these columns of the block's rows in the output.
+    #[inline(always)]
     unsafe fn multiply(
         &self,
         block: &Block,
         weights: &Weights,
-        panels: Range<usize>,
+        columns: Range<usize>,
         target: Target,
         scratch: &mut [u32],
     ) {
-        let (matrix, rows, all) = (self.matrix(weights), block.offsets.len(), &self.panels);
-        let (first_group, mut skipped) = all.locate(panels.start);
-        let mut packed = match self.method {
-            Method::Packed => &weights.packed[first_group * all.len_of(all.columns) + all.len_of(skipped)..],
-            _ => &[],
-        };
-        let end = all.columns_at(all.locate(panels.end - 1)).end;
-        for group in (first_group..).take_while(|group| group * all.columns < end) {
-            let columns = group * all.columns + take(&mut skipped)..end.min((group + 1) * all.columns);
-            let values = &block.values[group * self.stage.group_step..];
-            let corrections = block.corrections.get(group * rows..).unwrap_or(&[]);
-            let block = Block { values, corrections, ..*block };
-            assert!(block.is_whole());
-            let mut job = Job { block, columns: columns.clone(), target, ahead: &[], partial: &[] };
-            if let Method::Dots = self.method {
-                // SAFETY: by the caller's promise.
-                unsafe { (self.kernel.dot)(self.isa, &job, &matrix) };
-                continue;
-            }
-            job.columns.end = columns.start;
-            while job.columns.end < columns.end {
-                job.columns = job.columns.end..columns.end.min(job.columns.end + all.width);
-                let len = all.len_of(job.columns.len());
-                prefetch_columns(&target, job.columns.end);
-                let panel = if let Method::Packed = self.method {
-                    let panel = packed.split_off(..len).expect("every panel");
-                    let is_cold = self.is_small || weights.packed.len() * 4 > CACHED_BYTES;
-                    job.ahead =
-                        bytemuck::cast_slice(&packed[..if is_cold { len.min(packed.len()) } else { 0 }]);
-                    panel
+        let rows = block.offsets.len();
+        let cover = if rows == self.offsets.len() { self.cover } else { self.kernel.cover(rows) };
+        let mut job = Job { block: *block, columns: 0..0, target, ahead: &[], partial: &[] };
+        for (group, columns) in self.panels.groups_in(columns) {
+            job.block.values = &block.values[group * self.stage.group_step..];
+            job.block.corrections = block.corrections.get(group * rows..).unwrap_or(&[]);
+            assert!(job.block.is_whole());
+            // SAFETY: the block is whole, the cover is for its rows, and the caller promises the rest.
+            unsafe {
+                if let Method::Packed = self.method {
+                    self.multiply_packed(&mut job, &cover, weights.packed, group, columns);
                 } else {
-                    (self.kernel.pack)(self.isa, &matrix, job.columns.clone(), &mut scratch[..len]);
-                    job.ahead = following(&matrix, job.columns.clone());
-                    &scratch[..len]
-                };
-                // SAFETY: the block is whole, the panel has its length, and the caller promises the rest.
-                unsafe { self.kernel.multiply(self.isa, &job, panel) };
+                    self.multiply_stored(&mut job, &cover, weights, columns, scratch);
+                }
             }
+        }
+    }
+
+    /// # Safety
+    /// As for [`tile`](super::tile::tile), with these columns of the group.
+    #[inline(always)]
+    unsafe fn multiply_packed<'a>(
+        &self,
+        job: &mut Job<'a>,
+        cover: &Cover,
+        all: &'a [u32],
+        group: usize,
+        columns: Range<usize>,
+    ) {
+        let is_cold = self.is_small || size_of_val(all) > CACHED_BYTES;
+        let mut packed = &all[self.panels.start_of(group, columns.start)..];
+        for columns in self.panels.cut(columns) {
+            let len = self.panels.len_of(columns.len());
+            if len >= LONG_PANEL {
+                prefetch_columns(&job.target, columns.end);
+            }
+            let panel = packed.split_off(..len).expect("every panel");
+            job.columns = columns;
+            job.ahead = bytemuck::cast_slice(&packed[..if is_cold { len.min(packed.len()) } else { 0 }]);
+            // SAFETY: the panel has its length, and the caller promises the rest.
+            unsafe { self.kernel.multiply(self.isa, job, cover, panel) };
+        }
+    }
+
+    /// # Safety
+    /// As for [`tile`](super::tile::tile), with these columns of one group.
+    #[inline(never)]
+    unsafe fn multiply_stored<'a>(
+        &self,
+        job: &mut Job<'a>,
+        cover: &Cover,
+        weights: &Weights<'a>,
+        columns: Range<usize>,
+        scratch: &mut [u32],
+    ) {
+        let matrix = self.matrix(weights);
+        if let Method::Dots = self.method {
+            job.columns = columns;
+            // SAFETY: by the caller's promise.
+            return unsafe { (self.kernel.dot)(self.isa, job, &matrix) };
+        }
+        for columns in self.panels.cut(columns) {
+            let panel = &mut scratch[..self.panels.len_of(columns.len())];
+            prefetch_columns(&job.target, columns.end);
+            (self.kernel.pack)(self.isa, &matrix, columns.clone(), panel);
+            job.ahead = following(&matrix, columns.clone());
+            job.columns = columns;
+            // SAFETY: the panel has its length, and the caller promises the rest.
+            unsafe { self.kernel.multiply(self.isa, job, cover, panel) };
         }
     }
 }

@@ -3,13 +3,17 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::block::{Block, Runs};
-use super::convert::{convert_bytes, quantize, quantize_apart, range_of};
+use super::convert::convert_bytes;
+use super::dynamic::{Quantizer, Range};
 use super::grid::Rectangle;
 use super::mac::Word;
 use super::{Input, Problem, WeightFormat, nibbles};
 use crate::simd::MOST_LANES;
 use crate::window::{Axis, Window};
 use crate::{Isa, dispatch};
+
+/// The bytes of a staged line that are written in about the time that a call takes.
+const SHORT_LINE: usize = 512;
 
 /// How blocks of at most `size` pixels are staged.
 #[derive(Clone, Debug)]
@@ -20,8 +24,7 @@ pub(crate) struct Stage {
     pub size: [usize; 2],
     /// More than one only if `size` is a whole image.
     pub images: usize,
-    /// Tiles read the input where it is.
-    in_place: bool,
+    form: Form,
     /// The bytes of a pixel and of a line, as tiles read them.
     pixel: usize,
     line: usize,
@@ -30,6 +33,16 @@ pub(crate) struct Stage {
     pub runs: Runs,
     /// The words of scratch that a block takes.
     pub scratch: usize,
+}
+
+/// What it takes to make the input readable for tiles.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Form {
+    InPlace,
+    /// The pixels are one line, which is converted as it is.
+    Rows,
+    /// Each line is converted and padded.
+    Lines,
 }
 
 /// The inputs, padding included, under `outputs` windows.
@@ -60,9 +73,14 @@ impl Stage {
         }
         let steps = [line.saturating_mul(y.dilation), pixel.saturating_mul(x.dilation)];
         let runs = Runs { counts, steps, values, words: values.div_ceil(word.values()) };
-        let (problem, group_step) = (*problem, pixel / problem.groups);
-        let this =
-            Self { problem, word, size, images: 1, in_place, pixel, line, group_step, runs, scratch: 0 };
+        let form = match problem.window {
+            _ if in_place => Form::InPlace,
+            Window { batch: 1, .. } if y == Axis::pointwise(1) && x == Axis::pointwise(x.input) => Form::Rows,
+            _ => Form::Lines,
+        };
+        let group_step = pixel / problem.groups;
+        let problem = *problem;
+        let this = Self { problem, word, size, images: 1, form, pixel, line, group_step, runs, scratch: 0 };
         Self { scratch: this.count_scratch(), ..this }
     }
 
@@ -85,7 +103,7 @@ impl Stage {
     /// The bytes from one image of a block's values to the next.
     fn image_step(&self) -> usize {
         let y = &self.problem.window.y;
-        self.line.saturating_mul(if self.in_place { y.input } else { span(y, self.size[0]) })
+        self.line.saturating_mul(if self.form == Form::InPlace { y.input } else { span(y, self.size[0]) })
     }
 
     /// The bytes from one line of a block's values to the next.
@@ -106,13 +124,13 @@ impl Stage {
         self.pixels().next_multiple_of(MOST_LANES)
     }
 
-    /// For each row an offset, a range and corrections, then values.
+    /// For each row a range and corrections, then values.
     fn count_scratch(&self) -> usize {
-        let bytes = if self.in_place { 0 } else { self.footprint() };
+        let bytes = if self.form == Form::InPlace { 0 } else { self.footprint() };
         let slack = if self.problem.format == WeightFormat::Nibbles { nibbles::SLACK } else { 0 };
         let values =
             if bytes < 1 << 30 { ((bytes + slack) / 4 + 2).next_multiple_of(MOST_LANES) } else { usize::MAX };
-        values.saturating_add(self.rows().saturating_mul(3 + self.corrected_groups()))
+        values.saturating_add(self.rows().saturating_mul(2 + self.corrected_groups()))
     }
 
     /// The zero point that bytes keep in their words.
@@ -132,61 +150,60 @@ impl Stage {
         self.problem.is_dynamic() && self.problem.window.taps() > 1
     }
 
+    /// Where each row's window starts in a full block's values. A smaller block has the first of these.
+    pub fn fill_offsets(&self, offsets: &mut [u32]) {
+        let Window { y, x, .. } = self.problem.window;
+        // They wrap only in a block that is too large to be given its scratch.
+        let step = |count: usize, bytes: usize| count.wrapping_mul(bytes) as u32;
+        let mut lines = offsets.chunks_mut(self.size[1]);
+        for image in 0..self.images {
+            for (line, offsets) in (0..self.size[0]).zip(lines.by_ref()) {
+                let first = step(image, self.image_step()).wrapping_add(step(line * y.stride, self.line));
+                for (offset, at) in offsets.iter_mut().zip(0..) {
+                    *offset = first.wrapping_add(step(x.stride, self.pixel).wrapping_mul(at));
+                }
+            }
+        }
+    }
+
     /// The block's corrections are for all its groups, one after the other.
+    #[inline(always)]
     pub fn block<'a>(
         &self,
         isa: Isa,
-        (input, image_ranges): (&'a [u8], &[[f32; 2]]),
+        (input, image_ranges): (&'a [u8], &[Range]),
         part: &Rectangle,
+        offsets: &'a [u32],
         scratch: &'a mut [u32],
     ) -> Block<'a> {
-        let Window { y, x, channels, .. } = self.problem.window;
-        let image_rows = part.y.len() * part.x.len();
-        let rows = part.images.len() * image_rows;
-        let (offsets, scratch) = scratch.split_at_mut(self.rows());
+        let Window { y, x, .. } = &self.problem.window;
+        let rows = part.pixels();
         let (ranges, scratch) = scratch.split_at_mut(2 * self.rows());
         let (corrections, staged) = scratch.split_at_mut(self.corrected_groups() * self.rows());
-        let (offsets, corrections) =
-            (&mut offsets[..rows], &mut corrections[..self.corrected_groups() * rows]);
         let ranges = &mut cast_slice_mut(ranges)[..if self.problem.is_dynamic() { rows } else { 0 }];
-        let step = (x.stride * self.pixel) as u32;
-        let mut unset = &mut *offsets;
-        for image in 0..part.images.len() {
-            for line in 0..part.y.len() {
-                let first = (image * self.image_step() + line * y.stride * self.line) as u32;
-                let offsets = unset.split_off_mut(..part.x.len()).unwrap_or_default();
-                offsets
-                    .iter_mut()
-                    .zip(0..)
-                    .for_each(|(offset, at)| *offset = first.wrapping_add(step.wrapping_mul(at)));
+        let staged: &mut [u8] = cast_slice_mut(staged);
+        let values = match self.form {
+            Form::InPlace => {
+                let line = part.images.start * y.input + part.y.start * y.stride;
+                &input[line * self.line + part.x.start * x.stride * self.pixel..]
             }
-        }
-        let image_at =
-            |image: usize| &input[image * y.input * x.input * channels * self.problem.input.bytes()..];
-        let values = if self.in_place {
-            &image_at(part.images.start)
-                [part.y.start * y.stride * self.line + part.x.start * x.stride * self.pixel..]
-        } else {
-            let staged: &mut [u8] = cast_slice_mut(staged);
-            let mut unset = &mut *ranges;
-            for (index, image) in part.images.clone().enumerate() {
-                let ranges = unset.split_off_mut(..image_rows).unwrap_or_default();
-                self.fill(
-                    isa,
-                    image_at(image),
-                    image_ranges.get(image),
-                    part,
-                    &mut staged[index * self.image_step()..],
-                    ranges,
-                );
+            Form::Rows => {
+                let from = &input[part.x.start * self.stored_pixel()..][..rows * self.stored_pixel()];
+                self.convert(isa, from, None, &mut staged[..rows * self.pixel], ranges);
+                &*staged
             }
-            &*staged
+            Form::Lines => {
+                self.fill(isa, (input, image_ranges), part, staged, ranges);
+                &*staged
+            }
         };
         let zero = match (self.problem.input, self.word) {
             (Input::Bytes(quantized), Word::Quad { offset }) => quantized.signed_zero() + i32::from(offset),
             _ => 0,
         };
-        let block = Block { values, offsets, runs: self.runs, ranges, corrections: &[], zero };
+        let block =
+            Block { values, offsets: &offsets[..rows], runs: self.runs, ranges, corrections: &[], zero };
+        let corrections = &mut corrections[..self.corrected_groups() * rows];
         for group in 0..self.corrected_groups() {
             let corrections = &mut corrections[group * rows..][..rows];
             self.correct(isa, &Block { values: &values[group * self.group_step..], ..block }, corrections);
@@ -194,73 +211,111 @@ impl Stage {
         Block { corrections: cast_slice(corrections), ..block }
     }
 
+    /// The bytes of a pixel of the input.
+    fn stored_pixel(&self) -> usize {
+        self.problem.window.channels * self.problem.input.bytes()
+    }
+
+    fn quantizer(&self) -> Quantizer {
+        Quantizer { word: self.word, apart: self.problem.format == WeightFormat::Nibbles }
+    }
+
+    /// Converts pixels of one line. Without a range for their image, each that a window meets gets its own.
+    #[inline(always)]
+    fn convert(
+        &self,
+        isa: Isa,
+        from: &[u8],
+        image_range: Option<Range>,
+        to: &mut [u8],
+        ranges: &mut [Range],
+    ) {
+        let Window { x, channels, .. } = &self.problem.window;
+        match (self.problem.input, image_range) {
+            _ if from.is_empty() => ranges.fill([0.0; 2]),
+            (Input::Bytes(quantized), _) => convert_bytes(isa, quantized, self.word, from, to),
+            (Input::Floats, Some(range)) => self.quantizer().by_range(isa, range, cast_slice(from), to),
+            (Input::Floats, None) if self.problem.is_dynamic() => {
+                self.quantizer().by_rows(isa, cast_slice(from), [*channels, x.stride], to, ranges);
+            }
+            _ => to.copy_from_slice(from),
+        }
+    }
+
+    #[inline(never)]
     fn fill(
         &self,
         isa: Isa,
-        image: &[u8],
-        image_range: Option<&[f32; 2]>,
+        (input, image_ranges): (&[u8], &[Range]),
         part: &Rectangle,
         staged: &mut [u8],
-        ranges: &mut [[f32; 2]],
+        mut ranges: &mut [Range],
     ) {
-        let Window { y, x, channels, .. } = self.problem.window;
-        let from_pixel = channels * self.problem.input.bytes();
-        let offset = if let Word::Quad { offset } = self.word { offset } else { 0 };
-        let stored = |[scale, zero]: [f32; 2]| [scale, zero + f32::from(offset)];
+        let Window { y, x, .. } = self.problem.window;
+        for (index, image) in part.images.clone().enumerate() {
+            let pixels = &input[image * y.input * x.input * self.stored_pixel()..];
+            let ranges = ranges.split_off_mut(..part.y.len() * part.x.len()).unwrap_or_default();
+            let staged = &mut staged[index * self.image_step()..];
+            self.fill_image(isa, pixels, image_ranges.get(image).copied(), part, staged, ranges);
+        }
+    }
+
+    fn fill_image(
+        &self,
+        isa: Isa,
+        image: &[u8],
+        image_range: Option<Range>,
+        part: &Rectangle,
+        staged: &mut [u8],
+        ranges: &mut [Range],
+    ) {
+        let Window { y, x, .. } = self.problem.window;
+        let stored_range = image_range.map_or([0.0; 2], |range| self.quantizer().stored(range));
         let blank = match (self.word, self.problem.input) {
-            (Word::Quad { .. }, Input::Bytes(quantized)) => {
+            (Word::Quad { offset }, Input::Bytes(quantized)) => {
                 (quantized.signed_zero() as u8).wrapping_add(offset)
             }
-            (Word::Quad { .. }, _) => image_range.map_or(0, |&range| stored(range)[1] as i32 as u8),
+            (Word::Quad { .. }, _) => stored_range[1] as i32 as u8,
             _ => 0,
         };
-        ranges.fill(image_range.map_or([0.0; 2], |&range| stored(range)));
-        // The staged columns that lie on the input.
-        let (left, width) = (part.x.start * x.stride, span(&x, part.x.len()));
+        ranges.fill(stored_range);
+        // The staged columns that lie on the input, from the first that a window meets.
+        let left = part.x.start * x.stride;
+        let width = span(&x, part.x.len());
         let end = (x.before + x.input).saturating_sub(left).min(width);
-        let start = x.before.saturating_sub(left).min(end);
-        for line in
-            (0..span(&y, part.y.len())).filter(|line| y.taps > 1 || y.stride == 1 || line % y.stride == 0)
-        {
+        let first_met = if x.taps == 1 { x.stride } else { 1 };
+        let start = x.before.saturating_sub(left).next_multiple_of(first_met).min(end);
+        let lines = span(&y, part.y.len());
+        // One call is quicker than two for each short line.
+        let blanks_all = end - start < width && self.line <= SHORT_LINE;
+        if blanks_all {
+            staged[..lines * self.line].fill(blank);
+        }
+        for (index, line) in (0..lines).step_by(if y.taps == 1 { y.stride } else { 1 }).enumerate() {
             let to = &mut staged[line * self.line..][..width * self.pixel];
             let source = (part.y.start * y.stride + line).checked_sub(y.before).filter(|&at| at < y.input);
             let Some(source) = source.filter(|_| start < end) else {
                 to.fill(blank);
                 continue;
             };
-            let from = &image[(source * x.input + left + start - x.before) * from_pixel..]
-                [..(end - start) * from_pixel];
-            if end - start < width {
+            if end - start < width && !blanks_all {
                 to[..start * self.pixel].fill(blank);
                 to[end * self.pixel..].fill(blank);
             }
-            let to = &mut to[start * self.pixel..end * self.pixel];
-            match (self.problem.input, image_range) {
-                _ if from.is_empty() => {}
-                (Input::Bytes(quantized), _) => convert_bytes(isa, quantized, self.word, from, to),
-                (Input::Floats, Some(&range)) => quantize(isa, range, self.word, cast_slice(from), to),
-                (Input::Floats, None) if self.problem.is_dynamic() => {
-                    let ranges = &mut ranges[line / y.stride * part.x.len()..];
-                    let pixels = from.chunks_exact(from_pixel).zip(to.chunks_exact_mut(self.pixel));
-                    let pixels = (start..).zip(pixels).filter(|(at, _)| x.stride == 1 || at % x.stride == 0);
-                    let quantize =
-                        if self.problem.format == WeightFormat::Nibbles { quantize_apart } else { quantize };
-                    // Each range is found a pixel early, so that the wait for it overlaps other work.
-                    let mut pixels = pixels
-                        .map(|(at, (from, to))| (at, range_of(isa, cast_slice(from)), from, to))
-                        .peekable();
-                    while let Some((at, range, from, to)) = pixels.next() {
-                        pixels.peek();
-                        quantize(isa, range, self.word, cast_slice(from), to);
-                        ranges[at / x.stride] = stored(range);
-                    }
+            let first = source * x.input + left + start - x.before;
+            let from = &image[first * self.stored_pixel()..][..(end - start) * self.stored_pixel()];
+            let ranges = match image_range {
+                None if !ranges.is_empty() => {
+                    &mut ranges[index * part.x.len()..][start / x.stride..end.div_ceil(x.stride)]
                 }
-                _ => to.copy_from_slice(from),
-            }
+                _ => &mut [],
+            };
+            self.convert(isa, from, image_range, &mut to[start * self.pixel..end * self.pixel], ranges);
         }
     }
 
     /// Gives each row the weights' zero point times the sum of its values, negated.
+    #[inline(never)]
     fn correct(&self, isa: Isa, block: &Block, corrections: &mut [u32]) {
         let flip = if self.word == (Word::Quad { offset: 0 }) { 0x80 } else { 0 };
         let (zeros, factor) = ((block.zero + i32::from(flip)) as u32, -self.weights_zero() as u32);

@@ -95,7 +95,7 @@ impl Kernel for Bands {
         let mut bound = [None, None];
         for (stage, bound) in [expand, project].into_iter().zip(&mut bound) {
             let Some((linear, epilogue)) = stage else { continue };
-            *bound = Some(epilogue.bind(linear.bind(io)?, io)?);
+            epilogue.bind(&mut bound.insert(linear.bind(io)?).epilogue, io)?;
         }
         let depthwise = depthwise.bind(io)?;
         let run = Run {
@@ -177,18 +177,17 @@ impl Run<'_> {
             let before = y.before.saturating_sub(top * y.stride);
             let band =
                 Window { batch: 1, y: Axis { input: needed.len(), output: count, before, ..y }, ..window };
-            let Some(project) = self.project else {
+            let Some(mut project) = self.project else {
                 self.depthwise.run_here(&band, input, output, bytemuck::cast_slice_mut(scratch));
                 continue;
             };
             let filtered = &mut filtered[..count * lines[1]];
             self.depthwise.run_here(&band, input, filtered, bytemuck::cast_slice_mut(scratch));
             let pixel = (image * y.output + top) * window.x.output;
-            let addend = project
-                .epilogue
-                .addend
-                .map(|it| Addend { values: it.values.map(|all| &all[pixel * it.width..]), ..it });
-            project.then(addend, project.epilogue.curve).run(filtered, output, scratch);
+            if let Some(Addend { values: Some(values), width, .. }) = &mut project.epilogue.addend {
+                *values = &values[pixel * *width..];
+            }
+            project.run(filtered, output, scratch);
         }
     }
 }

@@ -5,7 +5,9 @@ use flintlite_kernels::elementwise::Broadcast;
 use flintlite_kernels::gemm::{Epilogue, Order, Problem, Product, TinyProducts, Weights, wide};
 use flintlite_kernels::post::{Clamp, Requantize};
 
-use super::linear::{Kept, Layer, Parameters, ends};
+use super::kept::Kept;
+use super::layer::{Layer, Parameters};
+use super::operands::ends;
 use crate::ir::{view, view_mut};
 use crate::op::whole_lines;
 use crate::ops::elementwise::broadcast_shape;
@@ -143,10 +145,16 @@ impl Kernel for BatchMatMul {
                 }
             }
             Method::Tiny { layer, products, converted } => {
-                products.run(cpu, &batches.broadcast, operands, &layer.operands(io, converted)?.1, output);
+                products.run(
+                    cpu,
+                    &batches.broadcast,
+                    operands,
+                    &layer.operands(io, converted)?.epilogue,
+                    output,
+                );
             }
             Method::Packed { layer, product, converted, apart } => {
-                let epilogue: Epilogue = layer.operands(io, converted)?.1;
+                let epilogue: Epilogue = layer.operands(io, converted)?.epilogue;
                 let run = |first: usize, part: &mut [u8], scratch: &mut [u32]| {
                     for (index, to) in (first..).zip(part.chunks_exact_mut(sizes[2])) {
                         let [left, bytes] = matrices(index);

@@ -1,9 +1,11 @@
 //! CONV_2D and FULLY_CONNECTED, with whatever rewrites folded into them.
 
-use flintlite_kernels::gemm::{Addend, Output, Problem, WeightFormat};
+use flintlite_kernels::gemm::{Addend, Epilogue, Output, Problem, WeightFormat};
 use flintlite_schema::options::WeightsFormat;
 
-use super::linear::{Bound, Layer, Linear, Parameters, ends};
+use super::layer::{Layer, Parameters};
+use super::linear::Linear;
+use super::operands::ends;
 use super::padded_rows::PaddedRows;
 use super::plain_weights::Conversion;
 use crate::ir::{Curve, FusedLayer, LayerKind, Residual};
@@ -134,15 +136,15 @@ impl FusedEpilogue {
     }
 
     /// The residual may already be in the result's place.
-    #[inline]
-    pub fn bind<'a, 'e: 'a>(&'a self, layer: Bound<'a>, io: &mut Eval<'e>) -> Result<Bound<'a>> {
-        let mut addend = None;
+    #[inline(always)]
+    pub fn bind<'a, 'e: 'a>(&'a self, epilogue: &mut Epilogue<'a>, io: &mut Eval<'e>) -> Result<()> {
         if let Some(Residual { operand, clamp, .. }) = self.residual {
             let width = io.input_info(operand)?.shape.last().copied().unwrap_or(1);
             let values = if io.overwrites(operand) { None } else { Some(io.input(operand)?) };
-            addend = Some(Addend { values, width, clamp });
+            epilogue.addend = Some(Addend { values, width, clamp });
         }
-        Ok(layer.then(addend, self.curve.borrowed()))
+        epilogue.curve = self.curve.borrowed();
+        Ok(())
     }
 }
 
@@ -166,7 +168,8 @@ impl Kernel for GemmLayer {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let scratch = self.linear.scratch(io)?;
-        let layer = self.epilogue.bind(self.linear.bind(io)?, io)?;
+        let mut layer = self.linear.bind(io)?;
+        self.epilogue.bind(&mut layer.epilogue, io)?;
         let input = io.input_bytes(0)?;
         let output = io.output_bytes(0)?;
         match self.padded_rows {

@@ -4,7 +4,7 @@ use flintlite_kernels::gemm::{Addend, Epilogue, Order, Problem, Product, Weights
 use flintlite_kernels::post::Clamp;
 use flintlite_kernels::window::{Axis, Window};
 
-use super::linear::check_bias;
+use super::layer::check_bias;
 use crate::ops::prelude::*;
 use crate::ops::window::axis;
 

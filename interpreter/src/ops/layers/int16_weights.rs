@@ -4,7 +4,8 @@ use flintlite_kernels::gemm::{Input, Output, wide};
 use flintlite_kernels::post::Requantize;
 
 use super::conv::{fully_connected_shape, layer_of};
-use super::linear::{Scaled, check_bias, ends};
+use super::layer::check_bias;
+use super::operands::{Scaled, ends};
 use crate::ir::{FusedLayer, LayerKind};
 use crate::ops::prelude::*;
 

@@ -6,7 +6,9 @@ use flintlite_kernels::post::Clamp;
 use flintlite_kernels::window::{Axis, Window};
 use flintlite_schema::options::Padding;
 
-use super::linear::{Layer, Linear, Parameters, Scaled, check_bias, ends};
+use super::layer::{Layer, Parameters, check_bias};
+use super::linear::Linear;
+use super::operands::{Scaled, ends};
 use super::plain_weights::Conversion;
 use crate::ops::prelude::*;
 use crate::ops::window::axis;

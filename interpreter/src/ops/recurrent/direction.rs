@@ -11,7 +11,8 @@ use flintlite_kernels::recurrent::{self as kernels, Activation, Cell, Format};
 use super::gate::Gate;
 use super::inputs::{Clock, Places, Settings, intermediate, present};
 use super::parts::{Products, Rows, activation_for, bytes_of, format_of, state, to_reals};
-use crate::ops::layers::linear::{Linear, Scaled};
+use crate::ops::layers::linear::Linear;
+use crate::ops::layers::operands::Scaled;
 use crate::ops::prelude::*;
 
 pub(super) struct Direction {

@@ -2,7 +2,7 @@
 
 use flintlite_kernels::Isa;
 use flintlite_kernels::gemm::Addend;
-use flintlite_kernels::post::{Clamp, Curve};
+use flintlite_kernels::post::Clamp;
 use flintlite_kernels::recurrent as kernels;
 
 use super::feedback::{BoundRecurrent, Recurrent};
@@ -96,9 +96,8 @@ impl Gate {
         let from_input = io.scratch::<f32>(clock.rows() * units)?;
         self.weights.bind(io)?.run(io.input_bytes(places.sequence)?, bytes_of(from_input), scratch);
         if let Some(weights) = &mut self.aux_weights {
-            let weights = weights
-                .bind(io)?
-                .then(Some(Addend { values: None, width: units, clamp: Clamp::NONE }), Curve::None);
+            let mut weights = weights.bind(io)?;
+            weights.epilogue.addend = Some(Addend { values: None, width: units, clamp: Clamp::NONE });
             weights.run(io.input_bytes(places.aux_sequence)?, bytes_of(from_input), scratch);
         }
         let recurrent = self.recurrent.bind(io)?;

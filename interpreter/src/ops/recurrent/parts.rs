@@ -6,7 +6,9 @@ use flintlite_kernels::recurrent::{Activation, Format};
 
 use super::inputs::present;
 use crate::ir::view;
-use crate::ops::layers::linear::{Layer, Linear, Parameters, Scaled};
+use crate::ops::layers::layer::{Layer, Parameters};
+use crate::ops::layers::linear::Linear;
+use crate::ops::layers::operands::Scaled;
 use crate::ops::prelude::*;
 
 pub(super) fn activation_for(activation: options::Activation) -> Activation {

@@ -179,12 +179,19 @@ impl Winograd {
         self.stage.size[0] * self.stage.size[1] / (self.side * self.side)
     }
 
-    /// A block's staged input, its transformed input, its tiles' offsets, its pixels' magnitudes, and the
-    /// list of its refused tiles.
-    fn block_parts(&self) -> [usize; 5] {
+    /// A block's staged input and its windows' offsets, its transformed input and its tiles' offsets, its
+    /// pixels' magnitudes, and the list of its refused tiles.
+    fn block_parts(&self) -> [usize; 6] {
         let transformed = self.positions() * padded(self.tiles() * self.words);
         let pixels = (self.stage.size[0] + 2) * (self.stage.size[1] + 2);
-        [self.stage.scratch, transformed, padded(self.tiles()), padded(pixels), padded(self.tiles())]
+        [
+            self.stage.scratch,
+            padded(self.stage.pixels()),
+            transformed,
+            padded(self.tiles()),
+            padded(pixels),
+            padded(self.tiles()),
+        ]
     }
 
     /// A panel's packed weights, a stretch's transformed weights, its sums, and the pixels' sums.
@@ -250,10 +257,11 @@ impl Winograd {
         target: Target,
         mut scratch: &mut [u32],
     ) {
-        let [staged, transformed, offsets, magnitudes, refused] =
+        let [staged, windows, transformed, offsets, magnitudes, refused] =
             self.block_parts().map(|len| scratch.split_off_mut(..len).expect("scratch"));
         let tiles = part.y.len() * part.x.len() / (self.side * self.side);
-        let plain = self.stage.block(self.isa, (input, &[]), part, staged);
+        self.stage.fill_offsets(windows);
+        let plain = self.stage.block(self.isa, (input, &[]), part, windows, staged);
         let refused = self.refused_tiles(plain.values, part, magnitudes, &mut refused[..tiles]);
         let is_plain = refused.len() == tiles;
         let width = self.kernel.width();
@@ -360,7 +368,7 @@ impl Winograd {
         assert!(block.is_whole());
         let job = Job { block, columns: 0..pitch, target, ahead, partial: &[] };
         // SAFETY: the block is whole, the panel has its length, and the target is this thread's.
-        unsafe { self.kernel.multiply(self.isa, &job, panel) };
+        unsafe { self.kernel.multiply(self.isa, &job, &self.kernel.cover(block.offsets.len()), panel) };
     }
 
     /// # Safety
