@@ -56,6 +56,7 @@ impl<'a> Eval<'a> {
     }
 
     /// An input's bytes, whatever its type.
+    #[inline]
     pub fn input_bytes(&mut self, index: usize) -> Result<&'a [u8]> {
         self.access.read(self.input_operand(index)?.slot as usize)
     }

@@ -131,7 +131,7 @@ fn unpacking_matches_at_every_alignment() {
         };
         for (first, len) in (0..5).flat_map(|first| (0..40).map(move |len| (first, len))) {
             let mut got = vec![f32::NAN; len];
-            unpack(&table, bits, first, (0.5, 1), &mut got);
+            unpack(Isa::best().unwrap(), &table, bits, first, (0.5, 1), &mut got);
             assert!(got.into_iter().eq((first..first + len).map(|at| (value(at) - 1) as f32 * 0.5)));
         }
     }

@@ -13,7 +13,7 @@ use crate::arch::TUNING;
 use crate::parts::Part;
 use crate::post::{Clamp, Curve};
 use crate::reduce::lanes::update;
-use crate::simd::{Simd, is_portable, opaque_pointer, unrolled};
+use crate::simd::{LINE, Simd, is_portable, opaque_pointer, unrolled};
 use crate::window::{Axis, Window, overlapping};
 use crate::{Isa, dispatch};
 
@@ -64,7 +64,9 @@ impl<'a> Row<'a> {
         let tiles = match (self.x.taps, self.x.stride, self.x.dilation) {
             _ if self.bias.len() < isa.lanes() => Self::tiles::<ANY, 1, 8, true>,
             _ if !isa.has_vectors() || !Part::DepthwiseTiles.is_built() => Self::tiles::<ANY, 1, 8, false>,
-            (3, 1, _) if self.bias.len() >= 128 => Self::tiles::<3, 1, FEW, false>,
+            (3, 1, _) if self.bias.len() >= 128 && isa.lanes() * size_of::<f32>() < LINE => {
+                Self::tiles::<3, 1, FEW, false>
+            }
             (3, 1, _) => Self::tiles::<3, 1, 8, false>,
             (3, 2, 1) => Self::tiles::<3, 2, FEW, false>,
             (5, 1, _) => Self::tiles::<5, 1, 8, false>,

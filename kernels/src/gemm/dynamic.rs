@@ -57,7 +57,7 @@ impl Quantizer {
         let value_bytes = if self.word == Word::Pair { 2 } else { 1 };
         let cached_rows = (CACHED_VALUES >> width.ilog2().min(CACHED_VALUES.ilog2())).max(2);
         dispatch!(isa, |s| {
-            let mut pairs = [0; PIECE / 2];
+            let mut piece = [0; PIECE];
             let mut start = 0;
             for ranges in ranges.chunks_mut(cached_rows.min(lanes(s))) {
                 find_ranges(s, &from[start..], [width, pitch], ranges);
@@ -65,7 +65,7 @@ impl Quantizer {
                     let row = &from[start..][..width];
                     let to = &mut to[start * value_bytes..][..width * value_bytes];
                     if self.apart {
-                        quantize_apart(s, *range, self.word, row, &mut pairs, to);
+                        quantize_apart(s, *range, self.word, row, &mut piece, to);
                     } else {
                         quantize(s, *range, self.word, row, to);
                     }
@@ -166,28 +166,25 @@ fn quantize<S: Simd>(s: S, [scale, zero]: Range, word: Word, from: &[f32], to: &
     }
 }
 
-/// For a row whose length 32 divides. `pairs` is scratch.
+/// For a row whose length 16 divides. `piece` is scratch.
 #[inline(always)]
 fn quantize_apart<S: Simd>(
     s: S,
     range: Range,
     word: Word,
     from: &[f32],
-    pairs: &mut [u16; PIECE / 2],
+    piece: &mut [u8; PIECE],
     to: &mut [u8],
 ) {
+    const EVENS_THEN_ODDS: [u8; 16] = [0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15];
     let (evens, odds) = to.split_at_mut(from.len() / 2);
-    let mut halves = evens.as_chunks_mut::<16>().0.iter_mut().zip(odds.as_chunks_mut::<16>().0);
-    for from in from.chunks(PIECE) {
-        let pairs = &mut pairs[..from.len() / 2];
-        quantize(s, range, word, from, cast_slice_mut(pairs));
-        for (&pairs, (evens, odds)) in pairs.as_chunks::<16>().0.iter().zip(halves.by_ref()) {
-            let mut apart = [[0; 16]; 2];
-            for index in 0..16 {
-                [apart[0][index], apart[1][index]] =
-                    [pairs[index].to_le() as u8, (pairs[index].to_le() >> 8) as u8];
-            }
-            [*evens, *odds] = apart;
+    for (from, (evens, odds)) in
+        from.chunks(PIECE).zip(evens.chunks_mut(PIECE / 2).zip(odds.chunks_mut(PIECE / 2)))
+    {
+        quantize(s, range, word, from, piece);
+        let halves = evens.as_chunks_mut::<8>().0.iter_mut().zip(odds.as_chunks_mut::<8>().0);
+        for ((evens, odds), &bytes) in halves.zip(piece.as_chunks().0) {
+            [*evens, *odds] = bytemuck::cast(s.shuffle_bytes(bytes, EVENS_THEN_ODDS));
         }
     }
 }

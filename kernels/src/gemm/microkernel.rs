@@ -11,7 +11,7 @@ use super::block::{Block, Runs};
 use super::epilogue::Target;
 use super::mac::{Flush, Mac, Word};
 use super::pack::Matrix;
-use super::tile::Job;
+use super::tile::{Job, sweeps};
 use super::{Output, Problem, WeightFormat};
 use crate::parts::Part;
 use crate::simd::Simd;
@@ -188,6 +188,11 @@ impl Microkernel {
         self.tiles[0].0
     }
 
+    /// See [`sweeps`].
+    pub fn sweeps(&self) -> bool {
+        sweeps(self.height(), self.tiles[0].1.len())
+    }
+
     /// Shares rows out among its tiles.
     pub fn cover(&self, mut rows: usize) -> Cover {
         let mut cover = Cover::default();
@@ -215,7 +220,7 @@ impl Microkernel {
         let mut done = 0;
         for (&(_, tiles), &rows) in self.tiles.iter().zip(&cover.0).filter(|(_, rows)| **rows > 0) {
             // SAFETY: by the caller's promise.
-            unsafe { tiles[last_vector](isa, job, panel, done..done + rows as usize) };
+            unsafe { tiles[last_vector.min(tiles.len() - 1)](isa, job, panel, done..done + rows as usize) };
             done += rows as usize;
         }
     }

@@ -56,11 +56,13 @@ impl Panels {
         })
     }
 
-    /// Cuts columns of one group into panels.
+    /// Cuts columns of one group into panels. With `joined`, the full ones stay together.
     #[inline(always)]
-    pub fn cut(&self, mut columns: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    pub fn cut(&self, mut columns: Range<usize>, joined: bool) -> impl Iterator<Item = Range<usize>> {
+        let width =
+            if joined { self.width.max(columns.len() & self.width.wrapping_neg()) } else { self.width };
         std::iter::from_fn(move || {
-            let panel = columns.start..columns.end.min(columns.start + self.width);
+            let panel = columns.start..columns.end.min(columns.start + width);
             columns.start = panel.end;
             (!panel.is_empty()).then_some(panel)
         })

@@ -199,7 +199,7 @@ impl Product {
             + PANEL_COST * lanes;
         self.kernel.flush != Flush::Wide
             && self.isa.has_vectors()
-            && !(kept && self.streams())
+            && !(kept && self.streams() && problem.columns > self.kernel.lanes)
             && dots < tiles
     }
 
@@ -293,14 +293,20 @@ fn trimmed(problem: &Problem) -> (Problem, usize) {
     (Problem { window: Window { y, x: trimmed_x, ..problem.window }, ..*problem }, first)
 }
 
-/// Makes all the pixels of a pointwise window one line.
+/// Makes all the pixels one line, if each has a run of the input to itself.
 fn flattened(problem: &Problem) -> Problem {
-    let Window { y, x, .. } = problem.window;
+    let Window { y, x, channels, .. } = problem.window;
     let pointwise = |axis: Axis| axis == Axis::pointwise(axis.input);
-    // Without channels, no number of taps adds anything.
-    if (!pointwise(y) || !pointwise(x)) && problem.window.channels > 0 {
+    let spans_input =
+        |axis: Axis| axis == Axis { output: 1, taps: axis.input, ..Axis::pointwise(axis.input) };
+    let channels = if spans_input(y) && spans_input(x) && problem.groups == 1 {
+        problem.depth()
+    } else if pointwise(y) && pointwise(x) || channels == 0 {
+        // Without channels, no number of taps adds anything.
+        channels
+    } else {
         return *problem;
-    }
-    let (y, x) = (Axis::pointwise(1), Axis::pointwise(problem.window.pixels()));
-    Problem { window: Window { batch: 1, y, x, ..problem.window }, ..*problem }
+    };
+    let x = Axis::pointwise(problem.window.pixels());
+    Problem { window: Window { batch: 1, y: Axis::pointwise(1), x, channels }, ..*problem }
 }

@@ -225,7 +225,7 @@ impl Product {
     ) {
         let is_cold = self.is_small || size_of_val(all) > CACHED_BYTES;
         let mut packed = &all[self.panels.start_of(group, columns.start)..];
-        for columns in self.panels.cut(columns) {
+        for columns in self.panels.cut(columns, self.kernel.sweeps()) {
             let len = self.panels.len_of(columns.len());
             if len >= LONG_PANEL {
                 prefetch_columns(&job.target, columns.end);
@@ -255,7 +255,7 @@ impl Product {
             // SAFETY: by the caller's promise.
             return unsafe { (self.kernel.dot)(self.isa, job, &matrix) };
         }
-        for columns in self.panels.cut(columns) {
+        for columns in self.panels.cut(columns, false) {
             let panel = &mut scratch[..self.panels.len_of(columns.len())];
             prefetch_columns(&job.target, columns.end);
             (self.kernel.pack)(self.isa, &matrix, columns.clone(), panel);

@@ -30,6 +30,12 @@ pub(crate) struct Job<'a> {
     pub partial: &'a [u32],
 }
 
+/// Whether a tile of this shape takes any number of whole panels, one after the other. Starting one costs as
+/// much as a short panel does.
+pub(crate) const fn sweeps(rows: usize, vectors: usize) -> bool {
+    rows == 1 && vectors >= 4
+}
+
 /// # Safety
 /// The block must be whole, the panel packed for it with `V` vectors, and the target's part this job's alone.
 pub(crate) unsafe fn tile<M: Mac, const R: usize, const V: usize>(
@@ -42,25 +48,54 @@ pub(crate) unsafe fn tile<M: Mac, const R: usize, const V: usize>(
     m.enter(
         #[inline(always)]
         || {
-            let columns = Columns::<M, V>::load(m, job, job.columns.clone());
-            let (mut row, mut ahead) = (rows.start, ahead_of(job, panel, V * M::S::LANES, rows.start, R));
-            while row < rows.end {
-                let (offsets, mut starts) = (&job.block.offsets[row..row + R], [std::ptr::null(); R]);
-                unrolled!(r < R, { starts[r] = job.block.values.as_ptr().wrapping_add(offsets[r] as usize) });
+            if const { !sweeps(R, V) } {
+                // SAFETY: by the caller's promise.
+                return unsafe { down::<M, R, V>(m, job, job.columns.clone(), panel, rows) };
+            }
+            let width = V * M::S::LANES;
+            let len = panel.len() / job.columns.len().div_ceil(width);
+            let mut first = job.columns.start;
+            let mut rest = panel;
+            while first < job.columns.end {
+                let panel = rest.split_off(..len).expect("every panel");
                 // SAFETY: by the caller's promise.
                 unsafe {
-                    let made = M::FLUSH == Flush::Never && M::WORD.values() <= 2 && !job.partial.is_empty();
-                    let sums = if made {
-                        load(m, job, row, columns.start)
-                    } else {
-                        sum(m, job, panel, &starts, columns.start, &mut ahead)
-                    };
-                    finish(m, sums, job, &columns, row);
-                }
-                row += R;
+                    down::<M, R, V>(m, job, first..job.columns.end.min(first + width), panel, rows.clone())
+                };
+                first += width;
             }
         },
     );
+}
+
+/// Takes one panel down these rows.
+#[inline(always)]
+unsafe fn down<M: Mac, const R: usize, const V: usize>(
+    m: M,
+    job: &Job,
+    columns: Range<usize>,
+    panel: &[u32],
+    rows: Range<usize>,
+) {
+    let columns = Columns::<M, V>::load(m, job, columns);
+    let mut ahead = ahead_of(job, panel, V * M::S::LANES, rows.start, R);
+    let mut row = rows.start;
+    while row < rows.end {
+        let offsets = &job.block.offsets[row..row + R];
+        let mut starts = [std::ptr::null(); R];
+        unrolled!(r < R, { starts[r] = job.block.values.as_ptr().wrapping_add(offsets[r] as usize) });
+        // SAFETY: as for `tile`.
+        unsafe {
+            let made = M::FLUSH == Flush::Never && M::WORD.values() <= 2 && !job.partial.is_empty();
+            let sums = if made {
+                load(m, job, row, columns.start)
+            } else {
+                sum(m, job, panel, &starts, columns.start, &mut ahead)
+            };
+            finish(m, sums, job, &columns, row);
+        }
+        row += R;
+    }
 }
 
 /// Spreads the fetching of the next weights evenly over a job's tiles of `height` rows, from `row` on.

@@ -1,5 +1,7 @@
 //! Sorting by [`Number::key`], for every type at once.
 
+#![allow(clippy::needless_range_loop, reason = "constant indices keep arrays in registers")]
+
 use bytemuck::cast_slice;
 
 use super::lanes::Lane;
@@ -8,6 +10,9 @@ use crate::{Isa, Number, dispatch};
 
 /// Up to so many of the best are kept in order as they come.
 const MOST_SORTED: usize = 16;
+
+/// In a row of so many vectors, counting what beats each element is quicker than sorting.
+const COUNTED_VECTORS: usize = 8;
 
 /// A key, then the position that it came from, which keeps equal keys in order.
 pub type Ranked = [u64; 2];
@@ -37,9 +42,9 @@ pub fn top_k<'a>(
     let len = row.len() / number.width();
     let mut best = Candidates { entries: &mut scratch[..top_k_room(len, k)], count: 0, k, bar: None };
     match number {
-        Number::F32 => dispatch!(isa, |s| best.sift::<_, f32>(s, Number::F32, row)),
-        Number::I8 => dispatch!(isa, |s| best.sift::<_, i8>(s, Number::I8, row)),
-        Number::U8 => dispatch!(isa, |s| best.sift::<_, u8>(s, Number::U8, row)),
+        Number::F32 => dispatch!(isa, |s| best.find::<_, f32>(s, Number::F32, row)),
+        Number::I8 => dispatch!(isa, |s| best.find::<_, i8>(s, Number::I8, row)),
+        Number::U8 => dispatch!(isa, |s| best.find::<_, u8>(s, Number::U8, row)),
         _ => (0..len).for_each(|position| best.offer([!number.key(row, position), position as u64])),
     }
     if k > MOST_SORTED {
@@ -58,6 +63,36 @@ struct Candidates<'a> {
 }
 
 impl Candidates<'_> {
+    #[inline(always)]
+    fn find<S: Simd, T: Lane>(&mut self, s: S, number: Number, row: &[u8]) {
+        let values: &[T] = cast_slice(row);
+        if !S::PORTABLE && values.len() <= COUNTED_VECTORS * S::LANES {
+            let mut floats = [0.0; COUNTED_VECTORS * MOST_LANES];
+            let mut nans = 0;
+            for (from, to) in values.chunks(S::LANES).zip(floats.chunks_exact_mut(S::LANES)) {
+                let value = T::floats(s, from);
+                nans |= !s.mask_bits(s.equal(value, value)) & ((1 << S::LANES) - 1);
+                s.store(value, to);
+            }
+            if nans == 0 {
+                return self.place(&count_greater(s, &floats, values.len())[..values.len()]);
+            }
+        }
+        self.sift::<S, T>(s, number, row);
+    }
+
+    /// Puts the best in order, with no keys, from how many elements are greater than each.
+    #[inline(never)]
+    fn place(&mut self, ranks: &[i32]) {
+        let mut ties = [0u8; COUNTED_VECTORS * MOST_LANES];
+        for (position, &rank) in ranks.iter().enumerate() {
+            let place = rank as usize + usize::from(ties[rank as usize]);
+            ties[rank as usize] += 1;
+            // The entry after the best takes all the others, which spares a branch.
+            self.entries[place.min(self.k)] = [0, position as u64];
+        }
+    }
+
     /// Offers only the elements that a comparison of vectors cannot rule out.
     #[inline(always)]
     fn sift<S: Simd, T: Lane>(&mut self, s: S, number: Number, row: &[u8]) {
@@ -106,4 +141,24 @@ impl Candidates<'_> {
             self.count = self.k;
         }
     }
+}
+
+/// For each of the first `len` values, how many of them are greater.
+#[inline(always)]
+fn count_greater<S: Simd, const N: usize>(s: S, values: &[f32; N], len: usize) -> [i32; N] {
+    let one = s.with_bits(s.splat_int(1));
+    let mut ranks = [0; N];
+    for first in (0..len).step_by(2 * S::LANES) {
+        let own = [s.load(&values[first..]), s.load(&values[first + S::LANES..])];
+        let mut counts = [s.splat_int(0); 2];
+        for &other in &values[..len] {
+            for half in 0..2 {
+                let is_beaten = s.less(own[half], s.splat(other));
+                counts[half] = counts[half] + s.to_bits(s.select(is_beaten, one, s.splat(0.0)));
+            }
+        }
+        s.store_i32(counts[0], &mut ranks[first..]);
+        s.store_i32(counts[1], &mut ranks[first + S::LANES..]);
+    }
+    ranks
 }

@@ -128,7 +128,9 @@ fn the_first_extreme_is_found() {
 
 #[test]
 fn top_k_is_the_start_of_a_stable_sort() {
-    for (len, k) in [(1, 1), (40, 1), (40, 40), (1000, 7), (1000, 16), (1000, 17), (1000, 300)] {
+    for (len, k) in
+        [(1, 1), (40, 1), (40, 40), (49, 17), (100, 5), (1000, 7), (1000, 16), (1000, 17), (1000, 300)]
+    {
         let mut row = Random(5).ints::<i8>(len);
         // The least value stands for NaN, which must lose even when it comes first.
         row[..len / 50].fill(i8::MIN);

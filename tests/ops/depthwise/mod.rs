@@ -38,6 +38,15 @@ pub fn cases() -> Vec<Case> {
             .gives(Tensor::of::<i8>(ONE, &[101, -27]).quantized(0.5, -3))
     };
     vec![
+        valid("one channel, spread over two")
+            .input(f32s(&[1, 1, 3, 1], &[1., 10., 100.]))
+            .constant(f32s(PAIR, &[1., 2., 3., 4.]))
+            .gives(f32s(PAIR, &[31., 42., 310., 420.])),
+        valid("one channel of bytes, spread over two")
+            .input(Tensor::of::<i8>(&[1, 1, 2, 1], &[11, 21]).quantized(1.0, 1))
+            .constant(bytes())
+            .constant(i32s(&[2], &[4, -8]))
+            .gives(Tensor::of::<i8>(ONE, &[71, 23]).quantized(0.5, -3)),
         layer("padded, strided and clamped", Padding::Same, 2, 1, Activation::Relu6)
             .input(image())
             .constant(ones())

@@ -256,3 +256,16 @@ fn a_slice_of_rows_goes_before_the_layers_that_make_them() {
         net.check("slice-rows-first", &[y], plan);
     }
 }
+
+#[test]
+fn layers_that_read_one_filter_in_different_ways_do_not_share_its_packing() {
+    let mut net = Net::default();
+    let x = net.feed(f32s(&[1, 1, 3, 1], &[0., 1., 0.]));
+    let filter = net.graph.add(f32s(&[1, 1, 3, 1], &[1., 2., 3.]));
+    let shape = net.graph.add(i32s(&[4], &[1, 1, 3, 1]));
+    let forward = net.op(Builtin::Conv2d, &[x, filter], conv(1, Padding::Same, Activation::None));
+    let options = options::TransposeConv { stride_w: 1, stride_h: 1, ..Default::default() };
+    let backward = net.op(Builtin::TransposeConv, &[shape, filter, x], options);
+    let results = [f32s(&[1, 1, 3, 1], &[3., 2., 1.]), f32s(&[1, 1, 3, 1], &[1., 2., 3.])];
+    check(&[Case::graph("tied weights", net.model(&[forward, backward])).then(&net.inputs, &results)]);
+}

@@ -7,7 +7,7 @@ use flintlite_kernels::depthwise::{Epilogue, Filter, Layer, Plan, Rescale, Weigh
 use flintlite_kernels::post::Clamp;
 use flintlite_kernels::window::Window;
 
-use super::layers::conv::layer_of;
+use super::layers::conv::{GemmLayer, layer_of};
 use super::prelude::*;
 use super::reduction::number_of;
 use super::window::layer_window;
@@ -15,13 +15,30 @@ use crate::ir::{Curve, FusedLayer};
 
 pub(super) const OPS: &[Op] = &[Op::builtin(
     Builtin::DepthwiseConv2d,
-    boxed::<Depthwise>,
+    prepare,
     2..=3,
     "float32, float16, bfloat16, int8, uint8, int16; int8 or int4 weights for any but uint8",
 )];
 
 /// A layer with a larger converted filter takes so long that converting it at each run does not show.
 const MOST_KEPT_FLOATS: usize = 4 << 10;
+
+/// A layer that spreads one channel over many is a plain convolution, which has faster kernels.
+fn prepare(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
+    let input = node.input(0)?;
+    let filter = node.input(1)?;
+    let is_usual = match input.dtype {
+        DataType::I8 => filter.quantization().is_some_and(|it| it.zero_points.iter().all(|&zero| zero == 0)),
+        dtype => matches!(dtype, DataType::F32 | DataType::U8),
+    };
+    let spreads = input.shape.last() == Some(&1) && matches!(filter.shape[..], [1, _, _, (2..)]);
+    let is_uniform = filter.dtype == input.dtype && node.output(0)?.dtype == input.dtype;
+    if spreads && is_usual && is_uniform && filter.constant.is_some() {
+        boxed::<GemmLayer>(node)
+    } else {
+        boxed::<Depthwise>(node)
+    }
+}
 
 pub(crate) struct Depthwise {
     pub window: Window,

@@ -41,9 +41,10 @@ impl Kernel for Embedding {
         let positions = positions_along(io, 0, 0, self.rows.choices)?;
         let Some(block) = self.block else { return self.rows.run(io, positions) };
         let (table, bytes, len) = (io.input_info(1)?, io.input_bytes(1)?, self.rows.slice);
+        let isa = io.cpu().isa;
         let dequantize = |row: usize, to: &mut [f32]| {
             for (first, to) in (row * len..).step_by(block).zip(to.chunks_exact_mut(block)) {
-                unpack(bytes, table.dtype.bits(), first, coding(table, first / block), to);
+                unpack(isa, bytes, table.dtype.bits(), first, coding(table, first / block), to);
             }
         };
         if io.output_info(0)?.dtype == DataType::F32 {

@@ -12,7 +12,7 @@ use crate::ir::{Curve, FusedLayer, LayerKind, Residual};
 use crate::ops::prelude::*;
 use crate::ops::window::layer_window;
 
-pub(super) struct GemmLayer {
+pub(crate) struct GemmLayer {
     linear: Linear,
     epilogue: FusedEpilogue,
     padded_rows: Option<PaddedRows>,
@@ -38,14 +38,19 @@ fn format_of(fused: &FusedLayer) -> WeightFormat {
     if fused.weight_only { WeightFormat::ScaledBytes } else { WeightFormat::F32 }
 }
 
-/// The layer of a CONV_2D whose input and output may lie inside a fused node.
+/// The layer of a CONV_2D, or of a DEPTHWISE_CONV_2D of one channel. Its input and output may lie inside a
+/// fused node.
 pub(super) fn convolution_layer(
     node: &Prepare,
     fused: &FusedLayer,
     [input, output]: [&TensorInfo; 2],
 ) -> Result<Layer> {
     let filter = &node.input(fused.weights)?.shape;
-    let [columns, height, width, depth] = filter.dims("the filter")?;
+    let [mut columns, height, width, mut depth] = filter.dims("the filter")?;
+    let is_depthwise = matches!(fused.kind, LayerKind::Depthwise(_));
+    if is_depthwise {
+        std::mem::swap(&mut columns, &mut depth);
+    }
     let window = layer_window(fused, &input.shape, [height, width])?;
     let groups = window.channels.checked_div(depth).unwrap_or(1);
     ensure!(
@@ -54,12 +59,12 @@ pub(super) fn convolution_layer(
         window.channels
     );
     let ends = ends(node, input, output, fused.activation)?;
-    Layer::new(
-        node,
-        Problem { window, groups, format: format_of(fused), ..Problem::new(0, 0, columns) },
-        ends,
-        parameters_of(fused),
-    )
+    let shape = Problem { window, groups, format: format_of(fused), ..Problem::new(0, 0, columns) };
+    let mut layer = Layer::new(node, shape, ends, parameters_of(fused))?;
+    if is_depthwise {
+        layer.conversion = Some(Conversion::Transpose(columns));
+    }
+    Ok(layer)
 }
 
 fn convolution(node: &Prepare, fused: &FusedLayer) -> Result<(Layer, Shape)> {

@@ -105,13 +105,14 @@ impl Unsettled {
         let Operands { mut weights, epilogue } = layer.operands(io, converted)?;
         let constant = layer.problem.constant;
         let scales = weights.scales;
-        // Tensors that share a buffer may differ in type and in their scales.
+        // Tensors that share a buffer may differ in type, in their scales, and in how they are read.
         let key = |part| {
             let packed_scales = (layer.problem.format == WeightFormat::ScaledBytes)
                 .then(|| scales.iter().map(|scale| scale.to_bits()).collect::<Vec<_>>());
             (
                 part,
                 product.packing(),
+                layer.conversion,
                 packed_scales,
                 info.dtype,
                 info.blocks.as_ref().map(|it| Arc::as_ptr(it).addr()),

@@ -15,13 +15,15 @@ pub(super) enum Conversion {
     Unshuffle(usize),
     /// The taps of each filter go in the opposite order.
     ReverseTaps { taps: usize, channels: usize },
+    /// `[depth][columns]`, with so many columns, becomes `[columns][depth]`.
+    Transpose(usize),
 }
 
 impl Conversion {
     pub fn len(self, weights: &TensorInfo) -> usize {
         match self {
             Self::Dequantize => weights.elements().saturating_mul(4),
-            Self::ReverseTaps { .. } => weights.byte_len(),
+            Self::ReverseTaps { .. } | Self::Transpose(_) => weights.byte_len(),
             _ => weights.elements(),
         }
     }
@@ -52,6 +54,13 @@ impl Conversion {
                     to.chunks_exact_mut(tap)
                         .zip(from.rchunks_exact(tap))
                         .for_each(|(to, from)| to.copy_from_slice(from));
+                }
+            }
+            (Self::Transpose(columns), _) => {
+                let width = weights.dtype.bytes_for(1);
+                let depth = weights.elements() / columns;
+                for (at, to) in to.chunks_exact_mut(width).enumerate() {
+                    to.copy_from_slice(&from[(at % depth * columns + at / depth) * width..][..width]);
                 }
             }
             (Self::Unshuffle(depth), _) => {

@@ -47,9 +47,12 @@ const PANEL_MULTIPLY: f64 = 0.022;
 
 // For each weight of a layer, and each panel that a stored one meets.
 const DENSE_WEIGHT_BYTE: f64 = 0.025;
+/// Weights of so few bytes stay cached, and take this share of that.
+const CACHED_WEIGHTS: (f64, f64) = (256e3, 0.5);
 const STORED_WEIGHT: f64 = 0.5;
 
-// For each input and output of a pruned layer.
+// For a pruned layer, and each of its inputs and outputs.
+const START_PRUNED: f64 = 200.0;
 const TRANSPOSE: f64 = 0.15;
 
 pub(super) fn prefers_sparse(editor: &Editor, sparse: f64, dense: f64) -> bool {
@@ -81,7 +84,8 @@ pub(super) fn dense_sum(editor: &Editor, shape: &[usize]) -> f64 {
 
 pub(super) fn dense_product(editor: &Editor, sizes: [usize; 3], weights: DataType) -> f64 {
     let multiply = if weights == DataType::I8 { DENSE_MULTIPLY / 2.0 } else { DENSE_MULTIPLY };
-    let reading = DENSE_WEIGHT_BYTE * weights.bytes_for(1) as f64 * elements(&sizes[1..]);
+    let bytes = weights.bytes_for(1) as f64 * elements(&sizes[1..]);
+    let reading = DENSE_WEIGHT_BYTE * bytes * if bytes < CACHED_WEIGHTS.0 { CACHED_WEIGHTS.1 } else { 1.0 };
     threaded(editor, reading.max(multiply * elements(&sizes)))
 }
 
@@ -95,7 +99,7 @@ pub(super) fn pruned_product(editor: &Editor, sizes: [usize; 3], weights: &Store
     };
     let each = (rows / tiling.height) as f64 * panel(tiling.height) + panel(rows % tiling.height);
     let moving = TRANSPOSE * rows as f64 * (depth as f64 + units as f64);
-    threaded(editor, weights.count() as f64 * each + moving)
+    START_PRUNED + threaded(editor, weights.count() as f64 * each + moving)
 }
 
 /// The cost of streaming a formula.

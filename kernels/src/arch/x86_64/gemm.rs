@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 
 use super::avx2::I32;
-use super::{Avx2, Avx512};
+use super::{Avx2, Avx512, avx512};
 use crate::arch::intrinsics::with_features;
 use crate::arch::portable_gemm;
 use crate::gemm::Problem;
@@ -333,6 +333,25 @@ impl Lanes for Avx512 {
             half.0 = unsafe { _mm512_shuffle_epi8(_mm512_broadcast_i32x4(cast(NIBBLES)), half.0) };
         }
         halves
+    }
+
+    #[inline(always)]
+    fn fold_each(self, vectors: [Self::I32; MOST_LANES], add: impl Fn(Self::I32, Self::I32) -> Self::I32) -> Self::I32 {
+        let mut folded = vectors;
+        macro_rules! halve {
+            ($count:literal, $low:expr, $high:expr) => {
+                for at in 0..$count {
+                    let [a, b] = [folded[2 * at].0, folded[2 * at + 1].0];
+                    // SAFETY: as above.
+                    folded[at] = unsafe { add(avx512::I32($low(a, b)), avx512::I32($high(a, b))) };
+                }
+            };
+        }
+        halve!(8, _mm512_unpacklo_epi32, _mm512_unpackhi_epi32);
+        halve!(4, _mm512_unpacklo_epi64, _mm512_unpackhi_epi64);
+        halve!(2, _mm512_shuffle_i32x4::<0x88>, _mm512_shuffle_i32x4::<0xdd>);
+        halve!(1, _mm512_shuffle_i32x4::<0x88>, _mm512_shuffle_i32x4::<0xdd>);
+        folded[0]
     }
 
     #[inline(always)]
