@@ -7,9 +7,12 @@ use smallvec::SmallVec;
 
 use crate::{Result, ensure};
 
-/// The lengths of a tensor's axes, outermost first. Allocates nothing up to rank 8.
+/// Up to this rank it allocates nothing, and is small enough to be copied in registers.
+const INLINE_RANK: usize = 6;
+
+/// The lengths of a tensor's axes, outermost first.
 #[derive(Default, PartialEq, Eq, Hash)]
-pub struct Shape(SmallVec<[usize; 8]>);
+pub struct Shape(SmallVec<[usize; INLINE_RANK]>);
 
 impl Shape {
     /// Keeps any product of axes, times an element's size, within 64 bits.
@@ -72,7 +75,7 @@ impl Clone for Shape {
 }
 
 impl Deref for Shape {
-    type Target = SmallVec<[usize; 8]>;
+    type Target = SmallVec<[usize; INLINE_RANK]>;
 
     #[inline]
     fn deref(&self) -> &Self::Target {

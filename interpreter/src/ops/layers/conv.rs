@@ -140,6 +140,10 @@ impl FusedEpilogue {
         Ok(Self { residual: fused.residual, curve: fused.curve.clone() })
     }
 
+    fn is_empty(&self) -> bool {
+        self.residual.is_none() && self.curve.is_none()
+    }
+
     /// The residual may already be in the result's place.
     #[inline(always)]
     pub fn bind<'a, 'e: 'a>(&'a self, epilogue: &mut Epilogue<'a>, io: &mut Eval<'e>) -> Result<()> {
@@ -173,10 +177,13 @@ impl Kernel for GemmLayer {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let scratch = self.linear.scratch(io)?;
-        let mut layer = self.linear.bind(io)?;
-        self.epilogue.bind(&mut layer.epilogue, io)?;
         let input = io.input_bytes(0)?;
         let output = io.output_bytes(0)?;
+        if self.epilogue.is_empty() && self.padded_rows.is_none() {
+            return self.linear.run(io, input, output, scratch);
+        }
+        let mut layer = self.linear.bind(io)?;
+        self.epilogue.bind(&mut layer.epilogue, io)?;
         match self.padded_rows {
             None => layer.run(input, output, scratch),
             Some(rows) => {

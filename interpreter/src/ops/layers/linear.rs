@@ -60,8 +60,19 @@ impl Linear {
         io.scratch(self.scratch_len)
     }
 
+    /// [`Linear::bind`] and one run, without the copy that a [`Bound`] is.
+    #[inline]
+    pub fn run(&mut self, io: &mut Eval, input: &[u8], output: &mut [u8], scratch: &mut [u32]) -> Result<()> {
+        match self.settled.as_ref().map(Settled::borrow_dependent) {
+            Some(Operands { weights, epilogue }) => {
+                self.product.run(io.cpu(), input, weights, epilogue, output, scratch);
+            }
+            None => self.bind(io)?.run(input, output, scratch),
+        }
+        Ok(())
+    }
+
     /// Readies the weights for any number of runs in this eval.
-    #[inline(always)]
     pub fn bind<'a, 'e: 'a>(&'a mut self, io: &mut Eval<'e>) -> Result<Bound<'a>> {
         let Self { settled, product, unsettled, .. } = self;
         let Operands { weights, epilogue } = match settled {

@@ -79,7 +79,7 @@ impl Kernel for BasicLstm {
             row[left..].copy_from_slice(&last_output[member * right..][..right]);
         }
         let (sums, scratch) = (io.scratch::<f32>(4 * batch * units)?, io.scratch(self.scratch)?);
-        self.weights.bind(io)?.run(joined, bytes_of(sums), scratch);
+        self.weights.run(io, joined, bytes_of(sums), scratch)?;
         formats[3].store(isa, sums, io.output_bytes(3)?);
 
         let (state, hidden) = (io.scratch::<f32>(batch * units)?, io.scratch::<f32>(batch * units)?);

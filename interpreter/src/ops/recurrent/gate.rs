@@ -94,7 +94,8 @@ impl Gate {
         scratch: &mut [u32],
     ) -> Result<BoundGate<'a>> {
         let from_input = io.scratch::<f32>(clock.rows() * units)?;
-        self.weights.bind(io)?.run(io.input_bytes(places.sequence)?, bytes_of(from_input), scratch);
+        let sequence = io.input_bytes(places.sequence)?;
+        self.weights.run(io, sequence, bytes_of(from_input), scratch)?;
         if let Some(weights) = &mut self.aux_weights {
             let mut weights = weights.bind(io)?;
             weights.epilogue.addend = Some(Addend { values: None, width: units, clamp: Clamp::NONE });

@@ -81,7 +81,8 @@ impl Kernel for Svdf {
         let isa = io.cpu().isa;
         let newest = io.scratch::<f32>(batch * filters)?;
         let scratch = io.scratch(self.scratch)?;
-        self.features.bind(io)?.run(io.input_bytes(0)?, bytes_of(newest), scratch);
+        let input = io.input_bytes(0)?;
+        self.features.run(io, input, bytes_of(newest), scratch)?;
         match self.arithmetic {
             Arithmetic::Floats { time_weights, activation } => {
                 let state = io.variable(STATE)?;
