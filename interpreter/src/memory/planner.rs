@@ -2,14 +2,15 @@
 
 use std::cmp::Reverse;
 
-/// With more pairs of blocks alive together than this, and this many for each block, the search gives way to a
-/// sweep, whose time does not depend on them.
+/// With more pairs of blocks alive together than this, and this many for each block, there is no search after
+/// the sweep, whose time does not depend on them.
 const MOST_PAIRS: usize = 1 << 20;
 const PAIRS_A_BLOCK: usize = 8;
 /// The sweep forgets the smallest gaps past this many.
 const MOST_GAPS: usize = 512;
-/// A placement within one part in this many of the lower bound ends the search.
+/// A placement within one part in this many of the lower bound, or within a page, ends the search.
 const CLOSE_ENOUGH: usize = 32;
+const PAGE: usize = 4 << 10;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Block {
@@ -50,7 +51,9 @@ fn alive(blocks: &[Block]) -> Vec<usize> {
 pub(crate) fn place(blocks: &[Block]) -> Placement {
     let alive = alive(blocks);
     let peak = alive.iter().copied().max().unwrap_or(0);
-    let Some(conflicts) = Conflicts::new(blocks) else { return sweep(blocks, peak) };
+    let is_close = |placed: &Placement| placed.total <= peak.saturating_add(PAGE.max(peak / CLOSE_ENOUGH));
+    let mut best = sweep(blocks, peak);
+    let Some(conflicts) = (!is_close(&best)).then(|| Conflicts::new(blocks)).flatten() else { return best };
     let steps = |index: usize| blocks[index].last - blocks[index].first + 1;
     // The most is alive just when some block starts.
     let busiest = |index: usize| {
@@ -67,12 +70,11 @@ pub(crate) fn place(blocks: &[Block]) -> Placement {
         &|index| blocks[index].size.saturating_mul(steps(index)),
         &steps,
     ];
-    let mut best = first_fit(blocks, &conflicts, priorities[0], peak);
-    for priority in &priorities[1..] {
-        if best.total > peak.saturating_add(peak / CLOSE_ENOUGH) {
-            best = std::cmp::min_by_key(best, first_fit(blocks, &conflicts, priority, peak), |placed| {
-                placed.total
-            });
+    for priority in priorities {
+        let placed = first_fit(blocks, &conflicts, priority, peak);
+        best = std::cmp::min_by_key(best, placed, |placed| placed.total);
+        if is_close(&best) {
+            break;
         }
     }
     best
@@ -229,7 +231,7 @@ mod tests {
     fn random_blocks(random: &mut Random, count: usize, steps: usize, longest: usize) -> Vec<Block> {
         let block = |_| {
             let first = random.between(0, steps);
-            Block { size: 64 * random.between(0, 20), first, last: first + random.between(0, longest) }
+            Block { size: PAGE * random.between(0, 20), first, last: first + random.between(0, longest) }
         };
         (0..count).map(block).collect()
     }

@@ -29,7 +29,9 @@ pub(super) fn depth(axes: &[Axis], run: usize, bytes: usize) -> Option<usize> {
                 1 => !is_adjacent(axis) || axes[depth + 1].from == 0,
                 _ => true,
             };
-            return suits.then_some(depth);
+            // Without neighbours in the source, each piece would be a single run.
+            let has_neighbours = axes[depth..].iter().any(|axis| axis.from.unsigned_abs() < VECTOR);
+            return (suits && has_neighbours).then_some(depth);
         }
     }
     None
