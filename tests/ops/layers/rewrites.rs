@@ -267,5 +267,7 @@ fn layers_that_read_one_filter_in_different_ways_do_not_share_its_packing() {
     let options = options::TransposeConv { stride_w: 1, stride_h: 1, ..Default::default() };
     let backward = net.op(Builtin::TransposeConv, &[shape, filter, x], options);
     let results = [f32s(&[1, 1, 3, 1], &[3., 2., 1.]), f32s(&[1, 1, 3, 1], &[1., 2., 3.])];
-    check(&[Case::graph("tied weights", net.model(&[forward, backward])).then(&net.inputs, &results)]);
+    flintlite_tests::check(&[
+        Case::graph("tied weights", net.model(&[forward, backward])).then(&net.inputs, &results)
+    ]);
 }
