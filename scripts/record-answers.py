@@ -54,13 +54,13 @@ def parse_tensor(position: int, word: str) -> Array:
     return (values > 0 if name == "bool" else values).astype(TYPES[name]).reshape(shape)
 
 
-def show(array: Array) -> str:
+def show(array: Array, digits: int) -> str:
     name = next(name for name, dtype in TYPES.items() if array.dtype == dtype)
     flat = array.reshape(-1).view("float32") if name == "c64" else array.reshape(-1)
     if name == "str":
         text = b"|".join(flat).decode().replace(" ", "␣")
     else:
-        text = ",".join(f"{value:.7g}" if name[0] in "fc" else str(int(value)) for value in flat)
+        text = ",".join(f"{value:.{digits}g}" if name[0] in "fc" else str(int(value)) for value in flat)
     return f"{name}[{','.join(map(str, array.shape))}]={text}"
 
 
@@ -129,7 +129,10 @@ def run_micro(
         for index, array in enumerate(inputs):
             interpreter.set_input(np.asarray(array), index)
         interpreter.invoke()
-        results.append([np.array(interpreter.get_output(index)) for index in range(len(like))])
+        outputs = [np.array(interpreter.get_output(index)) for index in range(len(like))]
+        # A frame that is marked as not valid holds stale memory there, and zeros here.
+        is_stale = outputs[-1].dtype == bool and not outputs[-1]
+        results.append([np.zeros_like(output) for output in outputs] if is_stale else outputs)
     return results
 
 
@@ -146,7 +149,9 @@ def record(line: str) -> str:
     else:
         like = [parse_tensor(0, word) for word in rest.split(" ; ")[0].split("->")[1].split()]
         results = run_micro(op, attributes, inputs, like)
-    shown = (" ".join([*call, "->", *map(show, found)]) for call, found in zip(calls, results, strict=True))
+    # Nine digits keep every bit of a float32.
+    exact = partial(show, digits=7 if op.startswith("Flex") else 9)
+    shown = (" ".join([*call, "->", *map(exact, found)]) for call, found in zip(calls, results, strict=True))
     return f"{op} {' ; '.join(shown)}"
 
 

@@ -51,7 +51,11 @@ fn parse(line: &str) -> Case {
     }
     case = tensors(results).into_iter().fold(case, Case::gives);
     case = calls.fold(case, |case, (inputs, results)| case.then(&tensors(inputs), &tensors(results)));
-    if results.contains("f16") { case.tolerance(2e-3) } else { case }
+    match results {
+        _ if op.starts_with("Signal") => case.tolerance(0.0),
+        _ if results.contains("f16") => case.tolerance(2e-3),
+        _ => case,
+    }
 }
 
 fn is_tensor(word: &str) -> bool {
@@ -122,17 +126,15 @@ fn tensor(position: usize, word: &str) -> Tensor {
 }
 
 #[test]
-fn resetting_the_variables_forgets_the_noise() {
-    let case = cases().into_iter().find(|case| case.name.contains("SpectralSubtraction")).unwrap();
-    let mut interpreter = flintlite::Interpreter::new(&load(&case.model).unwrap()).unwrap();
-    let first = &case.calls[0];
-    for _ in 0..2 {
-        assert_same(
-            &invoke(&mut interpreter, &first.inputs).unwrap(),
-            first.expected.as_ref().unwrap(),
-            0.,
-            "a fresh start",
-        );
-        interpreter.reset_variables().unwrap();
+fn resetting_the_variables_starts_a_signal_op_again() {
+    for case in cases().iter().filter(|case| case.name.starts_with("Signal") && case.calls.len() > 1) {
+        let mut interpreter = flintlite::Interpreter::new(&load(&case.model).unwrap()).unwrap();
+        for _ in 0..2 {
+            for call in &case.calls {
+                let results = invoke(&mut interpreter, &call.inputs).unwrap();
+                assert_same(&results, call.expected.as_ref().unwrap(), 0., &case.name);
+            }
+            interpreter.reset_variables().unwrap();
+        }
     }
 }

@@ -77,7 +77,11 @@ fn has_state(model: &Model) -> bool {
         "FlexMultinomial",
         "FlexRandomStandardNormal",
         "FlexRandomUniform",
+        "SignalDelay",
         "SignalFilterBankSpectralSubtraction",
+        "SignalFramer",
+        "SignalOverlapAdd",
+        "SignalStacker",
     ];
     let stateful = [&stateful[..], &custom.map(OpCode::from)].concat();
     model.file().subgraphs.iter().any(|graph| {

@@ -1,7 +1,7 @@
 //! SignalFilterBankSpectralSubtraction and SignalPCAN, which take out steady noise and even out loudness.
 
+use super::state::State;
 use super::{shift, significant_bits, vector};
-use crate::memory::Buffer;
 use crate::ops::prelude::*;
 use crate::ops::signal::Settings;
 
@@ -13,9 +13,8 @@ pub(super) struct Subtraction {
     estimate_bits: u32,
     weight_bits: u32,
     clamps: bool,
-    /// Each channel's noise, and the interpreter's count of resets when it began.
-    estimates: Buffer,
-    resets: u64,
+    /// Each channel's noise.
+    estimates: State,
 }
 
 impl Kernel for Subtraction {
@@ -36,19 +35,13 @@ impl Kernel for Subtraction {
             estimate_bits: shift(node, "smoothing_bits")?,
             weight_bits: shift(node, "spectral_subtraction_bits")?,
             clamps: settings.flag("clamping"),
-            estimates: Buffer::of::<u32>(0, &node.context.memory)?,
-            resets: 0,
+            estimates: State::default(),
         })
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let signals = io.input::<u32>(0)?;
-        if self.estimates.len() == 0 || self.resets != io.context.resets {
-            self.estimates = Buffer::of::<u32>(signals.len(), &io.context.memory)?;
-            self.estimates.values_mut::<u32>().fill(0);
-            self.resets = io.context.resets;
-        }
-        let estimates = self.estimates.values_mut::<u32>();
+        let estimates = self.estimates.values::<u32>(io, signals.len())?;
         for (channel, slot) in io.output::<u32>(0)?.iter_mut().enumerate() {
             let [new, old] = self.weights[channel % 2];
             let signal = signals[channel] << self.estimate_bits;
