@@ -27,7 +27,7 @@ pub fn weigh_floats(state: &[f32], weights: &[f32], sums: &mut [f32]) {
 }
 
 /// Gives each unit the exact sum of those products and its bias, times `scale`.
-pub fn weigh_integers(isa: Isa, state: &[i16], weights: &[i16], bias: &[i32], scale: f32, sums: &mut [f32]) {
+pub fn weigh_shorts(isa: Isa, state: &[i16], weights: &[i16], bias: &[i32], scale: f32, sums: &mut [f32]) {
     let len = weights.len() / sums.len();
     dispatch!(isa, |s| for (index, sums) in sums.chunks_mut(lanes(s)).enumerate() {
         let first = index * lanes(s);
@@ -36,4 +36,22 @@ pub fn weigh_integers(isa: Isa, state: &[i16], weights: &[i16], bias: &[i32], sc
             *sum = (dots[lane] + bias.get(first + lane).map_or(0, |&bias| bias.into())) as f32 * scale;
         }
     });
+}
+
+/// [`weigh_shorts`] for memories of bytes, which have a zero point.
+pub fn weigh_bytes(
+    state: &[i8],
+    zero_point: i32,
+    weights: &[i8],
+    bias: &[i32],
+    scale: f32,
+    sums: &mut [f32],
+) {
+    let len = weights.len() / sums.len();
+    let units = zip(state.chunks_exact(len), weights.chunks_exact(len));
+    for (unit, (sum, (state, weights))) in zip(sums, units).enumerate() {
+        let terms =
+            zip(state, weights).map(|(&value, &weight)| (i32::from(value) - zero_point) * i32::from(weight));
+        *sum = terms.chain(bias.get(unit).copied()).map(i64::from).sum::<i64>() as f32 * scale;
+    }
 }

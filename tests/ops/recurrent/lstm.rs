@@ -17,6 +17,8 @@ enum Types {
     Floats,
     DynamicRange,
     Integers,
+    /// 16-bit activations, and 64-bit biases.
+    Shorts,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -48,7 +50,7 @@ fn logistic(x: f32) -> f32 {
 
 fn stored(dtype: DataType, shape: &[usize], values: &[f32], scale: f32) -> Tensor {
     let bytes =
-        |value: &f32| ((value / scale).round() as i32).to_le_bytes().into_iter().take(dtype.bits() / 8);
+        |value: &f32| ((value / scale).round() as i64).to_le_bytes().into_iter().take(dtype.bits() / 8);
     match dtype {
         DataType::F32 => f32s(shape, values),
         _ => {
@@ -63,7 +65,15 @@ impl Lstm {
     }
 
     fn or_float(self, dtype: DataType) -> DataType {
-        if self.types == Types::Integers { dtype } else { DataType::F32 }
+        if matches!(self.types, Types::Integers | Types::Shorts) { dtype } else { DataType::F32 }
+    }
+
+    /// The type and scale of inputs and outputs.
+    fn activations(self) -> (DataType, f32) {
+        match self.types {
+            Types::Shorts => (DataType::I16, SCALE / 256.0),
+            _ => (self.or_float(DataType::I8), SCALE),
+        }
     }
 
     fn outputs<'a>(self, inputs: impl Iterator<Item = &'a [f32]>) -> Vec<Vec<f32>> {
@@ -108,15 +118,17 @@ impl Lstm {
     fn operand(self, place: usize) -> Option<Tensor> {
         let weights = if self.types == Types::Floats { DataType::F32 } else { DataType::I8 };
         let (short, int) = (self.or_float(DataType::I16), self.or_float(DataType::I32));
+        let (activations, step) = self.activations();
         let (dtype, shape, scale): (_, &[usize], _) = match place {
             1 | 5 | 9 | 12 | 20 if self.coupled => return None,
             1..=4 => (weights, &[UNITS, DEPTH], SCALE),
             5..=8 => (weights, &[UNITS, self.width()], SCALE),
             9..=11 if self.peephole => (short, &[UNITS], SCALE),
+            12..=15 if self.types == Types::Shorts => (DataType::I64, &[UNITS], SCALE * step),
             12..=15 => (int, &[UNITS], SCALE * if self.norm { 1.0 / 1024.0 } else { SCALE }),
             16 if self.projection => (weights, &[7, UNITS], SCALE),
             17 if self.projection => (int, &[7], SCALE * SCALE),
-            18 => return Some(variable(self.or_float(DataType::I8), &[1, self.width()]).quantized(SCALE, 0)),
+            18 => return Some(variable(activations, &[1, self.width()]).quantized(step, 0)),
             19 => return Some(variable(short, &[1, UNITS]).quantized(1.0 / 2048.0, 0)),
             20..=23 if self.norm => (short, &[UNITS], SCALE),
             _ => return None,
@@ -126,7 +138,8 @@ impl Lstm {
 
     fn tensor(self, leading: &[usize], values: &[f32]) -> Tensor {
         let shape = [leading, &[values.len() / leading.iter().product::<usize>()]].concat();
-        stored(self.or_float(DataType::I8), &shape, values, SCALE)
+        let (dtype, scale) = self.activations();
+        stored(dtype, &shape, values, scale)
     }
 
     fn case(self, name: &str, code: Builtin, input: Tensor, places: impl Iterator<Item = usize>) -> Case {
@@ -154,7 +167,7 @@ impl Lstm {
         let ids = scales
             .map(|scale| case.model.subgraphs[0].add(Tensor::new(DataType::I8, &[0]).quantized(scale, 0)));
         case.edit(|operator| operator.intermediates = ids.into())
-            .tolerance([1e-5, 1e-2, 1.0][self.types as usize])
+            .tolerance([1e-5, 1e-2, 1.0, 16.0][self.types as usize])
     }
 }
 
@@ -176,6 +189,17 @@ pub fn cases() -> Vec<Case> {
             cases.push(steps.then(&[row(&input[DEPTH..2 * DEPTH])], &[row(&outputs[1])]));
         }
     }
+    let shorts = |name, lstm: Lstm| {
+        let outputs = lstm.tensor(&[1, STEPS], &lstm.outputs(input.chunks(DEPTH)).concat());
+        lstm.case(name, Builtin::UnidirectionalSequenceLstm, lstm.tensor(&[1, STEPS], &input), 1..24)
+            .gives(outputs)
+    };
+    let wide = Lstm { types: Types::Shorts, ..plain };
+    cases.extend([
+        shorts("16 bits", wide),
+        shorts("16 bits, coupled", Lstm { coupled: true, peephole: true, ..wide }),
+        shorts("16 bits, projected", Lstm { projection: true, ..wide }).refused("has a projection"),
+    ]);
     let sequence = |values: &[f32]| plain.tensor(&[1, STEPS], values);
     let both = |name, input| {
         let places = (1..18).chain(1..18).chain([18, 19, 18, 19]).chain([24; 9]);

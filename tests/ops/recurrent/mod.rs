@@ -85,6 +85,15 @@ fn svdf() -> Vec<Case> {
             .constant(variable(DataType::F32, &[1, 4]))
             .gives(float(15.))
     };
+    let bytes = |name, state| {
+        case(name, 2)
+            .input(byte(-2))
+            .constant(Tensor::of::<i8>(&[2, 1], &[2, 4]).quantized(0.5, 0))
+            .constant(Tensor::of::<i8>(&[2, 2], &[1, 2, 3, 4]).quantized(1., 0))
+            .constant(i32s(&[1], &[20]))
+            .constant(variable(state, &[1, 4]).quantized(0.25, -50))
+            .gives(byte(12))
+    };
     vec![
         floats("floats", 2).then(&[float(2.)], &[float(32.)]),
         floats("an odd rank", 3).refused("units of rank 3"),
@@ -96,5 +105,7 @@ fn svdf() -> Vec<Case> {
             .constant(variable(DataType::I16, &[1, 4]).quantized(0.25, 0))
             .gives(byte(12))
             .then(&[byte(-1)], &[byte(29)]),
+        bytes("a state of bytes", DataType::I8).then(&[byte(-1)], &[byte(29)]),
+        bytes("a state unlike the weights", DataType::I16).refused("must be int8"),
     ]
 }

@@ -57,10 +57,11 @@ impl Direction {
             units
         };
         ensure!(units > 0 && width > 0, "it has {units} units and {width} outputs");
-        let integer = input.dtype == DataType::I8 && places.cell_state.is_some();
+        let integer = matches!(input.dtype, DataType::I8 | DataType::I16) && places.cell_state.is_some();
         if !integer && input.dtype != DataType::F32 {
             return Err(node.unsupported_types());
         }
+        ensure!(!projected || input.dtype != DataType::I16, Unsupported, "an int16 LSTM has a projection");
         let batch_units = clock.batch.saturating_mul(units);
         let batch_width = clock.batch.saturating_mul(width);
         let last_output = state(node, places.output_state, input.dtype, batch_width)?;
@@ -97,8 +98,9 @@ impl Direction {
         let projection = projected
             .then(|| Projection::new(node, products, &places, hidden_rows, width, settings.proj_clip))
             .transpose()?;
-        // Without a projection, LiteRT stores the hidden values by their own scale.
-        let hidden = if integer && !projected { intermediate(node, 4)? } else { last_output };
+        // Without a projection, LiteRT stores 8-bit hidden values by their own scale.
+        let hidden =
+            if input.dtype == DataType::I8 && !projected { intermediate(node, 4)? } else { last_output };
         let output_format =
             format_of(node, &TensorInfo { dtype: input.dtype, ..hidden.clone() }, Clamp::NONE)?;
         // The cell's state and the hidden values.

@@ -4,6 +4,7 @@ use flintlite_kernels::post::Clamp;
 use flintlite_kernels::recurrent::{Activation, Format, svdf};
 
 use super::parts::{Products, Reals, Rows, activation_for, bytes_of, format_of, state};
+use crate::ir::view;
 use crate::ops::layers::linear::Linear;
 use crate::ops::prelude::*;
 
@@ -55,12 +56,15 @@ impl Kernel for Svdf {
                 (Arithmetic::Floats { time_weights, activation: activation_for(activation) }, DataType::F32)
             }
             DataType::I8 => {
-                let state = state(node, STATE, DataType::I16, remembered)?;
-                let sum_scale =
-                    state.affine()?.scale * node.input_of(TIME_WEIGHTS, DataType::I16)?.affine()?.scale;
+                let time_weights = node.input(TIME_WEIGHTS)?;
+                if !matches!(time_weights.dtype, DataType::I8 | DataType::I16) {
+                    return Err(node.unsupported_types());
+                }
+                let state = state(node, STATE, time_weights.dtype, remembered)?;
+                let sum_scale = state.affine()?.scale * time_weights.affine()?.scale;
                 let state = format_of(node, state, Clamp::NONE)?;
                 let output = format_of(node, node.output(0)?, Clamp::NONE)?;
-                node.reserve::<i16>(features);
+                node.reserve::<u8>(features.saturating_mul(state.width()));
                 (Arithmetic::Integers { state, output, sum_scale }, DataType::I32)
             }
             _ => return Err(node.unsupported_types()),
@@ -100,14 +104,28 @@ impl Kernel for Svdf {
                 }
             }
             Arithmetic::Integers { state: format, output, sum_scale } => {
-                let (state, weights) = (io.variable(STATE)?, io.input(TIME_WEIGHTS)?);
-                let rounded = io.scratch::<i16>(newest.len())?;
+                let state = io.variable::<u8>(STATE)?;
+                let weights = io.input_bytes(TIME_WEIGHTS)?;
+                let rounded = io.scratch::<u8>(newest.len() * format.width())?;
                 let bias = io.optional_input(BIAS)?.unwrap_or_default();
-                format.store(isa, newest, bytemuck::cast_slice_mut(rounded));
-                svdf::remember(state, rounded);
+                format.store(isa, newest, rounded);
+                match format {
+                    Format::Bytes(..) => svdf::remember(state, rounded),
+                    _ => svdf::remember::<i16>(bytemuck::cast_slice_mut(state), view(rounded)),
+                }
                 let sums = &mut newest[..batch * units];
                 for (state, sums) in state.chunks_exact(weights.len()).zip(sums.chunks_exact_mut(units)) {
-                    svdf::weigh_integers(isa, state, weights, bias, sum_scale, sums);
+                    match format {
+                        Format::Bytes(_, rule) => svdf::weigh_bytes(
+                            view(state),
+                            rule.zero_point,
+                            view(weights),
+                            bias,
+                            sum_scale,
+                            sums,
+                        ),
+                        _ => svdf::weigh_shorts(isa, view(state), view(weights), bias, sum_scale, sums),
+                    }
                 }
                 output.store(isa, sums, io.output_bytes(0)?);
             }
