@@ -10,6 +10,7 @@ mod builtin;
 mod bytes;
 mod dtype;
 mod error;
+pub mod flatbuffer;
 pub mod flexbuffer;
 #[rustfmt::skip]
 #[allow(unsafe_code, warnings, clippy::all, clippy::undocumented_unsafe_blocks)]

@@ -29,6 +29,8 @@ const TEXT: &[&str] = &[
     "StringLower",
     "StringSplitV2",
 ];
+/// tflite-support's own versions.
+const SUPPORT_TEXT: &[&str] = &["RaggedTensorToTensor", "TFSentencepieceTokenizeOp"];
 const MEDIAPIPE: &[&str] =
     &["Landmarks2TransformMatrix", "PosenetDecoderOp", "TransformLandmarks", "TransformTensorBilinear"];
 
@@ -60,7 +62,7 @@ impl Feature {
         let tensorflow = op.strip_prefix("Flex");
         Some(match tensorflow.unwrap_or(op) {
             name if tensorflow.is_some() && TRAINING.contains(&name) => feature!("training"),
-            name if tensorflow.is_some() && TEXT.contains(&name) => {
+            name if tensorflow.is_some() && TEXT.contains(&name) || SUPPORT_TEXT.contains(&op) => {
                 Self { may_be_left_out: true, ..feature!("text") }
             }
             _ if op.starts_with("Signal") => feature!("micro"),

@@ -1,12 +1,13 @@
 //! The text ops that `recorded/text.txt` cannot hold.
 
+use flatbuffers::FlatBufferBuilder;
 use flintlite_schema::Bytes;
 use flintlite_tests::prelude::*;
 
 use super::{flex, none};
 
 pub fn cases() -> Vec<Case> {
-    [ragged(), tokens()].into_iter().flatten().collect()
+    [ragged(), tokens(), support_ragged(), compiled_tokens()].into_iter().flatten().collect()
 }
 
 fn ragged() -> Vec<Case> {
@@ -77,5 +78,97 @@ fn tokens() -> Vec<Case> {
         tokenizer("FlexSentencepieceTokenizeOp: sampled", &vocabulary(), -1, false)
             .then(&texts, &[])
             .refused("sampling"),
+    ]
+}
+
+fn support_ragged() -> Vec<Case> {
+    /// A FlexBuffer map, whose list of texts is of the old kind that the converter writes.
+    const OPTIONS: &[u8] =
+        b"row_partition_types\0\nROW_SPLITS\0\x01\x0c\x01\x23\x01\x01\x01\x06\x3c\x02\x24\x01";
+    let dense = |name, options| {
+        let case = Case::op(name, "RaggedTensorToTensor", ()).custom_options(options).constant(scalar(-1));
+        case.input(list(&[1, 2, 3]))
+            .constant(scalar(9))
+            .input(list(&[0, 1, 3]))
+            .gives(i32s(&[2, 2], &[1, 9, 2, 3]))
+    };
+    vec![dense("splits", OPTIONS), dense("no options", &[]).refused("no options")]
+}
+
+/// A double-array trie that gives each node a block of 256 units for its children.
+fn trie(keys: &[(&str, u32)]) -> Vec<u32> {
+    const BLOCK: usize = 256;
+    let mut units = vec![0; 2 * BLOCK];
+    units[0] = (BLOCK as u32) << 10;
+    for (key, value) in keys {
+        let mut place = 0;
+        for byte in key.bytes() {
+            place ^= (units[place] >> 10) as usize ^ usize::from(byte);
+            if units[place] == 0 {
+                units[place] = ((place ^ units.len()) as u32) << 10 | u32::from(byte);
+                units.resize(units.len() + BLOCK, 0);
+            }
+        }
+        units[place] |= 1 << 8;
+        let leaf = place ^ (units[place] >> 10) as usize;
+        units[leaf] = 1 << 31 | value;
+    }
+    units
+}
+
+/// [`vocabulary`] as tflite-support compiles it, with a rule that makes "ab" of "X", and 10 added to its ids.
+fn compiled(version: u8) -> Vec<u8> {
+    let slot = |field: u16| 4 + 2 * field;
+    let mut builder = FlatBufferBuilder::new();
+    let [pieces, rules] = [&[("▁", 3), ("a", 4), ("b", 5), ("ab", 6)][..], &[("X", 0)]].map(|keys| {
+        let units = builder.create_vector(&trie(keys));
+        let table = builder.start_table();
+        builder.push_slot_always(slot(0), units);
+        builder.end_table(table)
+    });
+    let scores = builder.create_vector(&[-1f32; 7]);
+    let replacements = builder.create_vector(b"ab\0");
+    let table = builder.start_table();
+    builder.push_slot_always(slot(0), version);
+    for (field, value) in [(1, 1), (2, 2), (3, 0), (5, 10)] {
+        builder.push_slot_always::<i32>(slot(field), value);
+    }
+    builder.push_slot_always(slot(4), -11f32);
+    builder.push_slot_always(slot(6), pieces);
+    builder.push_slot_always(slot(7), scores);
+    (8..=10).for_each(|flag| builder.push_slot_always(slot(flag), true));
+    builder.push_slot_always(slot(11), rules);
+    builder.push_slot_always(slot(12), replacements);
+    let table = builder.end_table(table);
+    builder.finish_minimal(table);
+    builder.finished_data().to_vec()
+}
+
+fn compiled_tokens() -> Vec<Case> {
+    let tokenizer = |name, model: &[u8], flag: bool, ids: &[i32], splits: &[i32]| {
+        let case = Case::op(name, "TFSentencepieceTokenizeOp", ())
+            .constant(Tensor::of(&[model.len()], model))
+            .input(Tensor::strings(&[3], &[" X \t a\n", "", "béé"]))
+            .constant(scalar(0))
+            .constant(f32s(&[], &[0.]));
+        [flag; 3]
+            .map(|flag| Tensor::of(&[], &[flag]))
+            .into_iter()
+            .fold(case, Case::constant)
+            .gives(list(ids))
+            .gives(list(splits))
+    };
+    let model = compiled(0);
+    vec![
+        tokenizer("plain", &model, false, &[13, 16, 13, 14, 13, 15, 0], &[0, 4, 4, 7]),
+        tokenizer(
+            "marked and reversed",
+            &model,
+            true,
+            &[2, 14, 13, 16, 13, 1, 2, 1, 2, 0, 15, 13, 1],
+            &[0, 6, 8, 13],
+        ),
+        tokenizer("cut short", &model[..model.len() / 2], false, &[], &[]).refused("damaged"),
+        tokenizer("a later version", &compiled(1), false, &[], &[]).refused("version is 1"),
     ]
 }

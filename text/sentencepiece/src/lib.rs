@@ -6,16 +6,19 @@
 
 mod bpe;
 mod charsmap;
+mod compiled;
 mod normalizer;
 mod proto;
 #[cfg(test)]
 mod tests;
+mod trie;
 mod unigram;
 mod vocabulary;
 
 use std::fmt;
 use std::ops::Range;
 
+pub use compiled::Compiled;
 use normalizer::Normalizer;
 use prost::Message;
 use vocabulary::Vocabulary;
@@ -29,7 +32,7 @@ const SPACE: char = '\u{2581}';
 pub enum Error {
     /// The bytes are no valid model.
     Malformed(String),
-    /// It is valid, but neither BPE nor unigram.
+    /// It is valid, but of a kind or a version that is not known.
     Unsupported(String),
 }
 

@@ -5,7 +5,8 @@ use crate::vocabulary::Vocabulary;
 use crate::{Error, SPACE, proto};
 
 pub struct Normalizer {
-    rules: CharsMap,
+    /// A [`CharsMap`] that has been checked.
+    rules: Vec<u8>,
     space: char,
     space_before: bool,
     space_after: bool,
@@ -14,12 +15,13 @@ pub struct Normalizer {
 
 impl Normalizer {
     pub fn new(stored: proto::Normalizer, space_is_suffix: bool) -> Result<Self, Error> {
+        CharsMap::parse(&stored.charsmap)?;
         Ok(Self {
-            rules: CharsMap::parse(&stored.charsmap)?,
             space: if stored.escape_spaces() { SPACE } else { ' ' },
             space_before: stored.add_dummy_space() && !space_is_suffix,
             space_after: stored.add_dummy_space() && space_is_suffix,
             remove_extra_spaces: stored.remove_extra_spaces(),
+            rules: stored.charsmap,
         })
     }
 
@@ -48,11 +50,11 @@ impl Normalizer {
 
     /// What each user-defined piece, rule or other character of `text` becomes.
     fn parts<'a>(&'a self, vocabulary: &Vocabulary, mut text: &'a str) -> impl Iterator<Item = &'a str> {
+        let rules = CharsMap::parse(&self.rules).expect("it was checked");
         std::iter::from_fn(move || {
-            let first = text.chars().next()?.len_utf8();
             let (len, part) = match vocabulary.user_defined_at(text) {
                 Some(len) => (len, &text[..len]),
-                None => self.rules.rule_at(text).unwrap_or((first, &text[..first])),
+                None => rules.part_at(text)?,
             };
             text = &text[len..];
             Some(part)

@@ -1,5 +1,7 @@
 //! The most probable segmentation, by Viterbi's algorithm.
 
+use std::ops::Range;
+
 use crate::vocabulary::Vocabulary;
 use crate::{Kind, Segment};
 
@@ -16,16 +18,41 @@ struct Path {
     id: u32,
 }
 
+/// The best path to each byte of a text, and to its end.
+pub struct Lattice(Vec<Option<Path>>);
+
+impl Lattice {
+    pub fn new(len: usize) -> Self {
+        Self(vec![None; len + 1])
+    }
+
+    /// Pieces come in order of their starts. Of equal paths, the first stays.
+    pub fn offer(&mut self, Range { start, end }: Range<usize>, id: u32, score: f32) {
+        let so_far = if start == 0 { Some(0.0) } else { self.0[start].map(|path| path.score) };
+        if let Some(score) = so_far.map(|so_far| so_far + score)
+            && self.0[end].is_none_or(|best| score > best.score)
+        {
+            self.0[end] = Some(Path { score, start, id });
+        }
+    }
+
+    /// Empty if none reaches the end.
+    pub fn best_path(&self) -> Vec<Segment> {
+        let mut segments = Vec::new();
+        let mut end = self.0.len() - 1;
+        while let Some(Path { start, id, .. }) = self.0[end] {
+            segments.push(Segment { bytes: start..end, id });
+            end = start;
+        }
+        segments.reverse();
+        segments
+    }
+}
+
 pub fn segment(vocabulary: &Vocabulary, text: &str) -> Vec<Segment> {
-    let mut paths: Vec<Option<Path>> = vec![None; text.len() + 1];
+    let mut lattice = Lattice::new(text.len());
     for (start, char) in text.char_indices() {
-        let so_far = paths[start].map_or(0.0, |path| path.score);
-        let mut offer = |len: usize, id: u32, score: f32| {
-            let score = so_far + score;
-            if paths[start + len].is_none_or(|best| score > best.score) {
-                paths[start + len] = Some(Path { score, start, id });
-            }
-        };
+        let mut offer = |len: usize, id: u32, score: f32| lattice.offer(start..start + len, id, score);
         let mut is_known = false;
         for (len, id) in vocabulary.textual_prefixes(&text[start..]) {
             let piece = vocabulary.piece(id);
@@ -40,12 +67,5 @@ pub fn segment(vocabulary: &Vocabulary, text: &str) -> Vec<Segment> {
             offer(char.len_utf8(), vocabulary.unknown, vocabulary.lowest_score - UNKNOWN_PENALTY);
         }
     }
-    let mut segments = Vec::new();
-    let mut end = text.len();
-    while let Some(Path { start, id, .. }) = paths[end] {
-        segments.push(Segment { bytes: start..end, id });
-        end = start;
-    }
-    segments.reverse();
-    segments
+    lattice.best_path()
 }

@@ -3,7 +3,7 @@
 use crate::{Error, proto};
 
 /// Bounds the work of a search at one place in a text.
-const MOST_PIECE_BYTES: usize = 8000;
+pub const MOST_PIECE_BYTES: usize = 8000;
 
 /// What a piece is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

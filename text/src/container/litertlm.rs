@@ -1,8 +1,8 @@
 //! The `.litertlm` container: a fixed preamble, a FlatBuffer that lists the sections, and the sections.
 
 use flintlite::file::Bytes;
+use flintlite_schema::flatbuffer::Table;
 
-use super::flatbuffer::Table;
 use super::{Content, Section, model_type};
 use crate::Result;
 

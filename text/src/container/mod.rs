@@ -1,6 +1,5 @@
 //! Finds the sections of a bundle, in either container.
 
-mod flatbuffer;
 mod litertlm;
 mod task;
 

@@ -12,7 +12,7 @@ mod suppression;
 
 #[cfg(feature = "micro")]
 pub(super) use fourier::Table;
-#[cfg(any(feature = "mediapipe", feature = "micro"))]
+#[cfg(any(feature = "mediapipe", feature = "micro", feature = "text"))]
 pub(super) use settings::Settings;
 
 use super::prelude::*;

@@ -16,7 +16,7 @@ impl<'a> Settings<'a> {
     }
 
     /// Empty if it is missing.
-    #[cfg(feature = "mediapipe")]
+    #[cfg(any(feature = "mediapipe", feature = "text"))]
     pub fn list(&self, key: &str) -> impl Iterator<Item = Flex<'a>> + use<'a> {
         let list = self.0.get(key);
         (0..).map_while(move |index| list?.at(index))

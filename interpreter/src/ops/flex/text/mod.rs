@@ -9,6 +9,8 @@ use super::flex;
 use crate::memory::Lease;
 use crate::ops::prelude::*;
 
+/// tflite-support's version has FlexBuffer options.
+const SUPPORT_RAGGED: &str = "RaggedTensorToTensor";
 const RAGGED: &str = "any of 8 bits or more but strings, with one ragged axis";
 
 pub(in crate::ops) const OPS: &[Op] = &[
@@ -27,6 +29,16 @@ pub(in crate::ops) const OPS: &[Op] = &[
     )
     .outputs(2..=2)
     .stateful(),
+    Op::custom(SUPPORT_RAGGED, boxed::<ragged::Densify>, 4..=5, RAGGED).beyond_litert().unfolded(),
+    Op::custom(
+        "TFSentencepieceTokenizeOp",
+        boxed::<sentencepiece::TokenizeCompiled>,
+        7..=7,
+        "string to int32",
+    )
+    .beyond_litert()
+    .outputs(2..=2)
+    .unfolded(),
 ];
 
 fn utf8(bytes: &[u8]) -> Result<&str> {

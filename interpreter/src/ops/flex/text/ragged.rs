@@ -1,7 +1,9 @@
 //! RaggedTensorToTensor: rows of different lengths, cut or padded to one.
 
+use super::SUPPORT_RAGGED;
 use crate::ops::flex::node_def::NodeDef;
 use crate::ops::prelude::*;
+use crate::ops::signal::Settings;
 
 const SHAPE: usize = 0;
 const VALUES: usize = 1;
@@ -39,11 +41,21 @@ impl Densify {
     }
 }
 
+fn partition_kinds<'a>(node: &Prepare<'a>) -> Result<Vec<&'a str>> {
+    const KEY: &str = "row_partition_types";
+    if node.node.key().name() != SUPPORT_RAGGED {
+        return Ok(NodeDef::parse(node.custom_options())?.texts(KEY));
+    }
+    // Entries can share one long text, and more than two are refused.
+    let kinds = Settings::of(node)?.list(KEY).take(3);
+    Ok(kinds.map_while(|kind| str::from_utf8(kind.text()?).ok()).collect())
+}
+
 impl Kernel for Densify {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let has_splits = node.input_count() == PARTITION + 1;
         let wanted = if has_splits { &["ROW_SPLITS"][..] } else { &["FIRST_DIM_SIZE", "VALUE_ROWIDS"] };
-        let kinds = NodeDef::parse(node.custom_options())?.texts("row_partition_types");
+        let kinds = partition_kinds(node)?;
         ensure!(kinds == wanted, Unsupported, "the partitions {kinds:?} are not those of one ragged axis");
         let TensorInfo { dtype, shape, .. } = node.input(VALUES)?;
         shape.axis(0)?;

@@ -1,4 +1,4 @@
-//! Reads the few kinds of FlatBuffer field that a header has. `None` stands for an offset that leads outside it.
+//! Reads a FlatBuffer of another schema by its fields' numbers. `None` stands for an offset that leads outside it.
 
 #[derive(Clone, Copy)]
 pub struct Table<'a> {
@@ -35,6 +35,10 @@ impl<'a> Table<'a> {
         (distance != 0).then(|| self.start + usize::from(distance))
     }
 
+    pub fn has(self, field: usize) -> bool {
+        self.place(field).is_some()
+    }
+
     /// An absent scalar is zero.
     pub fn scalar<const N: usize>(self, field: usize) -> Option<[u8; N]> {
         self.place(field).map_or(Some([0; N]), |at| read(self.buffer, at))
@@ -45,8 +49,13 @@ impl<'a> Table<'a> {
     }
 
     pub fn string(self, field: usize) -> Option<&'a [u8]> {
+        self.list::<1>(field).map(<[_]>::as_flattened)
+    }
+
+    /// A vector of scalars of `N` bytes.
+    pub fn list<const N: usize>(self, field: usize) -> Option<&'a [[u8; N]]> {
         let (start, len) = self.vector(field)?;
-        self.buffer[start..].get(..len)
+        self.buffer[start..].as_chunks().0.get(..len)
     }
 
     pub fn tables(self, field: usize) -> Option<impl ExactSizeIterator<Item = Option<Self>>> {
