@@ -11,7 +11,9 @@ pub(super) fn copy_constants(
     tensors: &mut Vec<TensorInfo>,
     site: Site,
 ) -> Result<()> {
-    let is_constant = |tensor: &TensorInfo| tensor.constant.is_some() && tensor.sparsity.is_none();
+    let is_sparse = results.iter().any(|&id| tensors[id].sparsity.is_some());
+    ensure!(!is_sparse, Unsupported, "an output is a sparse constant, with no DENSIFY before it");
+    let is_constant = |tensor: &TensorInfo| tensor.constant.is_some();
     if !results.iter().any(|&id| is_constant(&tensors[id])) {
         return Ok(());
     }

@@ -92,6 +92,9 @@ fn densify() -> Vec<Case> {
     let op = |name: &str, constant| Case::op(name, Builtin::Densify, ()).constant(constant);
     let mut cases =
         vec![op("a dense input", noise(&[2], 1)).gives(noise(&[2], 1)).refused("is no sparse constant")];
+    let mut bare = Subgraph::default();
+    bare.outputs = vec![bare.add(LAYOUTS[0].store(&noise(&[8, 12], 1)))];
+    cases.push(Case::graph("a sparse output", bare).then(&[], &[]).refused("no DENSIFY"));
     for layout in LAYOUTS {
         for dense in in_each_type(&[8, 12], &Net::seeded(1).pruned(96, 0.1, 1)) {
             cases.push(op(&format!("{layout:?}"), layout.store(&dense)).gives(dense).tolerance(0.0));
