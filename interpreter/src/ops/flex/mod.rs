@@ -1,6 +1,7 @@
 //! Native versions of common TensorFlow ("Flex") ops.
 
 mod attention;
+mod boxes;
 mod convolution;
 mod einsum;
 mod fourier;
@@ -78,6 +79,9 @@ pub(super) const OPS: &[Op] = &[
     lowered("FlexIdentity", shapes::identity, shapes::RESHAPE, 1, "any"),
     lowered("FlexStopGradient", shapes::identity, shapes::RESHAPE, 1, "any"),
     lowered("FlexSize", shapes::size, shapes::SIZE_OPS, 1, "any"),
+    flex("FlexNonMaxSuppressionV3", boxed::<boxes::Suppression>, 5, "float32"),
+    flex("FlexNonMaxSuppressionV4", boxed::<boxes::Suppression>, 5, "float32").outputs(2..=2),
+    flex("FlexNonMaxSuppressionV5", boxed::<boxes::Suppression>, 6, "float32").outputs(3..=3),
     lowered("FlexComplex", fourier::complex, fourier::OPS, 2, "float32, float64"),
     lowered("FlexRFFT", fourier::forward, fourier::OPS, 2, "float32"),
     lowered("FlexIRFFT", fourier::inverse, fourier::OPS, 2, "complex64"),

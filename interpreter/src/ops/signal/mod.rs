@@ -14,6 +14,8 @@ mod suppression;
 pub(super) use fourier::Table;
 #[cfg(any(feature = "mediapipe", feature = "micro", feature = "text"))]
 pub(super) use settings::Settings;
+#[cfg(feature = "flex")]
+pub(super) use suppression::{Rule, Selector};
 
 use super::prelude::*;
 
