@@ -3,6 +3,7 @@
 # Builds and checks target/flintlite.aar, by default for arm64-v8a and x86_64, and puts it in the Maven
 # repository target/maven. If ANDROID_NDK_HOME names an NDK (r23 or later), that links the libraries,
 # and armeabi-v7a is built too. Given models, the libraries have only what those need.
+# FEATURES=text adds text generation.
 set -euo pipefail
 abis=()
 models=()
@@ -56,7 +57,7 @@ for abi in "${abis[@]}"; do
   features=jni,own-unwinder link=link_without_ndk
   [[ -z $ndk ]] || features=jni link=link_with_ndk
   scripts/cross.sh "$target" rustc -q --profile "$profile" -p flintlite-ffi --lib --crate-type staticlib \
-    --features "$features${models[0]:+,selected}"
+    --features "$features${FEATURES:+,$FEATURES}${models[0]:+,selected}"
   archive=${CARGO_TARGET_DIR:-target}/$target/${profile/dev/debug}/libflintlite_c.a
   library=$stage/jni/$abi/libtensorflowlite_jni.so
   mkdir -p "$stage/jni/$abi"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: scripts/check-aar.sh AAR
 # Checks each library's exports, imports and 16 KiB alignment, and the manifest if aapt2 is installed.
+# Set FEATURES as for build-aar.sh.
 set -euo pipefail
 aar=$(realpath "${1:?usage: $0 AAR}")
 root=$(realpath "$(dirname "$0")/..")
@@ -17,10 +18,13 @@ fail() {
 }
 
 # The C ABI, and a function for each native method.
+headers=(flintlite.h) classes=(org.tensorflow.lite.Native)
+[[ ${FEATURES:-} != *text* ]] || headers+=(flintlite_text.h) classes+=(flintlite.NativeText)
 {
-  c_functions
-  javap -p -cp classes.jar org.tensorflow.lite.Native |
-    sed -n 's/.* native .* \([A-Za-z]*\)(.*/Java_org_tensorflow_lite_Native_\1/p'
+  c_functions "${headers[@]}"
+  for class in "${classes[@]}"; do
+    javap -p -cp classes.jar "$class" | sed -n "s/.* native .* \([A-Za-z]*\)(.*/Java_${class//./_}_\1/p"
+  done
 } | sort >expected
 grep -v '^#' "$root/android/aar/imports.txt" | tr -s ' ' '\n' | sort >allowed
 

@@ -51,5 +51,12 @@ echo "the tests and the Kotlin example, shrunk and renamed by ProGuard"
 proguard -injars "$app" -outjars "$work/shrunk.jar" -libraryjars "$ANDROID_JAR:$libraries" \
   @android/aar/proguard.txt @android/tests/proguard.txt >/dev/null
 junit "$work/shrunk.jar" "$work/lib" "${tests[@]}"
+junit "$app" "$work/lib" MissingTextTest
 java -Djava.library.path="$work/lib" -cp "$work/shrunk.jar:$kotlin" ScatterKt models/sparse_to_dense.tflite |
   diff - <(printf '0 5 0 0\n0 0 0 6\n7 0 0 0\n')
+
+echo "text generation, with a library that has it"
+cargo build -q -p flintlite-ffi --features jni,text
+cp "$library" "$work/lib/libtensorflowlite_jni.so"
+junit "$app" "$work/lib" ConversationTest
+junit "$work/shrunk.jar" "$work/lib" ConversationTest

@@ -66,8 +66,8 @@ use_android_tools() {
   fi
 }
 
-# c_functions: lists what the C headers declare, which is what each library exports.
+# c_functions [HEADER...]: lists what the C headers declare, which is what each library exports.
 c_functions() {
-  cc -E -I"$scripts/../ffi/include" "$scripts/../ffi/include/flintlite.h" |
+  printf '#include "%s"\n' "${@:-flintlite.h}" | cc -E -I"$scripts/../ffi/include" - |
     grep -oE '(TfLite|TFLGpu|Flintlite)[A-Za-z0-9_]+\(' | tr -d '(' | sort
 }

@@ -31,6 +31,11 @@ pub struct ByteBuffer(jobject);
 #[repr(transparent)]
 pub struct Buffer(jobject);
 
+/// A `NativeText.Sink`.
+#[cfg(feature = "text")]
+#[repr(transparent)]
+pub struct Sink(jobject);
+
 macro_rules! jni {
     ($env:ident.$function:ident($($argument:expr),*)) => {
         ((**$env.0).v1_4.$function)($env.0 $(, $argument)*)
@@ -106,13 +111,38 @@ impl Env {
         let items: Vec<_> = strings.map(str::as_bytes).collect();
         let mut bytes = vec![0; Strings::encoded_len(&items)?];
         Strings::encode(&items, &mut bytes);
+        self.new_bytes(&bytes)
+    }
+
+    fn new_bytes(self, bytes: &[u8]) -> Result<ByteArray> {
         let len = length(bytes.len())?;
-        // SAFETY: the new array is as long as the vector.
+        // SAFETY: the new array is as long as the slice.
         unsafe {
             let array = created(jni!(self.NewByteArray(len)))?;
             jni!(self.SetByteArrayRegion(array, 0, len, bytes.as_ptr().cast()));
             Ok(ByteArray(array))
         }
+    }
+
+    /// Fails if the sink throws. That exception stays pending, so make no other call.
+    #[cfg(feature = "text")]
+    pub fn deliver(self, sink: &Sink, piece: &[u8]) -> Result<()> {
+        let array = self.new_bytes(piece)?;
+        // SAFETY: Java passes no null, and the argument has the method's type. References may be deleted, and
+        // exceptions checked, while one is pending.
+        let has_thrown = unsafe {
+            let class = jni!(self.GetObjectClass(sink.0));
+            let method = jni!(self.GetMethodID(class, c"accept".as_ptr(), c"([B)V".as_ptr()));
+            if !method.is_null() {
+                jni!(self.CallVoidMethodA(sink.0, method, &jni_sys::jvalue { l: array.0 }));
+            }
+            let has_thrown = jni!(self.ExceptionCheck());
+            jni!(self.DeleteLocalRef(class));
+            jni!(self.DeleteLocalRef(array.0));
+            has_thrown
+        };
+        ensure!(!has_thrown, "the callback has thrown");
+        Ok(())
     }
 
     /// Where a direct buffer starts, whatever its position.

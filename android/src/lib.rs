@@ -8,7 +8,20 @@
 #[macro_use(ensure, error)]
 extern crate flintlite_schema;
 
+/// Each body gives a `Result`, whose error is thrown. The class's name has underscores for dots.
+macro_rules! natives {
+    ($class:literal: $(fn $name:ident($env:ident $(, $argument:ident: $type:ty)*) -> $result:ty $body:block)*) => {$(
+        #[unsafe(export_name = concat!("Java_", $class, "_", stringify!($name)))]
+        #[allow(non_snake_case, unused_mut)]
+        extern "system" fn $name($env: Env, _class: jclass $(, mut $argument: $type)*) -> $result {
+            $env.guard(move || $body)
+        }
+    )*};
+}
+
 mod env;
+#[cfg(feature = "text")]
+mod text;
 
 use std::marker::PhantomData;
 use std::ptr::NonNull;
@@ -37,6 +50,16 @@ impl<T> Handle<T> {
     fn get(&mut self) -> &mut T {
         // SAFETY: live and unshared; see the crate's documentation.
         unsafe { &mut *(self.0 as usize as *mut T) }
+    }
+
+    /// For a value that has locks of its own, and so is never passed to [`Handle::get`].
+    #[cfg(feature = "text")]
+    fn shared(&self) -> &T
+    where
+        T: Sync,
+    {
+        // SAFETY: Java deletes it only once no call is using it.
+        unsafe { &*(self.0 as usize as *const T) }
     }
 
     fn delete(self) {
@@ -97,18 +120,9 @@ fn quantization(tensor: Tensor) -> (f32, jint) {
     }
 }
 
-/// Each body gives a `Result`, whose error is thrown.
-macro_rules! natives {
-    ($(fn $name:ident($env:ident $(, $argument:ident: $type:ty)*) -> $result:ty $body:block)*) => {$(
-        #[unsafe(export_name = concat!("Java_org_tensorflow_lite_Native_", stringify!($name)))]
-        #[allow(non_snake_case, unused_mut)]
-        extern "system" fn $name($env: Env, _class: jclass $(, mut $argument: $type)*) -> $result {
-            $env.guard(move || $body)
-        }
-    )*};
-}
-
 natives! {
+    "org_tensorflow_lite_Native":
+
     fn probe(env) -> () {
         Ok(())
     }
