@@ -12,8 +12,10 @@ mod suppression;
 
 #[cfg(feature = "micro")]
 pub(super) use fourier::Table;
-#[cfg(any(feature = "mediapipe", feature = "micro"))]
+#[cfg(any(feature = "mediapipe", feature = "micro", feature = "text"))]
 pub(super) use settings::Settings;
+#[cfg(feature = "flex")]
+pub(super) use suppression::{Rule, Selector};
 
 use super::prelude::*;
 
