@@ -3,6 +3,7 @@
 use super::kiss::{self, Direction, Transform};
 use super::sample::Sample;
 use super::{frames, vector};
+use crate::ir::{view, view_mut};
 use crate::ops::prelude::*;
 use crate::ops::signal::{Settings, Table};
 
@@ -10,44 +11,47 @@ const MOST_SAMPLES: usize = 1 << 16;
 
 pub(super) struct Fft {
     direction: Direction,
-    length: usize,
-    /// The values in a row of the input.
+    arithmetic: Arithmetic,
+    /// In bytes: of the transform's samples, and of a row of the input and of the output.
+    samples: usize,
     row: usize,
-    run: fn(&mut Self, &mut Eval) -> Result<()>,
+    result: usize,
     twiddles: Table,
 }
 
-impl Fft {
-    fn run<T: Sample>(&mut self, io: &mut Eval) -> Result<()> {
-        let Self { direction, length, row, .. } = *self;
-        let table = self.twiddles.get(io, length, |table| kiss::fill_twiddles::<T>(direction, table))?;
-        let transform = Transform::new(direction, table);
-        let pairs = io.scratch::<[T; 2]>(length / 2)?;
-        let results = io.output_as::<[T; 2]>(0)?;
-        let results = results.chunks_exact_mut(length / 2 + usize::from(direction == Direction::Forward));
-        for (values, result) in io.input_as::<T>(0)?.chunks_exact(row).zip(results) {
-            match direction {
-                Direction::Forward => {
-                    let (frame, padding) = pairs.as_flattened_mut().split_at_mut(row);
-                    frame.copy_from_slice(values);
-                    padding.fill(T::zeroed());
-                    transform.forward(pairs, result);
+/// The parts that depend on the samples' type.
+struct Arithmetic {
+    fill_twiddles: fn(Direction, &mut [u8]),
+    transform: TransformFn,
+}
+
+type TransformFn = fn(Direction, twiddles: &[u8], row: &[u8], scratch: &mut [u8], result: &mut [u8]);
+
+impl Arithmetic {
+    fn of<T: Sample>() -> Self {
+        Self {
+            fill_twiddles: |direction, table| kiss::fill_twiddles::<T>(direction, view_mut(table)),
+            transform: |direction, twiddles, row, scratch, result| {
+                let transform = Transform::<T>::new(direction, view(twiddles));
+                if direction == Direction::Inverse {
+                    return transform.inverse(view(row), view_mut(scratch), view_mut(result));
                 }
-                Direction::Inverse => transform.inverse(values.as_chunks().0, pairs, result),
-            }
-            io.context.canceller.check()?;
+                let (frame, padding) = scratch.split_at_mut(row.len());
+                frame.copy_from_slice(row);
+                padding.fill(0);
+                transform.forward(view(scratch), view_mut(result));
+            },
         }
-        Ok(())
     }
 }
 
 impl Kernel for Fft {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let TensorInfo { dtype, shape, .. } = node.input(0)?;
-        let run = match dtype {
-            DataType::I16 => Self::run::<i16>,
-            DataType::I32 => Self::run::<i32>,
-            DataType::F32 => Self::run::<f32>,
+        let arithmetic = match dtype {
+            DataType::I16 => Arithmetic::of::<i16>(),
+            DataType::I32 => Arithmetic::of::<i32>(),
+            DataType::F32 => Arithmetic::of::<f32>(),
             _ => return Err(node.unsupported_types()),
         };
         let length = Settings::of(node)?.count("fft_length", 4)?;
@@ -65,12 +69,21 @@ impl Kernel for Fft {
             (Direction::Forward, length + 2)
         };
         node.set_output(0, *dtype, &[batch, &[result]].concat())?;
-        node.reserve::<u8>(dtype.bytes_for(length));
-        Ok(Self { direction, length, row, run, twiddles: Table::default() })
+        let [samples, row, result] = [length, row, result].map(|count| dtype.bytes_for(count));
+        node.reserve::<u8>(samples);
+        Ok(Self { direction, arithmetic, samples, row, result, twiddles: Table::default() })
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        (self.run)(self, io)
+        let Self { direction, arithmetic: Arithmetic { fill_twiddles, transform }, samples, .. } = *self;
+        let twiddles = self.twiddles.get(io, 2 * samples, |table| fill_twiddles(direction, table))?;
+        let scratch = io.scratch(samples)?;
+        let results = io.output_bytes(0)?.chunks_exact_mut(self.result);
+        for (row, result) in io.input_bytes(0)?.chunks_exact(self.row).zip(results) {
+            transform(direction, twiddles, row, scratch, result);
+            io.context.canceller.check()?;
+        }
+        Ok(())
     }
 }
 
