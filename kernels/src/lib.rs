@@ -4,6 +4,7 @@
 //! This crate is part of Flintlite's implementation: programs should use the `flintlite` crate.
 
 mod arch;
+pub mod attention;
 pub mod copy;
 pub mod depthwise;
 pub mod elementwise;

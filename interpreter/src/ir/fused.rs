@@ -1,5 +1,6 @@
 //! The operations that rewrites and lowerings make. Most keep the shape that their output already has.
 
+use flintlite_kernels::attention::Attention;
 use flintlite_kernels::copy::View;
 use flintlite_kernels::elementwise::Row;
 use flintlite_kernels::post::Clamp;
@@ -13,7 +14,8 @@ pub(crate) enum Fused {
     Bands(Box<Bands>),
     /// Pruned layers that each read the result of the one before. The first reads input 0.
     PrunedChain(Vec<FusedLayer>),
-    Attention(Attention),
+    /// Of queries, keys, values and an optional mask.
+    Attention(Box<Attention>),
     Norm(Norm),
     /// Several ops from bytes to bytes, looked up.
     Table(Row),
@@ -68,24 +70,6 @@ impl Fused {
             Self::WideMatMul => "WIDE_MATMUL",
         })
     }
-}
-
-/// `softmax(beta * (queries * keys + mask)) * values`.
-pub(crate) struct Attention {
-    /// Whether each is stored with its last two axes swapped.
-    pub keys_adjoint: bool,
-    pub values_adjoint: bool,
-    pub beta: f32,
-    /// The scores' shape where the mask is added.
-    pub scores: Shape,
-}
-
-impl Attention {
-    pub const QUERIES: usize = 0;
-    pub const KEYS: usize = 1;
-    pub const VALUES: usize = 2;
-    /// Optional.
-    pub const MASK: usize = 3;
 }
 
 /// A layer norm, or an RMS norm if it is not centered.

@@ -19,7 +19,7 @@ use flintlite_schema::Bytes;
 pub(crate) use constant::{Constant, Derived};
 pub(crate) use formula::{Formula, FormulaSource, MOST_TERMS};
 pub(crate) use function::{Binary, Function, Unary, clamp_for};
-pub(crate) use fused::{Attention, Fused, JoinVariable, Norm, Piece, StridedCopy};
+pub(crate) use fused::{Fused, JoinVariable, Norm, Piece, StridedCopy};
 pub(crate) use import::import;
 pub(crate) use layer::{Bands, Curve, FusedLayer, LayerKind, PrunedWeights, Residual};
 pub(crate) use node::{Node, OpKey, Operation};

@@ -80,6 +80,46 @@ impl View {
         self.reshaped(&[count]).is_some_and(|flat| flat.axes[0].1 == 1)
     }
 
+    /// Repeats axes of length 1, and adds leading ones, to give it this shape.
+    pub fn broadcast(&self, shape: &[usize]) -> Option<Self> {
+        let mut view = Self { start: self.start, axes: shape.iter().map(|&len| (len, 0)).collect() };
+        let added = shape.len().checked_sub(self.axes.len())?;
+        for (to, &from) in view.axes[added..].iter_mut().zip(&self.axes).filter(|(_, from)| from.0 != 1) {
+            *to = Some(from).filter(|from| from.0 == to.0)?;
+        }
+        Some(view)
+    }
+
+    /// The first element of each part that the last `count` axes span.
+    #[must_use]
+    pub fn without_last(mut self, count: usize) -> Self {
+        self.axes.truncate(self.axes.len().saturating_sub(count));
+        self
+    }
+
+    /// Where the element lies that has this index in row-major order.
+    pub fn place(&self, mut index: usize) -> usize {
+        let mut place = self.start;
+        for &(len, stride) in self.axes.iter().rev() {
+            if index < len {
+                return step(place, index, stride);
+            }
+            place = step(place, index % len, stride);
+            index /= len;
+        }
+        place
+    }
+
+    /// Whether runs of `unit` from its elements cover the start of a buffer, each place once.
+    pub(crate) fn is_permutation(&self, unit: usize) -> bool {
+        let axes = || self.axes.iter().filter(|axis| axis.0 != 1);
+        let inside = |stride| axes().filter(move |axis| axis.1 <= stride).map(|axis| axis.0);
+        let follows = |&(len, stride): &(usize, isize)| {
+            inside(stride).try_fold(unit, usize::checked_mul) == len.checked_mul(stride as usize)
+        };
+        self.start == 0 && axes().all(follows)
+    }
+
     /// Makes two axes of one; the second has `inner` positions.
     #[must_use]
     pub fn split(mut self, axis: usize, outer: usize, inner: usize) -> Self {

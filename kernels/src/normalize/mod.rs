@@ -11,7 +11,7 @@ mod tests;
 pub use local::LocalResponse;
 pub use norms::Norm;
 use softmax::Power;
-pub use softmax::{softmax_rows, unmasked_len};
+pub(crate) use softmax::softmax_rows;
 
 use crate::reduce::planes;
 use crate::{Cpu, Isa, Number, Quantized};

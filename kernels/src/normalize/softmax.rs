@@ -30,24 +30,6 @@ pub(super) fn long_rows(isa: Isa, input: Option<&[f32]>, rows: &mut [f32], len: 
     });
 }
 
-/// How many leading columns matter to the softmax of rows of `len` scores, once `mask` is added to them.
-///
-/// A score is lost in the rounding of a mask this low, so its weight is 0 unless its whole row is masked.
-pub fn unmasked_len(isa: Isa, mask: &[f32], len: usize) -> usize {
-    const HIDDEN: f32 = -1e20;
-    let mut shown = 0;
-    dispatch!(isa, |s| for row in mask.chunks_exact(len) {
-        if shown == len || peak(s, row, 1.0) <= HIDDEN {
-            shown = len;
-            break;
-        }
-        if peak(s, &row[shown..], 1.0) > HIDDEN {
-            shown = len - row.iter().rev().take_while(|&&value| value <= HIDDEN).count();
-        }
-    });
-    if shown == 0 { len } else { shown }
-}
-
 /// [`softmax_rows`] for one row, inside a dispatch.
 #[inline(always)]
 fn softmax_row<S: Simd>(s: S, input: Option<&[f32]>, row: &mut [f32], beta: f32) {

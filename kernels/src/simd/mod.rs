@@ -67,6 +67,8 @@ pub(crate) fn is_portable<S: Simd>(_: S) -> bool {
 /// Lanes past the end load as zero. Whole vectors are fastest where the compiler can see the length.
 pub trait Simd: Copy + Send + Sync + 'static {
     const LANES: usize;
+    /// How many vectors its registers hold.
+    const REGISTERS: usize = 16;
     /// Its vectors are arrays, so each operation takes several times the code.
     const PORTABLE: bool = false;
     /// It loads and stores part of a vector as quickly as a whole one.

@@ -14,20 +14,20 @@ use crate::ops::elementwise::broadcast_shape;
 use crate::ops::prelude::*;
 
 /// Which matrix of each operand goes into each matrix of the result.
-pub(super) struct Batches {
-    pub shape: Shape,
+struct Batches {
+    shape: Shape,
     broadcast: Broadcast,
 }
 
 impl Batches {
     /// From the operands' whole shapes.
-    pub fn new(shapes: [&[usize]; 2]) -> Option<Self> {
+    fn new(shapes: [&[usize]; 2]) -> Option<Self> {
         let leading = shapes.map(|shape| &shape[..shape.len() - 2]);
         let shape = broadcast_shape(&leading).ok()?;
         Some(Self { broadcast: Broadcast::new(&shape, &leading), shape })
     }
 
-    pub fn sources(&self, index: usize) -> [usize; 2] {
+    fn sources(&self, index: usize) -> [usize; 2] {
         let [left, right, ..] = self.broadcast.sources(index);
         [left, right]
     }
@@ -72,13 +72,13 @@ pub(crate) fn swap(tensor: &TensorInfo) -> Strided {
 }
 
 /// The scratch of a product whose weights are new at each run.
-pub(super) fn fresh_len(product: &Product) -> usize {
+fn fresh_len(product: &Product) -> usize {
     let parts = [product.packed_len(), product.sums_len(), product.scratch_len()];
     parts.into_iter().map(whole_lines::<u32>).fold(0, usize::saturating_add)
 }
 
 /// Packs weights at the start of [`fresh_len`] words, and gives the rest.
-pub(super) fn fresh<'a>(
+fn fresh<'a>(
     product: &Product,
     weights: Weights<'a>,
     scratch: &'a mut [u32],

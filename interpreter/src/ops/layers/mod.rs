@@ -21,7 +21,7 @@ const TYPES: &str = "float32, float16, bfloat16, int8, uint8, int16; weights als
 const FLOATS: &str = "float32, float16, bfloat16";
 
 pub(super) const OPS: &[Op] = &[
-    Op::internal("ATTENTION", boxed::<attention::Attention>),
+    Op::internal("ATTENTION", boxed::<flintlite_kernels::attention::Attention>),
     Op::internal("BANDS", boxed::<bands::Bands>),
     Op::builtin(
         Builtin::BatchMatmul,

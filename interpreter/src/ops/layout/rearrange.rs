@@ -47,12 +47,9 @@ pub(super) fn tile(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
 
 pub(super) fn broadcast_to(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
     let (input, shape) = (&node.input(0)?.shape, shape_in(node, 1)?);
-    let fits = input.iter().rev().zip(shape.iter().rev()).all(|(&from, &to)| from == to || from == 1);
-    ensure!(fits && input.rank() <= shape.rank(), "shape {input} does not broadcast to {shape}");
-    let mut view = View::repeated(&View::dense(&shape));
-    for (axis, own) in view.axes.iter_mut().rev().zip(View::dense(input).axes.into_iter().rev()) {
-        axis.1 = if own.0 == 1 { 0 } else { own.1 };
-    }
+    let Some(view) = View::dense(input).broadcast(&shape) else {
+        bail!("shape {input} does not broadcast to {shape}")
+    };
     Moves::of_view(node, &view, &shape)
 }
 

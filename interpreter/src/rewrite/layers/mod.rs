@@ -39,7 +39,7 @@ pub(super) const PASSES: &[Pass] = &[
     })
     .emits(&[OpKey::Internal("BANDS")]),
     Pass::new("attention", MATMUL, |editor| editor.rewrite(attention::fuse))
-        .emits(&[OpKey::Internal("ATTENTION"), OpKey::Builtin(Builtin::Mul)]),
+        .emits(&[OpKey::Internal("ATTENTION")]),
 ];
 
 /// A copy of a layer's node, being edited.

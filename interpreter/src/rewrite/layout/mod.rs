@@ -3,6 +3,7 @@
 
 mod copies;
 mod dilation;
+mod operands;
 mod regions;
 mod reorder;
 mod rows;
@@ -12,7 +13,8 @@ mod transposes;
 mod variables;
 
 use flintlite_schema::Builtin;
-pub(super) use trace::unshaped;
+pub(super) use operands::{Operand, scaled};
+pub(super) use trace::{inverse, order_of, unshaped};
 
 use super::{Editor, Pass, Phase};
 use crate::ir::{OpKey, TensorId, TensorInfo};

@@ -122,7 +122,7 @@ pub(crate) fn unshaped(editor: &Editor, id: TensorId) -> TensorId {
 }
 
 /// A TRANSPOSE's constant order of axes.
-pub(super) fn order_of(editor: &Editor, node: &Node) -> Option<Shape> {
+pub(crate) fn order_of(editor: &Editor, node: &Node) -> Option<Shape> {
     permutation(&editor.tensors[node.input(0)?].shape, editor.tensors[node.input(1)?].ints()?).ok()
 }
 
@@ -143,7 +143,7 @@ pub(super) fn arranged(entries: &[usize], order: &[usize]) -> Shape {
     order.iter().map(|&axis| entries[axis]).collect()
 }
 
-pub(super) fn inverse(order: &[usize]) -> Shape {
+pub(crate) fn inverse(order: &[usize]) -> Shape {
     let mut places = Shape::from(order);
     order.iter().enumerate().for_each(|(place, &axis)| places[axis] = place);
     places

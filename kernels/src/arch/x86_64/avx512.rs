@@ -36,6 +36,7 @@ fn mask<T>(slice: &[T]) -> u16 {
 
 impl Simd for Avx512 {
     const LANES: usize = 16;
+    const REGISTERS: usize = 32;
     const MASKED: bool = true;
     type F32 = F32;
     type I32 = I32;
