@@ -1,13 +1,13 @@
 //! The operations that rewrites and lowerings make. Most keep the shape that their output already has.
 
-use flintlite_kernels::attention::Attention;
+use flintlite_kernels::attention::{Attention, Rotary};
 use flintlite_kernels::copy::View;
 use flintlite_kernels::elementwise::Row;
 use flintlite_kernels::post::Clamp;
 use flintlite_kernels::sparse::{Product, Sum};
 use flintlite_schema::{Builtin, Shape};
 
-use super::{Bands, Formula, FusedLayer, LayerKind, OpKey, TensorInfo};
+use super::{Bands, Formula, FusedLayer, LayerKind, OpKey, TensorInfo, Unary};
 
 pub(crate) enum Fused {
     Layer(FusedLayer),
@@ -16,11 +16,15 @@ pub(crate) enum Fused {
     PrunedChain(Vec<FusedLayer>),
     /// Of queries, keys, values and an optional mask.
     Attention(Box<Attention>),
+    /// Of rows, cosines and sines.
+    Rotary(Box<Rotary>),
     Norm(Norm),
     /// Several ops from bytes to bytes, looked up.
     Table(Row),
     /// The product of two floats plus a third, within bounds.
     MulAdd(Clamp),
+    /// A function of one float, times another.
+    Gated(Unary),
     StridedCopy(StridedCopy),
     /// A copy of a constant, for a result that must have bytes of its own.
     Constant,
@@ -55,10 +59,12 @@ impl Fused {
             Self::Bands(_) => "BANDS",
             Self::PrunedChain(_) => "PRUNED_CHAIN",
             Self::Attention(_) => "ATTENTION",
+            Self::Rotary(_) => "ROTARY",
             Self::Norm(Norm { centered: true, .. }) => "LAYER_NORM",
             Self::Norm(_) => "RMS_NORM",
             Self::Table(_) => "TABLE",
             Self::MulAdd(_) => "MUL_ADD",
+            Self::Gated(_) => "GATED",
             Self::StridedCopy(_) => "STRIDED_COPY",
             Self::Constant => return OpKey::CONSTANT,
             Self::SetRow => "SET_ROW",

@@ -65,3 +65,11 @@ impl From<Binary> for Pattern {
         Self::Function(function.into())
     }
 }
+
+/// What `test` gives for a pair of operands, in either order.
+pub(super) fn either_way<T>(
+    [a, b]: [TensorId; 2],
+    test: impl Fn(TensorId, TensorId) -> Option<T>,
+) -> Option<T> {
+    test(a, b).or_else(|| test(b, a))
+}

@@ -9,12 +9,14 @@
 mod blocks;
 mod few_rows;
 mod mask;
+mod rotary;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 
 use mask::Mask;
+pub use rotary::Rotary;
 
 use crate::copy::View;
 use crate::simd::MOST_LANES;

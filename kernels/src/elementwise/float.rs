@@ -285,3 +285,12 @@ pub(super) fn mul_add(isa: Isa, clamp: Clamp, operands: [Operand; 3], out: &mut 
     }
     dispatch!(isa, |s| map!(s, operands, out, |x, y, z| clamp.apply(s, x * y + z)));
 }
+
+pub(super) fn gated(isa: Isa, function: Unary, operands: [Operand; 2], out: &mut [u8]) {
+    Part::UnaryF32.assert_built();
+    dispatch!(isa, |s| match function {
+        Unary::Swish => map!(s, operands, out, |x, y| math::swish(s, x) * y),
+        Unary::Gelu => map!(s, operands, out, |x, y| math::gelu(s, x) * y),
+        _ => map!(s, operands, out, |x, y| math::gelu_by_tanh(s, x) * y),
+    });
+}

@@ -25,6 +25,7 @@ pub(super) enum Kernel {
     Binary(Binary, Clamp),
     BinaryHalves(Binary, Clamp),
     MulAdd(Clamp),
+    Gated(Unary),
     /// On `i64`.
     ClampInteger(Clamp),
     Dequantize {
@@ -59,7 +60,8 @@ impl Kernel {
     /// Whether an operand may be the output.
     pub fn works_in_place(&self) -> bool {
         use Kernel::*;
-        let floats = matches!(self, Unary(_) | Reproducible(_) | Binary(..) | BinaryHalves(..) | MulAdd(_));
+        let floats =
+            matches!(self, Unary(_) | Reproducible(_) | Binary(..) | BinaryHalves(..) | MulAdd(_) | Gated(_));
         floats || matches!(self, Copy | Table(_) | AddBytes(_) | MulBytes(_) | Words(_))
     }
 
@@ -73,7 +75,7 @@ impl Kernel {
             | Self::Table(_)
             | Self::AddBytes(_)
             | Self::MulBytes(_) => 3,
-            Self::Unary(function) => float::unary_cost(function).unwrap_or(0),
+            Self::Unary(function) | Self::Gated(function) => float::unary_cost(function).unwrap_or(0),
             Self::Binary(function, _) => float::binary_cost(function).unwrap_or(0),
             Self::Words(_) => 5,
             Self::Exact(_) => 200,
@@ -102,6 +104,7 @@ impl Kernel {
             Self::Binary(function, clamp) => float::binary(isa, function, clamp, [a, b], out),
             Self::BinaryHalves(function, clamp) => halves::binary(isa, function, clamp, [a, b], out),
             Self::MulAdd(clamp) => float::mul_add(isa, clamp, operands, out),
+            Self::Gated(function) => float::gated(isa, function, [a, b], out),
             Self::ClampInteger(Clamp { low, high }) => {
                 plain::map(from, out, |x: i64| x.max(low as i64).min(high as i64));
             }

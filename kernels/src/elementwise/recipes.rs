@@ -63,6 +63,14 @@ impl Row {
         Value::apply(Kernel::MulAdd(clamp), operands, Number::F32).row()
     }
 
+    /// `function(a) * b` in `f32`, for the functions of gated linear units.
+    pub fn gated(function: Unary) -> Option<Self> {
+        let is_gate = matches!(function, Unary::Swish | Unary::Gelu | Unary::GeluByTanh);
+        let operands = [0, 1].map(|index| Value::input(index, Number::F32));
+        (is_gate && Part::UnaryF32.prefer())
+            .then(|| Value::apply(Kernel::Gated(function), operands, Number::F32).row())
+    }
+
     /// The second input where the first, a bool, is true, else the third.
     pub fn select(number: Number) -> Result<Self, NoKernel> {
         Part::Select.require()?;

@@ -136,3 +136,17 @@ fn a_product_joins_its_sum_unless_the_sum_stretches_it() {
         check(&net, "multiply-add", &[y], plan);
     }
 }
+
+#[test]
+fn a_gate_joins_its_product() {
+    for code in [Builtin::Logistic, Builtin::Gelu] {
+        let mut net = floats();
+        let mut gate = net.op(code, &[X], ());
+        if code == Builtin::Logistic {
+            gate = net.op(Builtin::Mul, &[X, gate], ());
+        }
+        let other = net.graph.add(noise(&[67], 2));
+        let y = net.op(Builtin::Mul, &[other, gate], ());
+        check(&net, "gated-units", &[y], &["GATED"]);
+    }
+}

@@ -1,3 +1,4 @@
+mod attention;
 mod padded_rows;
 mod rewrites;
 

@@ -148,32 +148,6 @@ fn bands_of_bytes_give_the_same_bits() {
 }
 
 #[test]
-fn attention_with_each_kind_of_mask() {
-    let masks: [&[usize]; 4] = [&[], &[2, 1, 1, 17], &[130, 17], &[2, 3, 130, 17]];
-    for (mask, adj_y) in masks.into_iter().zip([false, true].into_iter().cycle()) {
-        let mut net = Net::default();
-        let options = || options::BatchMatMul { adj_y, ..Default::default() };
-        let operands = [net.input(&[6, 130, 9]), net.input(if adj_y { &[6, 17, 9] } else { &[1, 9, 17] })];
-        let product = net.op(Builtin::BatchMatmul, &operands, options());
-        let mut scores = net.with(Builtin::Reshape, product, &[&[2, 3, 130, 17]]);
-        let mut plan = vec!["ATTENTION"];
-        if mask.len() <= 2 {
-            let scale = net.constant(&[]);
-            scores = net.op(Builtin::Mul, &[scores, scale], options::Mul::default());
-            plan.splice(..0, (mask.len() == 2).then_some("MUL"));
-        }
-        if !mask.is_empty() {
-            let mask = net.input(mask);
-            scores = add(&mut net, mask, scores);
-        }
-        let weights = net.op(Builtin::Softmax, &[scores], options::Softmax { beta: 0.7 });
-        let values = net.input(if adj_y { &[2, 1, 20, 17] } else { &[3, 17, 20] });
-        let y = net.op(Builtin::BatchMatmul, &[weights, values], options());
-        net.check("attention", &[y], &plan);
-    }
-}
-
-#[test]
 fn pooled_features_become_a_bias() {
     for first in [false, true] {
         let mut net = Net::default();
@@ -193,28 +167,6 @@ fn a_residual_may_have_more_axes() {
         let product = net.op(Builtin::FullyConnected, &inputs, options::FullyConnected::default());
         let y = add(&mut net, product, residual);
         net.check("layer-epilogue", &[y], plan);
-    }
-}
-
-#[test]
-fn attention_skips_only_keys_that_count_for_nothing() {
-    const KEYS: usize = 70;
-    // The keys that each row shows. A row that shows none weighs all alike.
-    let rows: [&[usize]; 5] = [&[1], &[17, 3, 16], &[5, 33, 0], &[KEYS, 2], &[20; 30]];
-    for (shown, adjoint) in rows.into_iter().flat_map(|shown| [(shown, false), (shown, true)]) {
-        let (mut net, options) =
-            (Net::default(), |adj_y| options::BatchMatMul { adj_y, ..Default::default() });
-        let row =
-            |&shown: &usize| (0..KEYS).map(move |key| if key < shown { -0.1 * key as f32 } else { -1e30 });
-        let mask = net.graph.add(f32s(&[shown.len(), KEYS], &shown.iter().flat_map(row).collect::<Vec<_>>()));
-        let keys = net.input(if adjoint { &[2, KEYS, 40] } else { &[2, 40, KEYS] });
-        let queries = net.input(&[2, shown.len(), 40]);
-        let product = net.op(Builtin::BatchMatmul, &[queries, keys], options(adjoint));
-        let scores = add(&mut net, product, mask);
-        let weights = net.op(Builtin::Softmax, &[scores], options::Softmax { beta: 1.0 });
-        let values = net.input(if adjoint { &[2, 24, KEYS] } else { &[2, KEYS, 24] });
-        let y = net.op(Builtin::BatchMatmul, &[weights, values], options(adjoint));
-        net.check("attention", &[y], &["ATTENTION"]);
     }
 }
 

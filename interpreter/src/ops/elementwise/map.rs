@@ -46,6 +46,7 @@ fn fused_row(fused: &Fused) -> Option<Row> {
     match fused {
         Fused::Table(row) => Some(row.clone()),
         Fused::MulAdd(clamp) => Some(Row::mul_add(*clamp)),
+        Fused::Gated(function) => Row::gated(*function),
         _ => None,
     }
 }

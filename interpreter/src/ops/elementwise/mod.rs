@@ -39,6 +39,7 @@ const fn binary(code: Builtin, function: Binary, types: &'static str) -> Op {
 
 pub(super) const OPS: &[Op] = &[
     Op::internal(OpKey::MAP.name(), map::prepare),
+    Op::internal("GATED", boxed::<Map>),
     Op::internal("MUL_ADD", boxed::<Map>),
     Op::internal("TABLE", boxed::<Map>),
     Op::map_by(Builtin::FakeQuant, choice::fake_quant, 1, FLOATS),

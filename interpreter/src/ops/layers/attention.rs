@@ -1,6 +1,6 @@
-//! Attention, whose rewrite has worked out where each operand's rows lie.
+//! Attention and rotary embeddings, whose rewrites have worked out where each operand's rows lie.
 
-use flintlite_kernels::attention::{Attention, Operands};
+use flintlite_kernels::attention::{Attention, Operands, Rotary};
 
 use crate::ops::prelude::*;
 
@@ -24,6 +24,19 @@ impl Kernel for Attention {
         let shown = io.scratch(mask.len() / self.count)?;
         let scratch = io.thread_scratch(self.thread_scratch(io.cpu().isa))?;
         self.run(io.cpu(), operands, io.output(0)?, shown, scratch);
+        Ok(())
+    }
+}
+
+impl Kernel for Rotary {
+    fn prepare(node: &mut Prepare) -> Result<Self> {
+        let Some(Fused::Rotary(rotary)) = node.fused() else { return Err(node.unsupported_types()) };
+        node.set_output(0, DataType::F32, &node.output(0)?.shape)?;
+        Ok(Self::clone(rotary))
+    }
+
+    fn eval(&mut self, io: &mut Eval) -> Result<()> {
+        self.run(io.cpu(), [io.input(0)?, io.input(1)?, io.input(2)?], io.output(0)?);
         Ok(())
     }
 }

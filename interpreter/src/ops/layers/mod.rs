@@ -15,13 +15,16 @@ mod padded_rows;
 mod plain_weights;
 mod transposed;
 
+use flintlite_kernels::attention::{Attention, Rotary};
+
 use super::prelude::*;
 
 const TYPES: &str = "float32, float16, bfloat16, int8, uint8, int16; weights also int4, int2, dynamic-range";
 const FLOATS: &str = "float32, float16, bfloat16";
 
 pub(super) const OPS: &[Op] = &[
-    Op::internal("ATTENTION", boxed::<flintlite_kernels::attention::Attention>),
+    Op::internal("ATTENTION", boxed::<Attention>),
+    Op::internal("ROTARY", boxed::<Rotary>),
     Op::internal("BANDS", boxed::<bands::Bands>),
     Op::builtin(
         Builtin::BatchMatmul,

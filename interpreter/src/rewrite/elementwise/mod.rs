@@ -14,6 +14,8 @@ pub(super) const PASSES: &[Pass] = &[
     Pass::new("byte-tables", MAP, |editor| editor.rewrite(tables::fuse)).emits(&[OpKey::Internal("TABLE")]),
     Pass::new("constant-powers", MAP, |editor| editor.rewrite(curves::power)),
     Pass::new("float-curves", MAP, |editor| editor.rewrite(curves::fuse)),
-    Pass::new("multiply-add", MAP, |editor| editor.rewrite(products::fuse))
+    Pass::new("gated-units", MAP, |editor| editor.rewrite(products::gated))
+        .emits(&[OpKey::Internal("GATED")]),
+    Pass::new("multiply-add", MAP, |editor| editor.rewrite(products::summed))
         .emits(&[OpKey::Internal("MUL_ADD")]),
 ];

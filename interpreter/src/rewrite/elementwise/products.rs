@@ -1,10 +1,14 @@
-//! A float product that only a sum reads is never stored: that saves a pass over the tensor.
+//! A float product joins the op before or after it: that saves a pass over the tensor.
+
+use flintlite_kernels::elementwise::Row;
 
 use crate::DataType;
 use crate::ir::{Binary, Function, Fused, Node};
 use crate::rewrite::Editor;
+use crate::rewrite::patch::either_way;
 
-pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Node> {
+/// A product that only a sum reads.
+pub(super) fn summed(editor: &mut Editor, node: &Node) -> Option<Node> {
     let Function::Binary(Binary::Add, clamp) = node.function()? else { return None };
     let sum = Some(&editor.tensors[node.outputs[0]]).filter(|sum| sum.dtype == DataType::F32)?;
     (0..2).find_map(|side| {
@@ -12,5 +16,18 @@ pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Node> {
         let mul = editor.sole(product, Binary::Mul)?;
         let inputs = [mul.input(0)?, mul.input(1)?, node.input(1 - side)?];
         Some(Node::fused(Fused::MulAdd(clamp), &inputs, node.outputs[0]))
+    })
+}
+
+/// A product with an activation function's result, as in SwiGLU and GeGLU.
+pub(super) fn gated(editor: &mut Editor, node: &Node) -> Option<Node> {
+    let output = *node.outputs.first().filter(|_| node.function() == Some(Binary::Mul.into()))?;
+    let product = Some(&editor.tensors[output]).filter(|product| product.dtype == DataType::F32)?;
+    either_way([node.input(0)?, node.input(1)?], |gate, other| {
+        let curve =
+            editor.sole_producer(gate).filter(|_| editor.tensors[gate].elements() == product.elements())?;
+        let Function::Unary(function) = curve.function()? else { return None };
+        Row::gated(function)?;
+        Some(Node::fused(Fused::Gated(function), &[curve.input(0)?, other], output))
     })
 }

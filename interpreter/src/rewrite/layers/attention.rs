@@ -8,6 +8,7 @@ use crate::ir::{Binary, Fused, Node, TensorId};
 use crate::ops::layout::View;
 use crate::rewrite::Editor;
 use crate::rewrite::layout::{Operand, inverse, order_of, scaled};
+use crate::rewrite::patch::either_way;
 
 pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Node> {
     if node.is(Builtin::Transpose) { with_joined_heads(editor, node) } else { from_products(editor, node) }
@@ -44,10 +45,9 @@ fn from_products(editor: &Editor, mixing: &Node) -> Option<Node> {
     let beta = softmax.options::<options::Softmax>().ok()?.beta;
     let ((scoring, scale), mask) = match source(editor, softmax.input(0)?) {
         Some(add) if add.function() == Some(Binary::Add.into()) => {
-            let (left, right) = (add.input(0)?, add.input(1)?);
-            let masked =
-                |scores, mask| Some((scored(editor, scores)?, Some(mask_of(editor, mask, add.outputs[0])?)));
-            masked(left, right).or_else(|| masked(right, left))?
+            either_way([add.input(0)?, add.input(1)?], |scores, mask| {
+                Some((scored(editor, scores)?, Some(mask_of(editor, mask, add.outputs[0])?)))
+            })?
         }
         _ => (scored(editor, softmax.input(0)?)?, None),
     };

@@ -6,6 +6,7 @@ mod epilogue;
 mod matmul;
 mod padding;
 mod pooled;
+mod rotary;
 
 use flintlite_schema::Builtin;
 
@@ -38,6 +39,8 @@ pub(super) const PASSES: &[Pass] = &[
         editor.rewrite(bands::fuse)
     })
     .emits(&[OpKey::Internal("BANDS")]),
+    Pass::new("rotary", &[OpKey::Builtin(Builtin::Concatenation)], |editor| editor.rewrite(rotary::fuse))
+        .emits(&[OpKey::Internal("ROTARY")]),
     Pass::new("attention", MATMUL, |editor| editor.rewrite(attention::fuse))
         .emits(&[OpKey::Internal("ATTENTION")]),
 ];

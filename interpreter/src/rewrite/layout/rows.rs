@@ -86,7 +86,7 @@ impl Slicer<'_, '_> {
                 vec![0]
             }
             Some(Fused::Norm(norm)) if norm.len == width => vec![Norm::ROWS],
-            Some(Fused::Table(_) | Fused::MulAdd(_)) => self.unbroadcast(&node, width)?,
+            Some(Fused::Table(_) | Fused::MulAdd(_) | Fused::Gated(_)) => self.unbroadcast(&node, width)?,
             _ if node.function().is_some() => self.unbroadcast(&node, width)?,
             _ => {
                 let mut layer = FusedLayer::of(&node).ok()??;

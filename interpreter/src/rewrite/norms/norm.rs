@@ -3,10 +3,11 @@
 use flintlite_kernels::elementwise::Binary::{self, Add, Div, Mul, Sub};
 use flintlite_schema::Builtin;
 
-use super::terms::{Rows, Terms, either_way};
+use super::terms::{Rows, Terms};
 use crate::ir::{self, Fused, Node, TensorId, Unary};
 use crate::rewrite::Editor;
 use crate::rewrite::layout::unshaped;
+use crate::rewrite::patch::either_way;
 
 /// `(x - mean) / sqrt(variance + epsilon) * scale + shift`, or as much of it as has been found.
 #[derive(Clone, Copy, PartialEq)]

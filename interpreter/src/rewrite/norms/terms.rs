@@ -91,11 +91,3 @@ impl<'a> Terms<'a, '_> {
             && lengths.all(|length| length == 1)
     }
 }
-
-/// What `test` gives for a pair of operands, in either order.
-pub(super) fn either_way<T>(
-    [a, b]: [TensorId; 2],
-    test: impl Fn(TensorId, TensorId) -> Option<T>,
-) -> Option<T> {
-    test(a, b).or_else(|| test(b, a))
-}
