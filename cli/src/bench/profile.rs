@@ -38,7 +38,7 @@ impl Profile {
     /// The slowest first.
     pub fn by_op(&self, steps: &[StepRow]) -> Vec<OpTime> {
         let mut ops = BTreeMap::<&str, OpTime>::new();
-        for (step, total) in steps.iter().zip(&self.totals) {
+        for (step, total) in steps.iter().filter(|step| step.timing.is_some()).zip(&self.totals) {
             let op =
                 ops.entry(&step.op).or_insert_with(|| OpTime { op: step.op.clone(), ..OpTime::default() });
             op.steps += 1;
