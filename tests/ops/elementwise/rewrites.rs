@@ -150,3 +150,14 @@ fn a_gate_joins_its_product() {
         check(&net, "gated-units", &[y], &["GATED"]);
     }
 }
+
+#[test]
+fn a_difference_joins_its_square_unless_others_read_it() {
+    for (is_shared, plan) in [(false, &["SQUARED_DIFFERENCE"][..]), (true, &["SUB", "MUL"])] {
+        let mut net = floats();
+        let means = net.graph.add(noise(&[67], 2));
+        let deviations = net.op(Builtin::Sub, &[X, means], ());
+        let squares = net.op(Builtin::Mul, &[deviations; 2], ());
+        check(&net, "squared-differences", &[squares, deviations][..1 + usize::from(is_shared)], plan);
+    }
+}

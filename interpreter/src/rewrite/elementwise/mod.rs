@@ -14,6 +14,7 @@ pub(super) const PASSES: &[Pass] = &[
     Pass::new("byte-tables", MAP, |editor| editor.rewrite(tables::fuse)).emits(&[OpKey::Internal("TABLE")]),
     Pass::new("constant-powers", MAP, |editor| editor.rewrite(curves::power)),
     Pass::new("float-curves", MAP, |editor| editor.rewrite(curves::fuse)),
+    Pass::new("squared-differences", MAP, |editor| editor.rewrite(products::squared)),
     Pass::new("gated-units", MAP, |editor| editor.rewrite(products::gated))
         .emits(&[OpKey::Internal("GATED")]),
     Pass::new("multiply-add", MAP, |editor| editor.rewrite(products::summed))

@@ -1,9 +1,10 @@
 //! A float product joins the op before or after it: that saves a pass over the tensor.
 
 use flintlite_kernels::elementwise::Row;
+use flintlite_schema::Builtin;
 
 use crate::DataType;
-use crate::ir::{Binary, Function, Fused, Node};
+use crate::ir::{Binary, Function, Fused, Node, OpKey, Operation, Unary};
 use crate::rewrite::Editor;
 use crate::rewrite::patch::either_way;
 
@@ -30,4 +31,18 @@ pub(super) fn gated(editor: &mut Editor, node: &Node) -> Option<Node> {
         Row::gated(function)?;
         Some(Node::fused(Fused::Gated(function), &[curve.input(0)?, other], output))
     })
+}
+
+/// The square of a difference, as in the variance of a group or instance norm.
+pub(super) fn squared(editor: &mut Editor, node: &Node) -> Option<Node> {
+    let is_square = node.function()? == Unary::Square.into()
+        || node.function()? == Binary::Mul.into() && node.input(0) == node.input(1);
+    let deviations = node.input(0).filter(|&id| is_square && editor.uses(id) == node.inputs.len())?;
+    let difference = editor.producer(deviations).filter(|it| it.function() == Some(Binary::Sub.into()))?;
+    let operation = Operation::Map {
+        function: Binary::SquaredDifference.into(),
+        origin: OpKey::Builtin(Builtin::SquaredDifference),
+    };
+    (editor.tensors[deviations].dtype == DataType::F32)
+        .then(|| Node::new(operation, &difference.reads().collect::<Vec<_>>(), &node.outputs))
 }
