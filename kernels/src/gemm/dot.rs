@@ -10,28 +10,41 @@ use super::epilogue::{Columns, finish, prefetch_columns};
 use super::mac::{Flush, Ints, Lanes, Mac, Word};
 use super::pack::{Decode, Matrix, Quads, Singles};
 use super::tile::{Job, add};
-use crate::simd::{MOST_LANES, Simd, prefetch_line, unrolled};
+use crate::simd::{LINE, MOST_LANES, Simd, prefetch_line, unrolled};
 use crate::{Isa, Number, Quantized};
 
-/// Hardware prefetches a few long streams best. So this many columns are read side by side, from places
-/// far apart, and each stream goes on with the next column.
+/// This many columns are read side by side. Where [`reads_apart`], each stream goes on with the next column.
 const STREAMS: usize = 4;
+/// The least bytes between a weight that is read and one that is prefetched.
+const AHEAD: usize = 4 << 10;
 /// The most rows that share each load of weights.
 const MOST_ROWS: usize = 3;
 
+/// Whether streams lie far apart. Zen 3 prefetches a few long streams best, but Zen 5 reads them at half the rate
+/// of one. So the widest vectors take neighbouring columns, and prefetch the next ones in order.
+const fn reads_apart<M: Mac>() -> bool {
+    M::S::LANES < MOST_LANES
+}
+
+/// One of the times that rows go over the same columns.
+#[derive(Clone, Copy)]
+pub(crate) struct Pass {
+    index: usize,
+    count: usize,
+}
+
 /// How a weight format multiplies rows by columns.
 pub(crate) trait LaneSums: Copy {
-    /// It reads columns that lie far apart side by side, and wants their lines.
+    /// It reads columns side by side, and wants their lines.
     const STREAMS: bool;
     /// As for [`Decode`].
     const NEEDS_SCALES: bool = false;
 
     /// Fills `sums`, which are `[windows][columns]`, with vectors whose lanes add up to each product.
-    /// The pass counts the earlier calls with these columns.
     fn lane_sums<M: Mac>(
         self,
         m: M,
-        windows_and_pass: (&[&[u8]], usize),
+        windows_and_pass: (&[&[u8]], Pass),
         matrix: &Matrix,
         columns: Range<usize>,
         lines: &[&[u8]],
@@ -47,7 +60,7 @@ impl<D: Decode> LaneSums for D {
     fn lane_sums<M: Mac>(
         self,
         m: M,
-        (windows, pass): (&[&[u8]], usize),
+        (windows, pass): (&[&[u8]], Pass),
         matrix: &Matrix,
         _: Range<usize>,
         lines: &[&[u8]],
@@ -107,7 +120,7 @@ unsafe fn streams_with<M: Mac, L: LaneSums>(
     let room = unsafe { room.assume_init_mut() };
     let mut lines = [&[][..]; STREAMS * MOST_LANES];
     // A turn takes a vector of columns for each stream. The vectors that are left take a turn each.
-    let turns = if L::STREAMS { (end - start) / (STREAMS * lanes) } else { 0 };
+    let turns = if L::STREAMS && reads_apart::<M>() { (end - start) / (STREAMS * lanes) } else { 0 };
     for turn in 0..(end - start).div_ceil(lanes) - (STREAMS - 1) * turns {
         let (first, vectors) = if turn < turns { (turn, STREAMS) } else { (turn + (STREAMS - 1) * turns, 1) };
         let columns_of = |vector: usize| {
@@ -133,7 +146,13 @@ unsafe fn streams_with<M: Mac, L: LaneSums>(
             let sums = &mut room[..rows * lines.len()];
             format.lane_sums(
                 m,
-                (&windows[..rows], row.div_ceil(MOST_ROWS)),
+                (
+                    &windows[..rows],
+                    Pass {
+                        index: row.div_ceil(MOST_ROWS),
+                        count: job.block.offsets.len().div_ceil(MOST_ROWS),
+                    },
+                ),
                 matrix,
                 columns_of(0),
                 lines,
@@ -175,7 +194,7 @@ fn whole_vectors<M: Mac, D: Decode, const R: usize>(
     m: M,
     decode: D,
     windows: [&[u8]; R],
-    pass: usize,
+    pass: Pass,
     matrix: &Matrix,
     lines: &[&[u8]],
     sums: &mut [Ints<M>],
@@ -186,6 +205,8 @@ fn whole_vectors<M: Mac, D: Decode, const R: usize>(
     let vector = size_of::<Ints<M>>();
     let each = lines.len() / STREAMS;
     let whole = len / step;
+    // The bytes of the next columns that each step fetches, so that all passes together fetch them all.
+    let share = if R == 1 { STREAMS * step } else { (STREAMS * step).div_ceil(pass.count) };
     for (run, start) in matrix.runs.starts().enumerate() {
         let mut rows = [std::ptr::null(); R];
         unrolled!(r < R, { rows[r] = windows[r][start..][..whole * vector].as_ptr() });
@@ -195,11 +216,21 @@ fn whole_vectors<M: Mac, D: Decode, const R: usize>(
             unrolled!(stream < STREAMS, {
                 columns[stream] = lines[stream * each + slot][run * len..][..len].as_ptr()
             });
-            // Memory would idle while later rows pass over cached weights. So each pass fetches a stream's next turn.
-            let ahead =
-                lines[pass % STREAMS * each + slot].as_ptr().wrapping_add(each * matrix.pitch + run * len);
+            // Memory would idle while later rows pass over cached weights. So each fetches part of the next turn.
+            let ahead = if reads_apart::<M>() {
+                lines[pass.index % STREAMS * each + slot]
+                    .as_ptr()
+                    .wrapping_add(each * matrix.pitch + run * len)
+            } else {
+                let steps = ((pass.index * each + slot) * matrix.pitch + run * len) / step;
+                lines[0].as_ptr().wrapping_add(AHEAD.max(lines.len() * matrix.pitch) + steps * share)
+            };
             for index in 0..whole {
-                if R > 1 {
+                if !reads_apart::<M>() {
+                    for line in 0..share.div_ceil(LINE) {
+                        prefetch_line(ahead.wrapping_add(index * share + line * LINE));
+                    }
+                } else if R > 1 {
                     prefetch_line(ahead.wrapping_add(index * step));
                 }
                 // SAFETY: each row has `whole` vectors in this run, and each column as many steps.

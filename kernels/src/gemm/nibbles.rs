@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::BlockScales;
-use super::dot::{LaneSums, mac_for, streams};
+use super::dot::{LaneSums, Pass, mac_for, streams};
 use super::mac::{Ints, Lanes, Mac, Reals};
 use super::microkernel::Reader;
 use super::pack::{Decode, Matrix, Quads, filled, store_rows};
@@ -22,6 +22,8 @@ const BLOCK_BYTES: usize = BLOCK / 2;
 pub(crate) const SLACK: usize = MOST_LANES * BLOCK_BYTES;
 /// The bytes between a weight that is read and one that is prefetched.
 const AHEAD: usize = 8 << 10;
+/// The columns whose dot products are made side by side. One alone waits on its own long chain.
+const PAIR: usize = 2;
 
 /// A panel's rows for each block: even weights and odd weights, apart or sharing bytes, then the scales.
 pub(crate) const fn block_rows(compact: bool) -> usize {
@@ -61,7 +63,7 @@ impl LaneSums for Blocks {
     fn lane_sums<M: Mac>(
         self,
         m: M,
-        (windows, _): (&[&[u8]], usize),
+        (windows, _): (&[&[u8]], Pass),
         matrix: &Matrix,
         columns: Range<usize>,
         _: &[&[u8]],
@@ -102,6 +104,17 @@ impl<'a> Scales<'a> {
     #[inline(always)]
     fn of_column(self, column: usize) -> Self {
         Self { next: column * self.per_column, used: 0, ..self }
+    }
+
+    /// Fetches the scales of the weights that are being prefetched.
+    #[inline(always)]
+    fn prefetch(&self) {
+        let ahead = self.next + AHEAD / BLOCK_BYTES;
+        match self.stored {
+            BlockScales::None => {}
+            BlockScales::F16(all, _) => prefetch_line(all.as_ptr().wrapping_add(ahead)),
+            BlockScales::F32(all, _) => prefetch_line(all.as_ptr().wrapping_add(ahead)),
+        }
     }
 
     /// The next vector. Lanes past the column's end are arbitrary.
@@ -196,47 +209,66 @@ fn dot<M: Mac>(m: M, row: &[u8], matrix: &Matrix, columns: Range<usize>, sums: &
     let evens = &row[..whole + stretch];
     let odds = &row[len..][..whole + stretch];
     let all_scales = Scales::new::<M::S>(matrix);
-    for (sum, column) in sums.iter_mut().zip(columns) {
-        let mut scales = all_scales.of_column(column);
-        let mut total = s.splat(0.0);
-        let (weights, rest) = matrix.bytes[column * len..].split_at(whole);
-        let activations = evens.chunks_exact(stretch).zip(odds.chunks_exact(stretch));
-        for (weights, (evens, odds)) in weights.chunks_exact(stretch).zip(activations) {
-            total = s.mul_add(block_sums(m, weights, evens, odds, stretch), scales.take(s), total);
+    for (sums, first) in sums.chunks_exact_mut(PAIR).zip(columns.clone().step_by(PAIR)) {
+        let pair = [first, (first + 1).min(columns.end - 1)];
+        let mut scales = [all_scales.of_column(pair[0]), all_scales.of_column(pair[1])];
+        let mut totals = [s.splat(0.0); PAIR];
+        let weights = [&matrix.bytes[pair[0] * len..], &matrix.bytes[pair[1] * len..]];
+        for at in (0..whole).step_by(stretch) {
+            let stretches = [&weights[0][at..][..stretch], &weights[1][at..][..stretch]];
+            let sums = block_sums(m, stretches, &evens[at..][..stretch], &odds[at..][..stretch], stretch);
+            unrolled!(side < PAIR, {
+                scales[side].prefetch();
+                totals[side] = s.mul_add(sums[side], scales[side].take(s), totals[side]);
+            });
         }
         if whole < len {
-            let spare;
-            let weights = match rest.get(..stretch) {
-                Some(weights) => weights,
+            let spares;
+            let stretches = match weights[1].get(whole..whole + stretch) {
+                Some(second) => [&weights[0][whole..][..stretch], second],
                 None => {
-                    spare = filled::<SLACK>(rest, 0);
-                    &spare[..stretch]
+                    spares = weights.map(|weights| filled::<SLACK>(&weights[whole..len], 0));
+                    [&spares[0][..stretch], &spares[1][..stretch]]
                 }
             };
-            let sums = block_sums(m, weights, &evens[whole..], &odds[whole..], len - whole);
-            total = total + padded(s, sums * scales.take(s), (len - whole) / BLOCK_BYTES, 0.0);
+            let sums = block_sums(m, stretches, &evens[whole..], &odds[whole..], len - whole);
+            unrolled!(side < PAIR, {
+                scales[side].prefetch();
+                let terms = sums[side] * scales[side].take(s);
+                totals[side] = totals[side] + padded(s, terms, (len - whole) / BLOCK_BYTES, 0.0);
+            });
         }
-        *sum = s.to_bits(if M::NARROW { total } else { total * s.splat(1.0 / 16.0) });
+        unrolled!(side < PAIR, {
+            sums[side] = s.to_bits(if M::NARROW { totals[side] } else { totals[side] * s.splat(1.0 / 16.0) })
+        });
     }
 }
 
-/// The sum of each block of a stretch. Those past the first `len` bytes are arbitrary.
+/// For each column, the sum of each block of a stretch. Those past the first `len` bytes are arbitrary.
 #[inline(always)]
-fn block_sums<M: Mac>(m: M, weights: &[u8], evens: &[u8], odds: &[u8], len: usize) -> Reals<M> {
+fn block_sums<M: Mac>(
+    m: M,
+    weights: [&[u8]; PAIR],
+    evens: &[u8],
+    odds: &[u8],
+    len: usize,
+) -> [Reals<M>; PAIR] {
     let s = m.simd();
-    for line in 0..weights.len() / LINE {
-        prefetch_line(weights.as_ptr().wrapping_add(AHEAD + LINE * line));
-    }
-    let mut products = [s.splat_int(0); HALF_BLOCK];
+    let mut products = [[s.splat_int(0); HALF_BLOCK]; PAIR];
     unrolled!(vector < HALF_BLOCK, {
         let at = 4 * M::S::LANES * vector;
         if at < len {
-            let [low, high] = as_bytes(m, s.load_words(&weights[at..]));
-            let even = m.mac(s.load_words(&evens[at..]), low, s.splat_int(0));
-            products[vector] = m.settle(m.mac(s.load_words(&odds[at..]), high, even));
+            let (evens, odds) = (s.load_words(&evens[at..]), s.load_words(&odds[at..]));
+            unrolled!(side < PAIR, {
+                if at.is_multiple_of(LINE) {
+                    prefetch_line(weights[side].as_ptr().wrapping_add(AHEAD + at));
+                }
+                let [low, high] = as_bytes(m, s.load_words(&weights[side][at..]));
+                products[side][vector] = m.settle(m.mac(odds, high, m.mac(evens, low, s.splat_int(0))));
+            });
         }
     });
-    s.to_float(s.sum_fours(products))
+    [s.to_float(s.sum_fours(products[0])), s.to_float(s.sum_fours(products[1]))]
 }
 
 /// The low and the high nibbles as signed bytes. Where sums have room they stay times 16, which is quicker.
