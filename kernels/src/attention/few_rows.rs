@@ -3,13 +3,15 @@
 use super::{Attention, Matrix, Task};
 use crate::gemm::mac::Lanes;
 use crate::normalize::softmax_rows;
-use crate::simd::{MOST_LANES, Simd, unrolled};
+use crate::simd::{MOST_LANES, Simd, prefetch_line, unrolled};
 use crate::{Isa, dispatch};
 
 /// The keys that all rows pass over while they are in the nearest caches.
 const KEYS: usize = 256;
 /// The sums that are made side by side.
 const GROUP: usize = 4;
+/// The stored lines between one that is read and one that is prefetched. Each may be in a page of its own.
+const AHEAD: usize = 16;
 
 pub(super) fn scratch_len(attention: &Attention) -> usize {
     attention.count.next_multiple_of(MOST_LANES).saturating_mul(attention.rows)
@@ -75,11 +77,13 @@ fn by_rows<S: Lanes>(s: S, scale: f32, matrix: Matrix, vector: &[f32], to: &mut 
                 unrolled!(r < GROUP, {
                     // SAFETY: each row is as long as the vector.
                     let row = unsafe { rows[r].get_unchecked(at * S::LANES..(at + 1) * S::LANES) };
+                    prefetch_line(row.as_ptr().wrapping_add(AHEAD * matrix.row_step));
                     sums[r] = s.mul_add(s.load(values), s.load(row), sums[r]);
                 });
             }
             if !rest.is_empty() {
                 unrolled!(r < GROUP, {
+                    prefetch_line(rows[r][whole.len()..].as_ptr().wrapping_add(AHEAD * matrix.row_step));
                     sums[r] = s.mul_add(s.load(rest), s.load(&rows[r][whole.len()..]), sums[r])
                 });
             }
@@ -111,7 +115,10 @@ fn add_columns<S: Simd, const V: usize>(s: S, scale: f32, matrix: Matrix, vector
     let mut sums = [s.splat(0.0); V];
     for (index, &value) in vector.iter().enumerate() {
         let column = &matrix.values[index * matrix.column_step..][..to.len()];
-        unrolled!(v < V, { sums[v] = s.mul_add(s.splat(value), s.load(&column[v * S::LANES..]), sums[v]) });
+        unrolled!(v < V, {
+            prefetch_line(column.as_ptr().wrapping_add(AHEAD * matrix.column_step + v * S::LANES));
+            sums[v] = s.mul_add(s.splat(value), s.load(&column[v * S::LANES..]), sums[v]);
+        });
     }
     unrolled!(v < V, {
         let to = &mut to[v * S::LANES..];

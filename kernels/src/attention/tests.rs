@@ -95,3 +95,34 @@ fn every_layout_and_mask_matches_the_plain_twin() {
         }
     }
 }
+
+#[test]
+fn rotation_matches_the_plain_twin() {
+    let (mut random, cpus) = (Random(4), cpus());
+    for half in [1, 7, 16, 21, 40] {
+        for table_step in [0, half] {
+            let (heads, tokens, table) = (3, 5, half + table_step);
+            let tables = View::dense(&[tokens, table]).without_last(1).broadcast(&[heads, tokens]).unwrap();
+            let rows = [rows_of(&mut random, heads, tokens, 2 * half), tables.clone(), tables];
+            let [input, cosines, sines] =
+                [heads * 2 * half, table, table].map(|len| random.floats(tokens * len));
+            let turned = |index: usize| {
+                let (row, column) = (index / (2 * half), index % (2 * half));
+                let x = &input[rows[0].place(row)..];
+                let twin = if column < half { -x[column + half] } else { x[column - half] };
+                let angle = row % tokens * table + column % table;
+                x[column] * cosines[angle] + twin * sines[angle]
+            };
+            let want: Vec<_> = (0..input.len()).map(turned).collect();
+            for cpu in &cpus {
+                let mut got = vec![f32::NAN; want.len()];
+                Rotary { half, rows: rows.clone(), table_step }.run(
+                    cpu,
+                    [&input, &cosines, &sines],
+                    &mut got,
+                );
+                assert_eq!(got, want, "{half} on {:?}", cpu.isa);
+            }
+        }
+    }
+}

@@ -1,4 +1,6 @@
+use flintlite::Interpreter;
 use flintlite_tests::prelude::*;
+use flintlite_tests::{invoke, load, plan_of};
 
 #[test]
 fn attention_with_each_kind_of_mask() {
