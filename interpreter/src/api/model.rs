@@ -120,7 +120,7 @@ impl Model {
             && registry.is(options.registry)
             && options.shares_graphs()
         {
-            context.graphs = Arc::clone(graphs);
+            context.set_graphs(Arc::clone(graphs));
             return Ok(context);
         }
         let mut graphs = ir::import(self.file());
@@ -134,7 +134,7 @@ impl Model {
             let site = Site { context: &context, subgraph: graph.index, depth: 0 };
             rewrite::simplify(graph, options.registry.passes, site).map(Arc::new)
         };
-        context.graphs = context.graphs.iter().map(simplified).collect::<Result<_>>()?;
+        context.set_graphs(context.graphs.iter().map(simplified).collect::<Result<_>>()?);
         if options.shares_graphs() {
             *shared = Some((options.registry, Arc::clone(&context.graphs)));
         }

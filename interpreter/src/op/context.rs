@@ -70,6 +70,8 @@ impl<K: Kernel> Kernel for UserKernel<K> {
 
 pub(crate) struct Context {
     pub graphs: Arc<[Arc<Graph>]>,
+    /// The most in any one of the graphs.
+    pub constant_bytes: usize,
     pub settings: Settings,
     pub ops: OpTable,
     pub planner: Box<dyn Planner>,
@@ -94,6 +96,7 @@ impl Context {
         let Limits { memory, packed_weights, nodes, .. } = settings.limits;
         Self {
             graphs: Arc::default(),
+            constant_bytes: 0,
             settings,
             ops: OpTable::new(ops),
             planner,
@@ -106,6 +109,15 @@ impl Context {
             resets: 0,
             state: RefCell::default(),
         }
+    }
+
+    pub fn set_graphs(&mut self, graphs: Arc<[Arc<Graph>]>) {
+        let constant_bytes = |graph: &Arc<Graph>| {
+            let constants = graph.tensors.iter().filter_map(|tensor| tensor.constant.as_ref());
+            constants.map(|constant| constant.bytes().len()).fold(0, usize::saturating_add)
+        };
+        self.constant_bytes = graphs.iter().map(constant_bytes).max().unwrap_or(0);
+        self.graphs = graphs;
     }
 
     pub fn limits(&self) -> &Limits {

@@ -94,6 +94,8 @@ pub struct Problem {
     pub output: Output,
     /// The weights never change, so a packed copy of them can be kept.
     pub constant: bool,
+    /// They are among so many others that a copy is kept only where it gains most.
+    pub frugal: bool,
 }
 
 impl Problem {
@@ -108,6 +110,7 @@ impl Problem {
             order: Order::ByColumn,
             output: Output::Floats(Clamp::NONE),
             constant: false,
+            frugal: false,
         }
     }
 
@@ -186,8 +189,6 @@ pub enum BlockScales<'a> {
 pub struct Weights<'a> {
     /// Aligned for their format.
     pub bytes: &'a [u8],
-    /// For floats that are a corner of a larger matrix: the weights from one stored line to the next.
-    pub pitch: Option<usize>,
     pub blocks: BlockScales<'a>,
     /// Of [`WeightFormat::ScaledBytes`]: one for each column, or one for all.
     pub scales: &'a [f32],

@@ -1,5 +1,7 @@
 //! The plan of a product: its kernel, its blocks, and where its weights are packed.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::grid::block_size;
@@ -21,6 +23,8 @@ const WHOLE_BYTES: usize = 1 << 20;
 const SMALL_BYTES: usize = 48 << 10;
 /// With more rows that is so even for the quickest kernels.
 const MANY_ROWS: usize = 256;
+/// Too many rows for dot products to wait on memory alone, and too few to hide the cost of packing.
+const AWKWARD_ROWS: Range<usize> = 2..64;
 /// The rows that pass through a panel while it is in the first-level cache.
 const BLOCK_ROWS: usize = 192;
 /// Fewer rows do not repay a thread's reading all the weights, and packing them takes half as many again.
@@ -30,6 +34,8 @@ const RESIDENT_BYTES: usize = 320 << 10;
 
 /// With more rows it pays to pack weights that are stored by depth.
 const MOST_ROWS_BY_DEPTH: f32 = 2.0;
+/// With more rows, dot products of the widest vectors wait on the second-level cache.
+const MOST_WIDE_DOT_ROWS: f32 = 7.0;
 /// What it costs a column, in multiply-adds of vectors, to finish a dot product, to start a run of one, and
 /// to start a panel.
 const DOT_COST: f32 = 6.0;
@@ -159,6 +165,7 @@ impl Product {
         match self.kernel.word {
             // Their point is to save memory.
             _ if self.problem().format == WeightFormat::ScaledBytes => SMALL_BYTES,
+            _ if self.problem().frugal && !AWKWARD_ROWS.contains(&rows) => SMALL_BYTES,
             Word::Float => WHOLE_BYTES,
             Word::Quad { .. } if self.kernel.flush == Flush::Never && (5..=MANY_ROWS).contains(&rows) => {
                 WHOLE_BYTES
@@ -200,6 +207,7 @@ impl Product {
         self.kernel.flush != Flush::Wide
             && self.isa.has_vectors()
             && !(kept && self.streams() && problem.columns > self.kernel.lanes)
+            && (self.kernel.lanes < MOST_LANES || rows <= MOST_WIDE_DOT_ROWS)
             && dots < tiles
     }
 

@@ -30,7 +30,7 @@ impl Product {
         let Problem { format, order, columns, .. } = *self.problem();
         let depth = self.problem().depth();
         let line = if order == Order::ByDepth { columns } else { self.stored_depth };
-        let pitch = format.bytes_for(weights.pitch.unwrap_or(line));
+        let pitch = format.bytes_for(line);
         let bytes = weights.bytes.get(format.bytes_for(self.first_weight)..).unwrap_or_default();
         let column_bytes = format.bytes_for(depth);
         Matrix {
