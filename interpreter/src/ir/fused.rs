@@ -1,24 +1,30 @@
 //! The operations that rewrites and lowerings make. Most keep the shape that their output already has.
 
+use flintlite_kernels::attention::{Attention, Rotary};
 use flintlite_kernels::copy::View;
 use flintlite_kernels::elementwise::Row;
 use flintlite_kernels::post::Clamp;
 use flintlite_kernels::sparse::{Product, Sum};
 use flintlite_schema::{Builtin, Shape};
 
-use super::{Bands, Formula, FusedLayer, LayerKind, OpKey, TensorInfo};
+use super::{Bands, Formula, FusedLayer, LayerKind, OpKey, TensorInfo, Unary};
 
 pub(crate) enum Fused {
     Layer(FusedLayer),
     Bands(Box<Bands>),
     /// Pruned layers that each read the result of the one before. The first reads input 0.
     PrunedChain(Vec<FusedLayer>),
-    Attention(Attention),
+    /// Of queries, keys, values and an optional mask.
+    Attention(Box<Attention>),
+    /// Of rows, cosines and sines.
+    Rotary(Box<Rotary>),
     Norm(Norm),
     /// Several ops from bytes to bytes, looked up.
     Table(Row),
     /// The product of two floats plus a third, within bounds.
     MulAdd(Clamp),
+    /// A function of one float, times another.
+    Gated(Unary),
     StridedCopy(StridedCopy),
     /// A copy of a constant, for a result that must have bytes of its own.
     Constant,
@@ -53,10 +59,12 @@ impl Fused {
             Self::Bands(_) => "BANDS",
             Self::PrunedChain(_) => "PRUNED_CHAIN",
             Self::Attention(_) => "ATTENTION",
+            Self::Rotary(_) => "ROTARY",
             Self::Norm(Norm { centered: true, .. }) => "LAYER_NORM",
             Self::Norm(_) => "RMS_NORM",
             Self::Table(_) => "TABLE",
             Self::MulAdd(_) => "MUL_ADD",
+            Self::Gated(_) => "GATED",
             Self::StridedCopy(_) => "STRIDED_COPY",
             Self::Constant => return OpKey::CONSTANT,
             Self::SetRow => "SET_ROW",
@@ -68,24 +76,6 @@ impl Fused {
             Self::WideMatMul => "WIDE_MATMUL",
         })
     }
-}
-
-/// `softmax(beta * (queries * keys + mask)) * values`.
-pub(crate) struct Attention {
-    /// Whether each is stored with its last two axes swapped.
-    pub keys_adjoint: bool,
-    pub values_adjoint: bool,
-    pub beta: f32,
-    /// The scores' shape where the mask is added.
-    pub scores: Shape,
-}
-
-impl Attention {
-    pub const QUERIES: usize = 0;
-    pub const KEYS: usize = 1;
-    pub const VALUES: usize = 2;
-    /// Optional.
-    pub const MASK: usize = 3;
 }
 
 /// A layer norm, or an RMS norm if it is not centered.
