@@ -71,8 +71,9 @@ impl<T> Handle<T> {
 type Session = Handle<Interpreter>;
 
 impl Session {
-    fn create(model: &Model, threads: jint) -> Result<Self> {
-        Interpreter::with_options(model, &Options::new().threads(threads.max(1) as usize)).map(Self::new)
+    fn create(model: &Model, threads: jint, allows_f16: bool) -> Result<Self> {
+        let options = Options::new().threads(threads.max(1) as usize).allow_f16(allows_f16);
+        Interpreter::with_options(model, &options).map(Self::new)
     }
 
     /// `entry` is a signature's position, or -1 for the main subgraph.
@@ -131,14 +132,14 @@ natives! {
         Ok(flintlite::accelerator_threads() as jint)
     }
 
-    fn open(env, path: ByteArray, threads: jint) -> Session {
-        Session::create(&Model::open(&*String::from_utf8_lossy(&env.bytes(&path)))?, threads)
+    fn open(env, path: ByteArray, threads: jint, allows_f16: jboolean) -> Session {
+        Session::create(&Model::open(&*String::from_utf8_lossy(&env.bytes(&path)))?, threads, allows_f16)
     }
 
-    fn wrap(env, buffer: ByteBuffer, threads: jint) -> Session {
+    fn wrap(env, buffer: ByteBuffer, threads: jint, allows_f16: jboolean) -> Session {
         // SAFETY: Java keeps the buffer until it deletes the interpreter, and its user leaves it unchanged.
         let bytes: &'static [u8] = unsafe { env.direct_bytes(&buffer)?.as_ref() };
-        Session::create(&Model::from_bytes(bytes)?, threads)
+        Session::create(&Model::from_bytes(bytes)?, threads, allows_f16)
     }
 
     fn delete(env, session: Session) -> () {

@@ -5,6 +5,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::ArgAction;
+use clap::builder::BoolishValueParser;
 use flintlite::{DataType, ErrorKind, Interpreter, Limits, Model, Options, Runner};
 
 use crate::array::Array;
@@ -55,6 +57,11 @@ pub struct SessionArgs {
     /// Threads that compute
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=64))]
     pub threads: u8,
+    /// Let float layers compute in f16, on a CPU that has it
+    #[arg(long, aliases = ["allow_fp16", "xnnpack_force_fp16"], num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    #[arg(action = ArgAction::Set, value_name = "BOOL", hide_default_value = true, hide_possible_values = true)]
+    pub allow_f16: bool,
     /// Stop the model after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
@@ -64,7 +71,7 @@ pub struct SessionArgs {
 
 impl SessionArgs {
     pub fn options(&self) -> Options {
-        self.limits.options().threads(self.threads.into())
+        self.limits.options().threads(self.threads.into()).allow_f16(self.allow_f16)
     }
 }
 

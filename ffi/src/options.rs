@@ -36,7 +36,8 @@ impl Options {
         } else {
             flintlite::Options::without_text_ops()
         };
-        let mut options = defaults.threads(host.threads).limits(self.limits);
+        let allows_f16 = self.delegates.iter().any(|request| request.allows_f16());
+        let mut options = defaults.threads(host.threads).limits(self.limits).allow_f16(allows_f16);
         if let Some(folder) = &self.checkpoint_folder {
             options = options.checkpoint_folder(folder);
         }

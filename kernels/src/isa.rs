@@ -3,6 +3,8 @@
 use std::sync::OnceLock;
 
 use crate::arch::{LEVELS, Level, LevelRow};
+use crate::parts::Part;
+use crate::simd::Fp16;
 
 impl Level {
     pub fn name(self) -> &'static str {
@@ -55,6 +57,12 @@ impl Isa {
 
     pub fn has_vectors(self) -> bool {
         self.0.row().has_vectors
+    }
+
+    /// Whether layers can run in `f16`, for a plan that would have them do so.
+    #[inline(always)]
+    pub fn has_f16_arithmetic(self) -> bool {
+        Part::HalfArithmetic.prefer() && Fp16::<1>::new(self).is_some()
     }
 
     #[inline(always)]

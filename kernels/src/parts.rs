@@ -47,6 +47,8 @@ parts! {
     /// The 8-bit sliding windows of each size.
     Depthwise3x3 "depthwise-3x3",
     Depthwise5x5 "depthwise-5x5",
+    /// Layers, pools and sums in `f16`, where a model or its user allows that.
+    HalfArithmetic "f16-arithmetic",
     UnaryF32 "unary-f32",
     BinaryF32 "binary-f32",
     BinaryF16 "binary-f16",

@@ -1,7 +1,7 @@
 //! What a layer does to its sums before it stores them.
 
 use crate::math;
-use crate::simd::Simd;
+use crate::simd::{self, Simd};
 
 /// Bounds on float results.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,7 +14,7 @@ impl Clamp {
     pub const NONE: Self = Self { low: f32::NEG_INFINITY, high: f32::INFINITY };
 
     #[inline(always)]
-    pub fn apply<S: Simd>(self, s: S, value: S::F32) -> S::F32 {
+    pub fn apply<S: simd::Arithmetic>(self, s: S, value: S::Vector) -> S::Vector {
         s.clamp(value, self.low, self.high)
     }
 }
@@ -62,15 +62,13 @@ pub enum Curve<'a> {
 impl Curve<'_> {
     /// `value` holds the channels from `channel` on.
     #[inline(always)]
-    pub fn apply<S: Simd>(self, s: S, value: S::F32, channel: usize) -> S::F32 {
+    pub fn apply<S: simd::Arithmetic>(self, s: S, value: S::Vector, channel: usize) -> S::Vector {
         match self {
             Self::None => value,
             Self::HardSwish => math::hard_swish(s, value),
-            Self::Swish => value * math::logistic(s, value),
-            Self::Logistic => math::logistic(s, value),
-            Self::Prelu(slopes) => {
-                s.select(s.less(value, s.splat(0.0)), value * s.load(&slopes[channel..]), value)
-            }
+            Self::Swish => value * s.logistic(value),
+            Self::Logistic => s.logistic(value),
+            Self::Prelu(slopes) => s.prelu(value, s.load_f32(&slopes[channel..])),
         }
     }
 }

@@ -48,6 +48,7 @@ def load(
     profile: bool = False,
     max_memory: int | None = None,
     checkpoint_folder: str | Path | None = None,
+    allow_f16: bool = False,
 ) -> Model:
     """Loads a model from its path or its bytes. The file must not change while the model is in use.
 
@@ -57,6 +58,7 @@ def load(
         profile: Times each op, for `Model.profile`.
         max_memory: The most bytes for tensors, state and packed weights.
         checkpoint_folder: The only place where the model may save and restore its weights.
+        allow_f16: Lets float layers compute in 16 bits, on an arm64 CPU that has them.
 
     Raises:
         OSError: The file cannot be read.
@@ -70,7 +72,12 @@ def load(
         source = Path(source).resolve(strict=True)
         file = _native.Model.open(str(source))
     session = _native.Session(
-        file, threads=threads, profile=profile, max_memory=max_memory, checkpoint_folder=checkpoint_folder
+        file,
+        threads=threads,
+        profile=profile,
+        max_memory=max_memory,
+        checkpoint_folder=checkpoint_folder,
+        allow_f16=allow_f16,
     )
     reload = partial(
         load,
@@ -79,6 +86,7 @@ def load(
         profile=profile,
         max_memory=max_memory,
         checkpoint_folder=checkpoint_folder,
+        allow_f16=allow_f16,
     )
     return Model(file, session, signature, reload)
 

@@ -89,6 +89,7 @@ class Session:
         profile: bool = False,
         max_memory: int | None = None,
         checkpoint_folder: str | Path | None = None,
+        allow_f16: bool = False,
     ) -> Session: ...
     def shape(self, subgraph: int, index: int) -> list[int] | None:
         """None where only the file's shape is known."""

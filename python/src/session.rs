@@ -120,7 +120,8 @@ impl Session {
 #[pymethods]
 impl Session {
     #[new]
-    #[pyo3(signature = (model, *, threads, keep_all = false, profile = false, max_memory = None, checkpoint_folder = None))]
+    #[pyo3(signature = (model, *, threads, keep_all = false, profile = false, max_memory = None, checkpoint_folder = None, allow_f16 = false))]
+    #[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn new(
         py: Python,
         model: &Model,
@@ -129,11 +130,16 @@ impl Session {
         profile: bool,
         max_memory: Option<usize>,
         checkpoint_folder: Option<std::path::PathBuf>,
+        allow_f16: bool,
     ) -> PyResult<Self> {
         let mut limits = Limits::default();
         limits.memory = max_memory.unwrap_or(limits.memory);
-        let mut options =
-            Options::new().threads(threads).keep_all_tensors(keep_all).profile(profile).limits(limits);
+        let mut options = Options::new()
+            .threads(threads)
+            .keep_all_tensors(keep_all)
+            .profile(profile)
+            .limits(limits)
+            .allow_f16(allow_f16);
         if let Some(folder) = checkpoint_folder {
             options = options.checkpoint_folder(folder);
         }

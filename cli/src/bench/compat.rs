@@ -119,12 +119,12 @@ fn adapt(arg: Arg) -> Arg {
 }
 
 /// Flags about delegates and LiteRT's insides, which Flintlite has no use for.
-const IGNORED: &str = "allow_dynamic_profiling_buffer_increase allow_fp16 benchmark_name \
+const IGNORED: &str = "allow_dynamic_profiling_buffer_increase benchmark_name \
     disable_delegate_clustering disable_nnapi_cpu enable_builtin_cast_constant_cache external_delegate_options \
     external_delegate_path gpu_backend gpu_precision_loss_allowed max_delegated_partitions \
     max_profiling_buffer_entries memory_footprint_check_interval_ms min_nodes_per_partition nnapi_accelerator_name \
     optimize_memory_for_large_tensors output_prefix release_dynamic_tensors require_full_delegation use_caching \
-    use_coreml use_gpu use_hexagon use_nnapi use_xnnpack use_ynnpack verbose xnnpack_force_fp16 \
+    use_coreml use_gpu use_hexagon use_nnapi use_xnnpack use_ynnpack verbose \
     xnnpack_runtime_flags xnnpack_weight_cache_file_path";
 
 /// Those of [`IGNORED`] that were given and not turned off.

@@ -79,7 +79,7 @@ pub fn bench(args: &Args) -> Result<()> {
     }
     ensure!(!args.language.are_given(), "--prefill and --decode are for a language model's bundle");
     let profiling = args.profile || compat.wants_profile();
-    let options = args.session.limits.options().threads(threads).profile(profiling || args.trace.is_some());
+    let options = args.session.options().threads(threads).profile(profiling || args.trace.is_some());
 
     // The inputs are made from a model of their own, before any time or memory is counted.
     let (entry, arrays) = {

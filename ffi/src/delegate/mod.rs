@@ -1,4 +1,4 @@
-//! Delegates. Flintlite runs every node itself, so a delegate only bears on the number of threads.
+//! Delegates. Flintlite runs every node itself, so a delegate only bears on the number of threads and on precision.
 
 mod accelerators;
 mod xnnpack;
@@ -34,12 +34,16 @@ pub struct Delegate {
 /// What adding a delegate asks for.
 #[derive(Clone, Copy)]
 pub enum Request {
-    Xnnpack { threads: c_int },
+    Xnnpack { threads: c_int, allows_f16: bool },
     Accelerator(&'static str),
     Null,
 }
 
 impl Request {
+    pub fn allows_f16(self) -> bool {
+        matches!(self, Self::Xnnpack { allows_f16: true, .. })
+    }
+
     fn delegate(self) -> Box<Delegate> {
         let public = Public { data: (&raw const OURS).cast_mut().cast(), ..Public::default() };
         Box::new(Delegate { public, request: self, user_data: null_mut() })
@@ -87,8 +91,8 @@ impl Threads {
 
     pub fn add(&mut self, request: Request, reporter: Reporter) -> Result<()> {
         match request {
-            Request::Xnnpack { threads: ..=0 } => {}
-            Request::Xnnpack { threads } => self.chosen = self.chosen.max(Some(threads as usize)),
+            Request::Xnnpack { threads: ..=0, .. } => {}
+            Request::Xnnpack { threads, .. } => self.chosen = self.chosen.max(Some(threads as usize)),
             Request::Accelerator(name) => {
                 reporter
                     .say(&format!("Flintlite passes over the {name} delegate: the model runs on the CPU"));

@@ -1,4 +1,4 @@
-//! XNNPACK's delegate, of which only the thread count is used.
+//! XNNPACK's delegate, of which only the thread count and the flag for `f16` are used.
 
 use std::ffi::{c_char, c_void};
 use std::ptr::{NonNull, null_mut};
@@ -11,13 +11,16 @@ use super::{AnyDelegate, Delegate, Request};
 #[repr(C)]
 struct Options {
     threads: i32,
+    /// In newer headers these are XNNPACK's own flags, where [`FORCE_FP16`] means the same.
     flags: u32,
+    /// They have the delegate's flags here. A cache's address has no low bits.
     weights_cache: usize,
     handle_variable_ops: usize,
 }
 
 /// The flags for signed and unsigned 8-bit ops.
 const DEFAULT_FLAGS: u32 = 1 | 2;
+const FORCE_FP16: u32 = 4;
 
 #[unsafe(no_mangle)]
 extern "C" fn TfLiteXNNPackDelegateOptionsDefault() -> Options {
@@ -25,8 +28,10 @@ extern "C" fn TfLiteXNNPackDelegateOptionsDefault() -> Options {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn TfLiteXNNPackDelegateCreate(threads: Option<&i32>) -> Box<Delegate> {
-    Request::Xnnpack { threads: threads.copied().unwrap_or(0) }.delegate()
+extern "C" fn TfLiteXNNPackDelegateCreate(options: Option<&Options>) -> Box<Delegate> {
+    let (threads, flags) =
+        options.map_or((0, 0), |options| (options.threads, options.flags | options.weights_cache as u32));
+    Request::Xnnpack { threads, allows_f16: flags & FORCE_FP16 != 0 }.delegate()
 }
 
 #[unsafe(no_mangle)]

@@ -72,12 +72,12 @@ impl State {
         Ok((runner, &mut self.mirrors[place]))
     }
 
-    /// Takes more threads if the delegate calls for them. What was allocated still is.
+    /// Takes more threads, or `f16`, if the delegate calls for them. What was allocated still is.
     pub fn add_delegate(&mut self, request: Request, reporter: Reporter) -> Result<()> {
         let before = self.threads.count();
         self.threads.add(request, reporter)?;
         let after = self.threads.count();
-        if after == before {
+        if after == before && !request.allows_f16() {
             return Ok(());
         }
         let mut allocated = Vec::new();
@@ -86,7 +86,12 @@ impl State {
                 allocated.push(mirrors.entry);
             }
         }
-        self.interpreter.set_threads(after);
+        if after != before {
+            self.interpreter.set_threads(after);
+        }
+        if request.allows_f16() {
+            self.interpreter.allow_f16();
+        }
         allocated.into_iter().try_for_each(|entry| self.interpreter.runner(entry)?.allocate())
     }
 }

@@ -98,6 +98,13 @@ impl Interpreter {
         self.programs.iter_mut().flatten().for_each(|program| program.invalidate());
     }
 
+    /// Turns [`Options::allow_f16`] on. If that is news, every entry point is allocated again; inputs and state are kept.
+    pub fn allow_f16(&mut self) {
+        if !std::mem::replace(&mut self.context.settings.allows_f16, true) {
+            self.programs.iter_mut().flatten().for_each(|program| program.invalidate());
+        }
+    }
+
     /// Zeroes the state of recurrent ops. Resource variables and hash tables are kept.
     pub fn reset_variables(&mut self) -> Result<()> {
         self.context.resets += 1;

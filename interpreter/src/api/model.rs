@@ -115,6 +115,7 @@ impl Model {
     pub(super) fn context(&self, options: &Options) -> Result<Context> {
         options.settings.limits.check_file(self.file())?;
         let mut context = options.context()?;
+        context.settings.allows_f16 |= self.metadata("reduced_precision_support").is_some_and(allows_f16);
         let mut shared = self.0.graphs.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((registry, graphs)) = &*shared
             && registry.is(options.registry)
@@ -140,6 +141,14 @@ impl Model {
         }
         Ok(context)
     }
+}
+
+/// The metadata lists types for tensors, and then one for sums, as in `fp16bf16accfp32`. Both must have `f16`.
+fn allows_f16(metadata: &[u8]) -> bool {
+    metadata.strip_suffix(b"accfp16").is_some_and(|list| match list.as_chunks() {
+        (types, []) => types.contains(b"fp16") && types.iter().all(|name| matches!(name, b"fp16" | b"bf16")),
+        _ => false,
+    })
 }
 
 impl std::fmt::Debug for Model {

@@ -124,6 +124,15 @@ impl Options {
         self
     }
 
+    /// Lets float layers, and the simple ops between them, compute in `f16` on an arm64 CPU that has it. Results then have
+    /// two or three digits, and a value past 65504 inside the model is infinite. Inputs and outputs keep their types.
+    ///
+    /// A model's `reduced_precision_support` metadata may allow it too.
+    pub fn allow_f16(mut self, allow: bool) -> Self {
+        self.settings.allows_f16 = allow;
+        self
+    }
+
     /// Times each step of each invoke, for [`Runner::profile`](crate::Runner::profile).
     pub fn profile(mut self, profile: bool) -> Self {
         self.settings.profile = profile;

@@ -21,6 +21,8 @@ pub(super) type CustomOp = dyn Fn(&mut Prepare) -> Result<Box<dyn Kernel>> + Sen
 pub(crate) struct Settings {
     pub limits: Limits,
     pub profile: bool,
+    /// By the user or by the model.
+    pub allows_f16: bool,
     /// The registry is one for given models.
     pub is_selective: bool,
     pub disabled_passes: Vec<String>,
@@ -118,6 +120,12 @@ impl Context {
         };
         self.constant_bytes = graphs.iter().map(constant_bytes).max().unwrap_or(0);
         self.graphs = graphs;
+    }
+
+    /// Whether layers may and can run in `f16`.
+    #[inline]
+    pub fn computes_f16(&self) -> bool {
+        self.settings.allows_f16 && self.cpu.isa.has_f16_arithmetic()
     }
 
     pub fn limits(&self) -> &Limits {

@@ -1,9 +1,10 @@
-//! Infers shapes, and makes a graph faster by small named passes that do not change its results.
+//! Infers shapes, and makes a graph faster by small named passes that, unless `f16` is allowed, do not change its results.
 
 mod composite;
 mod editor;
 mod elementwise;
 mod fold;
+mod halves;
 mod inference;
 mod layers;
 mod layout;
@@ -71,6 +72,7 @@ pub(crate) const FAMILIES: &[&[Pass]] = &[
     layers::PASSES,
     sparse::LAST_PASSES,
     elementwise::PASSES,
+    halves::PASSES,
     layout::LAST_PASSES,
 ];
 

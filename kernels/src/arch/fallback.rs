@@ -1,6 +1,7 @@
 //! What an architecture without a [`Simd`](crate::simd::Simd) type of its own gives, besides its levels and tiles.
 
 use super::Tuning;
+pub(crate) use super::no_fp16::Fp16;
 use crate::Isa;
 use crate::copy::Block;
 use crate::depthwise::sliding::SlidingWindow;

@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `Level`, `LEVELS` | Its instruction sets, weakest first |
 //! | `BASELINE`, `dispatch!`, `dispatch_narrow` | Its [`Simd`](crate::simd::Simd) types, and the choice between them |
+//! | `Fp16` | Its `f16` [`Arithmetic`](crate::simd::Arithmetic) |
 //! | `TUNING` | The costs and sizes that choose a method |
 //! | `microkernels` | The rows of the matrix product's table |
 //! | `sliding_window` | The 8-bit depthwise kernels |
@@ -19,9 +20,11 @@
 cfg_select! {
     target_arch = "x86_64" => {
         mod intrinsics;
+        mod no_fp16;
         mod portable_gemm;
         mod transpose;
         mod x86_64;
+        pub(crate) use no_fp16::Fp16;
         pub use x86_64::*;
     }
     target_arch = "aarch64" => {
@@ -33,12 +36,14 @@ cfg_select! {
     all(target_arch = "arm", any(target_os = "linux", target_os = "android")) => {
         mod arm;
         mod fallback;
+        mod no_fp16;
         mod portable_gemm;
         pub use arm::*;
     }
     _ => {
         mod fallback;
         mod generic;
+        mod no_fp16;
         mod portable_gemm;
         pub use generic::*;
     }

@@ -8,12 +8,14 @@
 use std::ops::Range;
 use std::slice;
 
+use half::f16;
+
 use super::Phase;
 use crate::arch::TUNING;
 use crate::parts::Part;
 use crate::post::{Clamp, Curve};
-use crate::reduce::lanes::update;
-use crate::simd::{LINE, Simd, is_portable, opaque_pointer, unrolled};
+use crate::reduce::lanes::{inlined, update};
+use crate::simd::{Arithmetic, Fp16, LINE, is_portable, opaque_pointer, unrolled};
 use crate::window::{Axis, Window, overlapping};
 use crate::{Isa, dispatch};
 
@@ -24,25 +26,25 @@ const ANY: usize = 0;
 
 /// What one row of output is made from. The constructor cuts each slice to its exact extent.
 #[derive(Clone, Copy)]
-pub(super) struct Row<'a> {
+pub(super) struct Row<'a, T> {
     /// From the first input row that lies under a tap, to the end of the last.
-    input: &'a [f32],
+    input: &'a [T],
     input_pitch: usize,
     /// The rows of the filter that lie on the input.
-    weights: &'a [f32],
+    weights: &'a [T],
     rows: usize,
-    bias: &'a [f32],
+    bias: &'a [T],
     x: Axis,
     clamp: Clamp,
 }
 
-impl<'a> Row<'a> {
+impl<'a, T: Copy> Row<'a, T> {
     pub fn new(
         window: &Window,
-        image: &'a [f32],
+        image: &'a [T],
         y: usize,
-        weights: &'a [f32],
-        bias: &'a [f32],
+        weights: &'a [T],
+        bias: &'a [T],
         clamp: Clamp,
     ) -> Self {
         let (x, taps) = (window.x, window.y.taps_inside(y));
@@ -58,57 +60,42 @@ impl<'a> Row<'a> {
         Self { input, input_pitch: window.y.dilation.wrapping_mul(row_len), weights, rows, bias, x, clamp }
     }
 
-    /// Computes these columns.
-    pub fn run(&self, isa: Isa, columns: Range<usize>, output: &mut [f32]) {
-        assert_eq!(output.len(), columns.len() * self.bias.len());
-        let tiles = match (self.x.taps, self.x.stride, self.x.dilation) {
-            _ if self.bias.len() < isa.lanes() => Self::tiles::<ANY, 1, 8, true>,
-            _ if !isa.has_vectors() || !Part::DepthwiseTiles.is_built() => Self::tiles::<ANY, 1, 8, false>,
-            (3, 1, _) if self.bias.len() >= 128 && isa.lanes() * size_of::<f32>() < LINE => {
-                Self::tiles::<3, 1, FEW, false>
-            }
-            (3, 1, _) => Self::tiles::<3, 1, 8, false>,
-            (3, 2, 1) => Self::tiles::<3, 2, FEW, false>,
-            (5, 1, _) => Self::tiles::<5, 1, 8, false>,
-            (5, 2, 1) => Self::tiles::<5, 2, 8, false>,
-            _ => Self::tiles::<ANY, 1, 8, false>,
-        };
-        tiles(self, isa, columns, output);
-    }
-
     /// `NARROW` says that the channels do not fill one vector.
-    fn tiles<const TAPS: usize, const STRIDE: usize, const PIXELS: usize, const NARROW: bool>(
-        &self,
-        isa: Isa,
+    #[inline(always)]
+    fn tiles<
+        S: Arithmetic<Element = T>,
+        const TAPS: usize,
+        const STRIDE: usize,
+        const PIXELS: usize,
+        const NARROW: bool,
+    >(
+        self,
+        s: S,
         columns: Range<usize>,
-        output: &mut [f32],
+        output: &mut [T],
     ) {
-        dispatch!(isa, |s| {
-            assert!(TAPS == ANY || !is_portable(s), "the portable path has no fixed tiles");
-            let row = *self;
-            for mut phase in Phase::all(row.x, columns) {
-                while phase.count > 0 {
-                    let tile = Phase { count: phase.count.min(PIXELS), ..phase };
-                    if const { TAPS == ANY } {
-                        row.any_tile::<_, PIXELS, NARROW>(s, tile, output);
-                    } else {
-                        row.fixed_tile::<_, TAPS, STRIDE, PIXELS>(s, tile, output);
-                    }
-                    phase.input = phase.input.wrapping_add(row.x.stride.wrapping_mul(PIXELS * phase.apart));
-                    phase.output += PIXELS * phase.apart;
-                    phase.count -= tile.count;
+        for mut phase in Phase::all(self.x, columns) {
+            while phase.count > 0 {
+                let tile = Phase { count: phase.count.min(PIXELS), ..phase };
+                if const { TAPS == ANY } {
+                    self.any_tile::<_, PIXELS, NARROW>(s, tile, output);
+                } else {
+                    self.fixed_tile::<_, TAPS, STRIDE, PIXELS>(s, tile, output);
                 }
+                phase.input = phase.input.wrapping_add(self.x.stride.wrapping_mul(PIXELS * phase.apart));
+                phase.output += PIXELS * phase.apart;
+                phase.count -= tile.count;
             }
-        });
+        }
     }
 
     /// A tile whose columns are each a dilation apart, so that which are padding is one set of bits.
     #[inline(always)]
-    fn fixed_tile<S: Simd, const TAPS: usize, const STRIDE: usize, const PIXELS: usize>(
+    fn fixed_tile<S: Arithmetic<Element = T>, const TAPS: usize, const STRIDE: usize, const PIXELS: usize>(
         self,
         s: S,
         tile: Phase,
-        to: &mut [f32],
+        to: &mut [T],
     ) {
         let on_input = |column: usize| tile.input.wrapping_add(column * self.x.dilation) < self.x.input;
         let (mut first, mut end) = (0, (tile.count - 1) * STRIDE + TAPS);
@@ -133,12 +120,17 @@ impl<'a> Row<'a> {
     }
 
     #[inline(always)]
-    fn masked_tile<S: Simd, const TAPS: usize, const STRIDE: usize, const PIXELS: usize>(
+    fn masked_tile<
+        S: Arithmetic<Element = T>,
+        const TAPS: usize,
+        const STRIDE: usize,
+        const PIXELS: usize,
+    >(
         self,
         s: S,
         tile: Phase,
         on_input: u32,
-        to: &mut [f32],
+        to: &mut [T],
     ) {
         let channels = self.bias.len();
         let pitch = self.x.dilation.wrapping_mul(channels);
@@ -160,7 +152,12 @@ impl<'a> Row<'a> {
 
     /// Any taps and stride. Where neighbouring windows share columns, it takes three taps at a time.
     #[inline(always)]
-    fn any_tile<S: Simd, const PIXELS: usize, const NARROW: bool>(self, s: S, tile: Phase, to: &mut [f32]) {
+    fn any_tile<S: Arithmetic<Element = T>, const PIXELS: usize, const NARROW: bool>(
+        self,
+        s: S,
+        tile: Phase,
+        to: &mut [T],
+    ) {
         let (x, channels) = (self.x, self.bias.len());
         let lanes = if NARROW { channels.min(S::LANES - 1) } else { S::LANES };
         let step = x.stride * tile.apart;
@@ -193,18 +190,97 @@ impl<'a> Row<'a> {
     }
 
     #[inline(always)]
-    fn start<S: Simd, const PIXELS: usize>(self, s: S, lanes: usize, channel: usize) -> Sums<S, PIXELS> {
+    fn start<S: Arithmetic<Element = T>, const PIXELS: usize>(
+        self,
+        s: S,
+        lanes: usize,
+        channel: usize,
+    ) -> Sums<S, PIXELS> {
         Sums { s, lanes, pixels: [s.load(&self.bias[channel..][..lanes]); PIXELS] }
     }
 }
 
-struct Sums<S: Simd, const PIXELS: usize> {
-    s: S,
-    lanes: usize,
-    pixels: [S::F32; PIXELS],
+impl Row<'_, f32> {
+    /// Computes these columns.
+    pub fn run(&self, isa: Isa, columns: Range<usize>, output: &mut [f32]) {
+        assert_eq!(output.len(), columns.len() * self.bias.len());
+        let tiles = match (self.x.taps, self.x.stride, self.x.dilation) {
+            _ if self.bias.len() < isa.lanes() => Self::singles::<ANY, 1, 8, true>,
+            _ if !isa.has_vectors() || !Part::DepthwiseTiles.is_built() => Self::singles::<ANY, 1, 8, false>,
+            (3, 1, _) if self.bias.len() >= 128 && isa.lanes() * size_of::<f32>() < LINE => Self::singles::<3, 1, FEW, false>,
+            (3, 1, _) => Self::singles::<3, 1, 8, false>,
+            (3, 2, 1) => Self::singles::<3, 2, FEW, false>,
+            (5, 1, _) => Self::singles::<5, 1, 8, false>,
+            (5, 2, 1) => Self::singles::<5, 2, 8, false>,
+            _ => Self::singles::<ANY, 1, 8, false>,
+        };
+        tiles(self, isa, columns, output);
+    }
+
+    fn singles<const TAPS: usize, const STRIDE: usize, const PIXELS: usize, const NARROW: bool>(
+        &self,
+        isa: Isa,
+        columns: Range<usize>,
+        output: &mut [f32],
+    ) {
+        dispatch!(isa, |s| {
+            assert!(TAPS == ANY || !is_portable(s), "the portable path has no fixed tiles");
+            self.tiles::<_, TAPS, STRIDE, PIXELS, NARROW>(s, columns, output);
+        });
+    }
 }
 
-impl<S: Simd, const PIXELS: usize> Sums<S, PIXELS> {
+impl Row<'_, f16> {
+    /// The fewest channels that it takes: those of one register.
+    pub const LEAST_CHANNELS: usize = 8;
+
+    /// Computes these columns, with a curve.
+    pub fn run(&self, isa: Isa, curve: Curve, columns: Range<usize>, output: &mut [f16]) {
+        let channels = self.bias.len();
+        assert!(output.len() == columns.len() * channels && channels >= Self::LEAST_CHANNELS);
+        let h = Fp16::<1>::new(isa).expect("the CPU that the plan is for");
+        // Two registers halve the cost of addresses, unless one of them would often do its work twice.
+        let registers = channels.div_ceil(Self::LEAST_CHANNELS);
+        let pairs_up = registers.is_multiple_of(2) || registers > 4;
+        let tiles = match (self.x.taps, self.x.stride, self.x.dilation) {
+            _ if channels < 2 * Self::LEAST_CHANNELS && self.x.taps != 3 => Self::halves::<1, ANY, 1>,
+            (3, 1, _) if pairs_up && channels >= 2 * Self::LEAST_CHANNELS => Self::halves::<2, 3, 1>,
+            (3, 1, _) => Self::halves::<1, 3, 1>,
+            (3, 2, 1) if channels >= 2 * Self::LEAST_CHANNELS => Self::halves::<2, 3, 2>,
+            (5, 1, _) => Self::halves::<2, 5, 1>,
+            (5, 2, 1) => Self::halves::<2, 5, 2>,
+            _ => Self::halves::<1, ANY, 1>,
+        };
+        tiles(self, isa, columns, output);
+        if curve != Curve::None {
+            h.enter(
+                #[inline(always)]
+                || curved(h, curve, channels, output),
+            );
+        }
+    }
+
+    fn halves<const REGISTERS: usize, const TAPS: usize, const STRIDE: usize>(
+        &self,
+        isa: Isa,
+        columns: Range<usize>,
+        output: &mut [f16],
+    ) {
+        let h = Fp16::<REGISTERS>::new(isa).expect("the CPU that the plan is for");
+        h.enter(
+            #[inline(always)]
+            || self.tiles::<_, TAPS, STRIDE, 8, false>(h, columns, output),
+        );
+    }
+}
+
+struct Sums<S: Arithmetic, const PIXELS: usize> {
+    s: S,
+    lanes: usize,
+    pixels: [S::Vector; PIXELS],
+}
+
+impl<S: Arithmetic, const PIXELS: usize> Sums<S, PIXELS> {
     /// Adds `TAPS` taps to each pixel. The pixels are `STRIDE` columns apart, and the taps one.
     ///
     /// # Safety
@@ -212,9 +288,9 @@ impl<S: Simd, const PIXELS: usize> Sums<S, PIXELS> {
     #[inline(always)]
     unsafe fn add<const TAPS: usize, const STRIDE: usize>(
         &mut self,
-        weights: *const f32,
+        weights: *const S::Element,
         weights_pitch: usize,
-        mut input: *const f32,
+        mut input: *const S::Element,
         pitch: usize,
         inside: impl Fn(usize) -> bool,
     ) {
@@ -240,8 +316,8 @@ impl<S: Simd, const PIXELS: usize> Sums<S, PIXELS> {
     fn spread<const TAPS: usize, const STRIDE: usize>(
         &mut self,
         column: usize,
-        value: S::F32,
-        taps: &[S::F32; TAPS],
+        value: S::Vector,
+        taps: &[S::Vector; TAPS],
     ) {
         for (tap, &weight) in taps.iter().enumerate() {
             let start = column.wrapping_sub(tap);
@@ -254,7 +330,7 @@ impl<S: Simd, const PIXELS: usize> Sums<S, PIXELS> {
     }
 
     #[inline(always)]
-    fn store(self, clamp: Clamp, tile: Phase, channels: usize, to: &mut [f32]) {
+    fn store(self, clamp: Clamp, tile: Phase, channels: usize, to: &mut [S::Element]) {
         let pitch = tile.apart * channels;
         assert!((tile.count - 1) * pitch + self.lanes <= to.len());
         let mut to = to.as_mut_ptr();
@@ -271,25 +347,18 @@ impl<S: Simd, const PIXELS: usize> Sums<S, PIXELS> {
 
 /// Applies a curve to pixels while they are in cache.
 pub(super) fn apply_curve(isa: Isa, curve: Curve, channels: usize, pixels: &mut [f32]) {
-    let run = match curve {
-        Curve::None => return,
-        Curve::Prelu(_) => channels,
-        _ => pixels.len(),
-    };
-    dispatch!(isa, |s| for values in pixels.chunks_mut(run) {
+    if curve != Curve::None {
+        dispatch!(isa, |s| curved(s, curve, channels, pixels));
+    }
+}
+
+#[inline(always)]
+fn curved<S: Arithmetic>(s: S, curve: Curve, channels: usize, pixels: &mut [S::Element]) {
+    let run = if let Curve::Prelu(_) = curve { channels } else { pixels.len() };
+    for values in pixels.chunks_mut(run) {
         match curve {
-            Curve::HardSwish => update(
-                s,
-                values,
-                #[inline(always)]
-                |_, x| Curve::HardSwish.apply(s, x, 0),
-            ),
-            _ => update(
-                s,
-                values,
-                #[inline(always)]
-                |channel, x| curve.apply(s, x, channel),
-            ),
+            Curve::HardSwish => inlined!(update(s, values), |_, x| Curve::HardSwish.apply(s, x, 0)),
+            _ => inlined!(update(s, values), |channel, x| curve.apply(s, x, channel)),
         }
-    });
+    }
 }

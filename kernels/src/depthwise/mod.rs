@@ -16,10 +16,13 @@ use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 pub use filter::{Filter, Weights};
+use half::f16;
 use sliding::SlidingWindow;
 
 use crate::parts::Part;
 use crate::post::{Clamp, Curve, Requantize};
+use crate::quantized::narrow_to_halves;
+use crate::simd::Fp16;
 use crate::window::{Axis, Window};
 use crate::{Cpu, Isa, NoKernel, Number};
 
@@ -41,6 +44,8 @@ pub struct Plan {
 #[derive(Clone, Copy)]
 enum Method {
     Float,
+    /// The tiles of floats, in `f16`.
+    Halves,
     Direct,
     Sliding(SlidingWindow),
     Widened,
@@ -73,13 +78,26 @@ pub struct Layer<'a> {
 }
 
 impl Plan {
-    /// `number` is `F32`, `I8`, `U8` or `I16`. Each input channel feeds `multiplier` output channels.
+    /// `number` is `F32`, `I8`, `U8` or `I16`, or `F16` with a filter of `f32`s. Each input channel feeds `multiplier` output channels.
     pub fn new(isa: Isa, number: Number, window: &Window, multiplier: usize) -> Result<Self, NoKernel> {
         let part = match number {
             Number::F32 => Part::DepthwiseF32,
             Number::I8 => Part::DepthwiseInt8,
             Number::U8 => Part::DepthwiseUint8,
             Number::I16 => Part::DepthwiseInt16,
+            Number::F16
+                if isa.has_f16_arithmetic()
+                    && multiplier == 1
+                    && window.channels >= float::Row::LEAST_CHANNELS =>
+            {
+                return Ok(Self {
+                    isa,
+                    method: Method::Halves,
+                    number,
+                    taps: window.taps(),
+                    channels: window.channels,
+                });
+            }
             _ => return Err(NoKernel::ForTypes),
         };
         part.require()?;
@@ -105,6 +123,7 @@ impl Plan {
     pub fn name(&self) -> &'static str {
         match self.method {
             Method::Float => "tiles",
+            Method::Halves => "f16 tiles",
             Method::Direct => "direct",
             Method::Widened => "widened tiles",
             Method::Sliding(_) => "sliding window",
@@ -114,6 +133,7 @@ impl Plan {
     /// The room that [`Plan::pack`] needs for this kind of weights.
     pub fn room(&self, weights: Weights) -> usize {
         match self.method {
+            Method::Halves => (self.taps + 1).saturating_mul(self.channels).div_ceil(2),
             _ if weights == Weights::F32 => self.channels,
             // Weights, bias and scales, in whole vectors, and 4-bit weights as bytes.
             _ => (self.taps + self.taps / 4 + 4).saturating_mul(self.channels + crate::simd::MOST_LANES),
@@ -123,7 +143,7 @@ impl Plan {
     /// The scratch that each thread needs for this window, or for any band of it.
     pub fn scratch(&self, window: &Window) -> usize {
         match self.method {
-            Method::Float | Method::Direct => 0,
+            Method::Float | Method::Halves | Method::Direct => 0,
             Method::Widened => widened::scratch(window, self.channels),
             Method::Sliding(_) => window.x.input.saturating_mul(window.channels).div_ceil(4),
         }
@@ -131,6 +151,18 @@ impl Plan {
 
     /// Converts into `room` what cannot be read where it is.
     pub fn pack(&self, filter: Filter, epilogue: Epilogue, room: &mut [f32]) {
+        if let Method::Halves = self.method {
+            let (bias, weights) = cast_slice_mut::<_, f16>(room).split_at_mut(self.channels);
+            match filter.bias {
+                Some((_, floats)) => narrow_to_halves(self.isa, cast_slice(floats), bias),
+                None => bias.fill(f16::ZERO),
+            }
+            return narrow_to_halves(
+                self.isa,
+                cast_slice(filter.weights),
+                &mut weights[..self.taps * self.channels],
+            );
+        }
         if filter.kind == Weights::F32 {
             if filter.bias.is_none() {
                 room[..self.channels].fill(0.0);
@@ -162,6 +194,9 @@ impl Plan {
 
     /// The layer, from what [`Plan::pack`] made of the same filter and epilogue.
     pub fn layer<'a>(&self, filter: Filter<'a>, epilogue: Epilogue<'a>, room: &'a [f32]) -> Layer<'a> {
+        if let Method::Halves = self.method {
+            return Layer { plan: *self, weights: room, bias: &[], scales: &[], epilogue };
+        }
         let (bias, room) = room.split_at(self.channels);
         if filter.kind == Weights::F32 {
             let bias = filter.bias.map_or(bias, |(_, bias)| cast_slice(bias));
@@ -216,6 +251,24 @@ impl Layer<'_> {
                             to,
                         );
                         float::apply_curve(self.plan.isa, curve, self.plan.channels, to);
+                    },
+                );
+            }
+            (Method::Halves, Epilogue::Float(clamp, curve)) if Fp16::<1>::new(self.plan.isa).is_some() => {
+                let (bias, weights) = cast_slice::<_, f16>(self.weights).split_at(self.plan.channels);
+                let input = if input.is_empty() { &[] } else { cast_slice(input) };
+                window.for_each_span(
+                    first,
+                    [window.channels; 2],
+                    input,
+                    cast_slice_mut(output),
+                    |image, y, columns, to| {
+                        float::Row::new(window, image, y, weights, bias, clamp).run(
+                            self.plan.isa,
+                            curve,
+                            columns,
+                            to,
+                        );
                     },
                 );
             }

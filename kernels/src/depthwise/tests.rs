@@ -1,4 +1,5 @@
 use bytemuck::{cast_slice, cast_slice_mut};
+use half::f16;
 
 use super::{Epilogue, Filter, Plan, Rescale, Weights};
 use crate::post::{Clamp, Curve, Requantize};
@@ -71,6 +72,15 @@ fn floats_match_their_twin() {
                 (Plan::new(cpu.isa, Number::F32, &window, multiplier).unwrap(), vec![9.0; want.len()]);
             run(cpu, plan, &window, layer, cast_slice(&input), cast_slice_mut(&mut got));
             assert_close(&got, &want, 1e-5, (window, multiplier, cpu.isa));
+        }
+        let cpu = &cpus[cpus.len() - 1];
+        let plan = Plan::new(cpu.isa, Number::F16, &window, multiplier);
+        assert_eq!(plan.is_ok(), cpu.isa.has_f16_arithmetic() && multiplier == 1 && wide >= 8);
+        if let Ok(plan) = plan {
+            let input: Vec<_> = input.iter().copied().map(f16::from_f32).collect();
+            let mut got = vec![f16::NAN; want.len()];
+            run(cpu, plan, &window, layer, cast_slice(&input), cast_slice_mut(&mut got));
+            assert_close(&got.into_iter().map(f32::from).collect::<Vec<_>>(), &want, 1e-2, (window, "f16"));
         }
     }
 }

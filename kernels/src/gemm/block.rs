@@ -1,5 +1,7 @@
 //! A block of rows as tiles read it.
 
+use crate::simd::unrolled;
+
 /// Where a window's words lie, from its start: `[y][x]` runs of `words`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Runs {
@@ -19,6 +21,25 @@ impl Runs {
     /// The bytes from a window's start to its end.
     pub fn reach(&self) -> usize {
         (self.counts[0] - 1) * self.steps[0] + (self.counts[1] - 1) * self.steps[1] + 4 * self.words
+    }
+
+    /// Calls `each` with where each run starts in some windows.
+    #[inline(always)]
+    pub fn walk<const R: usize>(&self, mut rows: [*const u8; R], mut each: impl FnMut(&[*const u8; R])) {
+        // There is always a run. A loop that might have none sets up the sums once for each way out.
+        let (mut y, mut x) = (1, 1);
+        loop {
+            each(&rows);
+            let step;
+            (y, x, step) = if x < self.counts[1] {
+                (y, x + 1, self.steps[1])
+            } else if y < self.counts[0] {
+                (y + 1, 1, self.steps[0].wrapping_sub((x - 1) * self.steps[1]))
+            } else {
+                break;
+            };
+            unrolled!(r < R, { rows[r] = rows[r].wrapping_add(step) });
+        }
     }
 
     /// Each run's first byte.

@@ -10,7 +10,7 @@ use super::{Addend, Epilogue, Output};
 use crate::math;
 use crate::parts::Part;
 use crate::post::{Clamp, Curve, Requantize};
-use crate::simd::{MOST_LANES, Simd, prefetch_line, unrolled};
+use crate::simd::{self, MOST_LANES, Simd, prefetch_line, unrolled};
 use crate::threads::Disjoint;
 
 /// Keeps a scaled sum finite.
@@ -110,6 +110,9 @@ fn from<T: bytemuck::Pod>(values: &[T], start: usize) -> &[f32] {
     if start < values.len() { bytemuck::cast_slice(&values[start..]) } else { &[0.0; MOST_LANES] }
 }
 
+/// A tile's first column, and how many it has.
+type Span = (usize, usize);
+
 /// A tile's part of the output.
 struct Place<T> {
     start: *mut T,
@@ -123,28 +126,22 @@ impl<T> Place<T> {
     /// # Safety
     /// The tile's part must be its own, and the output aligned for `T`.
     #[inline(always)]
-    unsafe fn new<M: Mac, const V: usize>(
+    unsafe fn new<S: simd::Arithmetic, const V: usize>(
         job: &Job,
-        columns: &Columns<M, V>,
+        (first, width): Span,
         row: usize,
         rows: usize,
     ) -> Self {
-        let (Target { bytes, stride, .. }, width) = (job.target, columns.width);
-        let start = (job.target.row + row) * stride + columns.first;
+        let Target { bytes, stride, .. } = job.target;
+        let start = (job.target.row + row) * stride + first;
         let may_overrun = V == 1
-            && !M::S::MASKED
+            && !S::MASKED
             && stride == width
-            && (row + rows - 1) * width + M::S::LANES <= job.block.offsets.len() * width
+            && (row + rows - 1) * width + S::LANES <= job.block.offsets.len() * width
             && job.target.epilogue.addend.is_none();
-        let len = (rows - 1) * stride + if may_overrun { M::S::LANES } else { width };
+        let len = (rows - 1) * stride + if may_overrun { S::LANES } else { width };
         let start = bytes.pointer(start * size_of::<T>(), len * size_of::<T>());
         Self { start: start.cast(), stride, width, may_overrun }
-    }
-
-    #[inline(always)]
-    unsafe fn row<'a, U>(&self, row: usize) -> &'a mut [U] {
-        // SAFETY: the caller keeps within the tile, whose elements have this type.
-        unsafe { std::slice::from_raw_parts_mut(self.start.cast::<U>().add(row * self.stride), self.width) }
     }
 
     /// The elements of a row under `lanes` columns from `first`, which must be in the tile.
@@ -166,29 +163,27 @@ macro_rules! each {
     };
 }
 
-/// Stores each value of a tile.
+/// Stores each value of a tile of vectors `$S`. `$ragged` stores the last ones where they are not whole.
 macro_rules! store {
-    ($s:ident, $place:ident, $values:ident, $output:expr, |$value:ident, $to:ident| $store:expr) => {{
-        let (lanes, mut last) = (M::S::LANES, [$values[0][0]; R]);
+    ($S:ty, $place:ident, $values:ident, $ragged:expr, |$value:ident, $to:ident| $store:expr) => {{
+        let (lanes, mut last) = (<$S>::LANES, [$values[0][0]; R]);
         unrolled!(r < R, {
             for v in 0..V - 1 {
                 let ($value, $to) = ($values[r][v], $place.at(r, v * lanes, lanes));
                 $store;
             }
         });
-        if M::S::MASKED || $place.width == V * lanes || $place.may_overrun {
-            let rest = if M::S::MASKED { $place.width - (V - 1) * lanes } else { lanes };
+        if <$S>::MASKED || $place.width == V * lanes || $place.may_overrun {
+            let rest = if <$S>::MASKED { $place.width - (V - 1) * lanes } else { lanes };
             unrolled!(r < R, {
                 let ($value, $to) = ($values[r][V - 1], $place.at(r, (V - 1) * lanes, rest));
                 $store;
             });
         } else {
             unrolled!(r < R, { last[r] = $values[r][V - 1] });
-            let start = $place.start.add((V - 1) * lanes).cast();
-            store_ragged(
-                $s,
+            let start = $place.start.add((V - 1) * lanes);
+            $ragged(
                 &last,
-                $output,
                 Place { start, stride: $place.stride, width: $place.width % lanes, may_overrun: false },
             );
         }
@@ -197,18 +192,35 @@ macro_rules! store {
 
 /// Stores part of a vector in each row. All tiles share this copy.
 #[inline(never)]
-unsafe fn store_ragged<S: Simd>(s: S, values: &[S::F32], output: Output, place: Place<()>) {
+unsafe fn store_ragged<S: simd::Arithmetic>(s: S, values: &[S::Vector], place: Place<S::Element>) {
     s.enter(
         #[inline(always)]
         || {
             for (row, &value) in values.iter().enumerate() {
-                // SAFETY: the place has a row for each value, of the output's type.
-                unsafe {
-                    match output {
-                        Output::Bytes(rule) => s.store_bytes(rule.apply(s, value), place.row(row)),
-                        Output::Shorts(rule) => s.store_i16(rule.apply(s, value), place.row(row)),
-                        Output::Floats(_) | Output::Sums => s.store(value, place.row(row)),
-                    }
+                // SAFETY: the place has a row for each value.
+                s.store(value, unsafe { place.at(row, 0, place.width) });
+            }
+        },
+    );
+}
+
+/// The same for bytes or shorts.
+#[inline(never)]
+unsafe fn requantize_ragged<S: Simd, T: bytemuck::Pod>(
+    s: S,
+    values: &[S::F32],
+    rule: Requantize,
+    place: Place<T>,
+) {
+    s.enter(
+        #[inline(always)]
+        || {
+            for (row, &value) in values.iter().enumerate() {
+                // SAFETY: the place has a row for each value.
+                let to = unsafe { place.at(row, 0, place.width) };
+                match size_of::<T>() {
+                    1 => s.store_bytes(rule.apply(s, value), bytemuck::cast_slice_mut(to)),
+                    _ => s.store_i16(rule.apply(s, value), bytemuck::cast_slice_mut(to)),
                 }
             }
         },
@@ -253,31 +265,52 @@ pub(crate) unsafe fn finish<M: Mac, const R: usize, const V: usize>(
             each!(values[r][v] = values[r][v] * columns.scales[v]);
         }
     }
+    let span = (columns.first, columns.width);
     // SAFETY: by the caller's promise, and `Product::run` checks the alignment.
     unsafe {
         match output {
             Output::Bytes(rule) if integers && M::FLUSH != Flush::Blocks => {
-                store_bytes(m, values, rule, Place::new(job, columns, row, R));
+                store_bytes(m, values, rule, Place::new::<M::S, V>(job, span, row, R));
             }
             Output::Shorts(rule) if M::FLUSH == Flush::Wide => {
-                let place = Place::<i16>::new(job, columns, row, R);
-                store!(s, place, values, output, |value, to| s.store_i16(rule.apply(s, value), to));
+                let place = Place::<i16>::new::<M::S, V>(job, span, row, R);
+                let ragged = |last: &[_], place| requantize_ragged(s, last, rule, place);
+                store!(M::S, place, values, ragged, |value, to| s.store_i16(rule.apply(s, value), to));
             }
             _ if integers && !INTEGERS_TO_FLOATS => unreachable!("no plan has a part that was left out"),
-            _ => {
-                let (place, epilogue) = (Place::<f32>::new(job, columns, row, R), job.target.epilogue);
-                if let Output::Floats(clamp) = output {
-                    apply_clamp(m, &mut values, clamp);
-                }
-                if let Some(addend) = &epilogue.addend {
-                    add(m, &mut values, addend, &place, (job.target.row + row, columns.first));
-                }
-                if !integers {
-                    apply_curve(m, &mut values, &epilogue.curve, columns.first);
-                }
-                store!(s, place, values, Output::Sums, |value, to| s.store(value, to));
-            }
+            _ => finish_floats(s, values, job, span, row, !integers),
         }
+    }
+}
+
+/// The end of [`finish`] for an output of `S`'s floats.
+///
+/// # Safety
+/// As for that.
+#[inline(always)]
+pub(crate) unsafe fn finish_floats<S: simd::Arithmetic, const R: usize, const V: usize>(
+    s: S,
+    mut values: [[S::Vector; V]; R],
+    job: &Job,
+    span @ (first, _): Span,
+    row: usize,
+    may_curve: bool,
+) {
+    let Target { output, epilogue, .. } = job.target;
+    // SAFETY: by the caller's promise.
+    unsafe {
+        let place = Place::new::<S, V>(job, span, row, R);
+        if let Output::Floats(clamp) | Output::Halves(clamp) = output {
+            apply_clamp(s, &mut values, clamp);
+        }
+        if let Some(addend) = &epilogue.addend {
+            add(s, &mut values, addend, &place, (job.target.row + row, first));
+        }
+        if may_curve {
+            apply_curve(s, &mut values, &epilogue.curve, first);
+        }
+        store!(S, place, values, |last: &[_], place| store_ragged(s, last, place), |value, to| s
+            .store(value, to));
     }
 }
 
@@ -300,14 +333,18 @@ unsafe fn store_bytes<M: Mac, const R: usize, const V: usize>(
                 s.store_byte_rows(steps, rule, [place.at(top, 0, width), second]);
             });
         } else {
-            store!(s, place, steps, Output::Bytes(rule), |value, to| s.store_bytes(rule.apply(s, value), to));
+            let ragged = |last: &[_], place| requantize_ragged(s, last, rule, place);
+            store!(M::S, place, steps, ragged, |value, to| s.store_bytes(rule.apply(s, value), to));
         }
     }
 }
 
 #[inline(always)]
-fn apply_clamp<M: Mac, const R: usize, const V: usize>(m: M, values: &mut [[Reals<M>; V]; R], clamp: Clamp) {
-    let s = m.simd();
+fn apply_clamp<S: simd::Arithmetic, const R: usize, const V: usize>(
+    s: S,
+    values: &mut [[S::Vector; V]; R],
+    clamp: Clamp,
+) {
     if clamp.low != f32::NEG_INFINITY {
         each!(values[r][v] = s.max(values[r][v], s.splat(clamp.low)));
     }
@@ -317,17 +354,18 @@ fn apply_clamp<M: Mac, const R: usize, const V: usize>(m: M, values: &mut [[Real
 }
 
 #[inline(always)]
-unsafe fn add<M: Mac, const R: usize, const V: usize>(
-    m: M,
-    values: &mut [[Reals<M>; V]; R],
+unsafe fn add<S: simd::Arithmetic, const R: usize, const V: usize>(
+    s: S,
+    values: &mut [[S::Vector; V]; R],
     addend: &Addend,
-    place: &Place<f32>,
+    place: &Place<S::Element>,
     (row, column): (usize, usize),
 ) {
-    let (s, lanes) = (m.simd(), M::S::LANES);
+    let lanes = S::LANES;
     let width = addend.width.saturating_sub(column).min(place.width);
     let (start, stride) = match addend.values {
         Some(all) => {
+            let all: &[S::Element] = bytemuck::cast_slice(all);
             (all[row * addend.width..][..R * addend.width].as_ptr().wrapping_add(column), addend.width)
         }
         None => (place.start.cast_const(), place.stride),
@@ -346,30 +384,27 @@ unsafe fn add<M: Mac, const R: usize, const V: usize>(
             }
         }
     });
-    apply_clamp(m, values, addend.clamp);
+    apply_clamp(s, values, addend.clamp);
 }
 
 #[inline(always)]
-fn apply_curve<M: Mac, const R: usize, const V: usize>(
-    m: M,
-    values: &mut [[Reals<M>; V]; R],
+fn apply_curve<S: simd::Arithmetic, const R: usize, const V: usize>(
+    s: S,
+    values: &mut [[S::Vector; V]; R],
     curve: &Curve,
     column: usize,
 ) {
-    let s = m.simd();
     match *curve {
         Curve::None => {}
         Curve::HardSwish => {
             each!(values[r][v] = math::hard_swish(s, values[r][v]));
         }
         Curve::Prelu(all) => {
-            let (zero, mut slopes) = (s.splat(0.0), [s.splat(0.0); V]);
+            let mut slopes = [s.splat(0.0); V];
             for (v, slopes) in slopes.iter_mut().enumerate() {
-                *slopes = s.load(from(all, column + v * M::S::LANES));
+                *slopes = s.load_f32(from(all, column + v * S::LANES));
             }
-            each!(
-                values[r][v] = s.select(s.less(values[r][v], zero), values[r][v] * slopes[v], values[r][v])
-            );
+            each!(values[r][v] = s.prelu(values[r][v], slopes[v]));
         }
         Curve::Swish | Curve::Logistic => {
             let mut spilled = *values;
@@ -381,12 +416,12 @@ fn apply_curve<M: Mac, const R: usize, const V: usize>(
 
 /// Takes each value's logistic, or with `swish` multiplies by it. All tiles share this copy.
 #[inline(never)]
-fn gate<S: Simd>(s: S, values: &mut [S::F32], swish: bool) {
+fn gate<S: simd::Arithmetic>(s: S, values: &mut [S::Vector], swish: bool) {
     s.enter(
         #[inline(always)]
         || {
             for value in values {
-                *value = if swish { math::swish(s, *value) } else { math::logistic(s, *value) };
+                *value = if swish { s.swish(*value) } else { s.logistic(*value) };
             }
         },
     );

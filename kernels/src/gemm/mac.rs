@@ -39,6 +39,9 @@ impl Prefetcher {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Word {
     Float,
+    /// Two `f16`s.
+    #[allow(dead_code, reason = "not every architecture has them")]
+    Halves,
     /// Two `i16`s, less their zero point.
     Pair,
     /// Four bytes. Weights are signed, and activations have `offset` added to make them unsigned.
@@ -52,7 +55,7 @@ impl Word {
     pub const fn values(self) -> usize {
         match self {
             Self::Float => 1,
-            Self::Pair => 2,
+            Self::Halves | Self::Pair => 2,
             Self::Quad { .. } => 4,
         }
     }

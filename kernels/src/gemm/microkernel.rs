@@ -12,7 +12,7 @@ use super::epilogue::Target;
 use super::mac::{Flush, Mac, Word};
 use super::pack::Matrix;
 use super::tile::{Job, sweeps};
-use super::{Output, Problem, WeightFormat};
+use super::{Input, Order, Output, Problem, WeightFormat};
 use crate::parts::Part;
 use crate::simd::Simd;
 use crate::{Isa, NoKernel, arch};
@@ -37,6 +37,8 @@ pub(crate) enum Scheme {
     F32,
     F16,
     WeightOnly,
+    /// Either kind of float, with sums in `f16`.
+    Halves,
     /// Signed bytes whose zero point is 0.
     Int8,
     /// Any other bytes.
@@ -50,6 +52,7 @@ pub(crate) enum Scheme {
 impl Scheme {
     fn of(problem: &Problem) -> Self {
         match problem.format {
+            _ if problem.input == Input::Halves => Self::Halves,
             WeightFormat::F32 => Self::F32,
             WeightFormat::F16 => Self::F16,
             WeightFormat::ScaledBytes => Self::WeightOnly,
@@ -68,6 +71,7 @@ impl Scheme {
             Self::F32 => Part::GemmF32,
             Self::F16 => Part::GemmF16,
             Self::WeightOnly => Part::GemmWeightOnly,
+            Self::Halves => Part::HalfArithmetic,
             Self::Int8 => Part::GemmInt8,
             Self::Uint8 => Part::GemmUint8,
             Self::WideInt8 | Self::WideUint8 => Part::GemmInt16,
@@ -166,6 +170,13 @@ impl Microkernel {
             return Err(NoKernel::ForTypes);
         }
         let scheme = Scheme::of(problem);
+        let narrows = matches!(problem.format, WeightFormat::F32 | WeightFormat::F16)
+            && problem.order != Order::ByDepth;
+        if matches!(problem.output, Output::Halves(_)) != (scheme == Scheme::Halves)
+            || scheme == Scheme::Halves && !narrows
+        {
+            return Err(NoKernel::ForTypes);
+        }
         scheme.part().require()?;
         if !is_quantized && !problem.format.is_float() {
             Part::GemmDequantize.require()?;

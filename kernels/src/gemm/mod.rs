@@ -1,6 +1,6 @@
 //! Matrix products and convolutions: rows of activations times columns of weights.
 //!
-//! Every operand is brought to 32-bit words that hold one float, two `i16`s or four bytes, so one
+//! Every operand is brought to 32-bit words that hold one float, two `f16`s or `i16`s or four bytes, so one
 //! tile loop serves all arithmetic. A [`Product`] cuts its output into blocks of rows. It stages a
 //! block's input where that needs padding or converting, and finds each window in it by an offset:
 //! no im2col copy is made. Weights are packed into panels of `[depth][a few vectors]`, or for very
@@ -33,7 +33,7 @@ pub mod transposed;
 pub mod wide;
 mod winograd;
 
-pub use product::Product;
+pub use product::{Product, WHOLE_BYTES};
 pub use tiny::TinyProducts;
 
 use crate::post::{Clamp, Curve, Requantize};
@@ -44,6 +44,8 @@ use crate::{Number, Quantized};
 pub enum Input {
     /// With integer weights, they are quantized to 8 bits by each row's or image's own range.
     Floats,
+    /// For sums in `f16` too, on a CPU that [has them](crate::Isa::has_f16_arithmetic). The weights are floats.
+    Halves,
     /// [Unscaled](Quantized::unscaled), as weights are: the [`Epilogue`] has the scales.
     Bytes(Quantized),
     /// `i16`s whose zero point is 0.
@@ -75,6 +77,8 @@ pub enum Order {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Output {
     Floats(Clamp),
+    /// Of [`Input::Halves`].
+    Halves(Clamp),
     Bytes(Requantize),
     Shorts(Requantize),
     /// The unscaled `i32` sums of byte input.
@@ -139,7 +143,7 @@ impl Input {
         match self {
             Self::Floats => 4,
             Self::Bytes(_) => 1,
-            Self::Shorts => 2,
+            Self::Halves | Self::Shorts => 2,
         }
     }
 }
@@ -171,7 +175,7 @@ impl Output {
         match self {
             Self::Floats(_) | Self::Sums => 4,
             Self::Bytes(_) => 1,
-            Self::Shorts(_) => 2,
+            Self::Halves(_) | Self::Shorts(_) => 2,
         }
     }
 }
@@ -201,8 +205,8 @@ pub struct Weights<'a> {
 /// Floats that are added to a float result after its clamp.
 #[derive(Clone, Copy)]
 pub struct Addend<'a> {
-    /// `[pixels][width]`, or `None` for what the output holds.
-    pub values: Option<&'a [f32]>,
+    /// `[pixels][width]` of the output's type, or `None` for what the output holds.
+    pub values: Option<&'a [u8]>,
     /// The columns past it get nothing.
     pub width: usize,
     pub clamp: Clamp,

@@ -18,7 +18,7 @@ use crate::window::{Axis, Window};
 use crate::{Cpu, Isa, NoKernel};
 
 /// Weights past this size are never packed whole.
-const WHOLE_BYTES: usize = 1 << 20;
+pub const WHOLE_BYTES: usize = 1 << 20;
 /// Where packing anew at each run costs only a few percent, just this much of a layer's integers is kept.
 const SMALL_BYTES: usize = 48 << 10;
 /// With more rows that is so even for the quickest kernels.
@@ -165,8 +165,10 @@ impl Product {
         match self.kernel.word {
             // Their point is to save memory.
             _ if self.problem().format == WeightFormat::ScaledBytes => SMALL_BYTES,
+            // They have no dot products to fall back on.
+            Word::Halves if rows == 1 => WHOLE_BYTES,
             _ if self.problem().frugal && !AWKWARD_ROWS.contains(&rows) => SMALL_BYTES,
-            Word::Float => WHOLE_BYTES,
+            Word::Float | Word::Halves => WHOLE_BYTES,
             Word::Quad { .. } if self.kernel.flush == Flush::Never && (5..=MANY_ROWS).contains(&rows) => {
                 WHOLE_BYTES
             }
@@ -183,6 +185,7 @@ impl Product {
         let (rows, words) = (problem.window.pixels() as f32, runs.count() as f32 * runs.words as f32);
         let costs = match self.kernel.word {
             Word::Float => TUNING.float_products,
+            Word::Halves => return false,
             _ if self.kernel.flush == Flush::Blocks => TUNING.nibble_products,
             Word::Pair => TUNING.pair_products,
             Word::Quad { .. } => TUNING.quad_products,
@@ -279,7 +282,7 @@ impl Product {
 
     /// About the cycles that `rows` rows take.
     pub(crate) fn work(&self, rows: usize) -> usize {
-        let finishing = if self.kernel.word == Word::Float { 2 } else { 5 };
+        let finishing = if self.problem().format.is_float() { 2 } else { 5 };
         let each = self.panels.len() / 2 + finishing * self.problem().columns.max(2 * self.kernel.lanes);
         let reading =
             self.problem().format.bytes_for(self.problem().depth().min(1 << 24)) / TUNING.bytes_a_cycle;

@@ -58,7 +58,9 @@ impl Stage {
         let (runs_across, mut values) =
             if joined { (1, x.taps.saturating_mul(group)) } else { (x.taps, group) };
         let is_words = match (problem.input, word) {
-            (Input::Floats, Word::Float) | (Input::Shorts, Word::Pair) => true,
+            (Input::Floats, Word::Float) | (Input::Halves, Word::Halves) | (Input::Shorts, Word::Pair) => {
+                true
+            }
             (Input::Bytes(quantized), Word::Quad { offset }) => quantized.flip() == offset,
             _ => false,
         };

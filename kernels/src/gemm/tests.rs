@@ -26,6 +26,11 @@ fn bytes(random: &mut Random, count: usize, quantized: Quantized) -> (Vec<u32>, 
     (words(&stored), stored.iter().map(real).collect())
 }
 
+fn halves(random: &mut Random, count: usize) -> (Vec<u32>, Vec<f64>) {
+    let halves: Vec<_> = random.floats(count).into_iter().map(f16::from_f32).collect();
+    (words(&halves), halves.into_iter().map(f64::from).collect())
+}
+
 impl Case {
     fn new(problem: Problem, random: &mut Random) -> Self {
         let Window { batch, y, x, channels } = problem.window;
@@ -33,6 +38,7 @@ impl Case {
         let floats = |values: Vec<f32>| (words(&values), values.into_iter().map(f64::from).collect());
         let input = match problem.input {
             Input::Floats => floats(random.floats(inputs)),
+            Input::Halves => halves(random, inputs),
             Input::Bytes(quantized) => bytes(random, inputs, quantized),
             Input::Shorts => {
                 let values = random.ints::<i16>(inputs);
@@ -42,10 +48,7 @@ impl Case {
         let block_scales: Vec<_> = random.floats(count / 32).into_iter().map(f16::from_f32).collect();
         let weights = match problem.format {
             WeightFormat::F32 => floats(random.floats(count)),
-            WeightFormat::F16 => {
-                let halves: Vec<_> = random.floats(count).into_iter().map(f16::from_f32).collect();
-                (words(&halves), halves.into_iter().map(f64::from).collect())
-            }
+            WeightFormat::F16 => halves(random, count),
             WeightFormat::ScaledBytes => bytes(random, count, Quantized::plain(Number::I8)),
             WeightFormat::Bytes(quantized) => bytes(random, count, quantized),
             WeightFormat::Nibbles => {
@@ -58,7 +61,9 @@ impl Case {
                 (words(&stored), (0..count).map(real).collect())
             }
         };
-        let bias = random.ints::<i8>(problem.columns).into_iter().map(i32::from).collect();
+        // In `f16`, a large bias would leave no bits for the products.
+        let shift = if problem.input == Input::Halves { 6 } else { 0 };
+        let bias = random.ints::<i8>(problem.columns).into_iter().map(|x| i32::from(x >> shift)).collect();
         let scales = random.floats(problem.columns).into_iter().map(|x| (x + 1.5) / 2000.0).collect();
         Self { problem, input, weights, block_scales, bias, scales }
     }
@@ -105,7 +110,7 @@ impl Case {
                 _ => (sum + bias) as f32 * self.scales[at % columns],
             };
             match output {
-                Output::Floats(clamp) => real.clamp(clamp.low, clamp.high),
+                Output::Floats(clamp) | Output::Halves(clamp) => real.clamp(clamp.low, clamp.high),
                 Output::Bytes(rule) => f32::from(rule.scalar(real) as u8),
                 Output::Shorts(rule) => rule.scalar(real) as f32,
                 Output::Sums => (sum + bias) as f32,
@@ -142,6 +147,9 @@ impl Case {
         );
         match problem.output {
             Output::Floats(_) => output,
+            Output::Halves(_) => {
+                bytemuck::cast_slice::<_, f16>(&output)[..count].iter().map(|&x| x.into()).collect()
+            }
             Output::Bytes(_) => {
                 bytemuck::cast_slice::<_, u8>(&output)[..count].iter().map(|&x| x.into()).collect()
             }
@@ -158,6 +166,7 @@ fn check(cpus: &[Cpu], problem: Problem, random: &mut Random) {
     let tolerance = match problem.input {
         _ if problem.is_dynamic() => 1.5e-2,
         Input::Floats => 3e-5,
+        Input::Halves => 6e-3,
         Input::Bytes(_) if !problem.is_wide() => 0.0,
         _ => 1e-3,
     };
@@ -337,7 +346,11 @@ fn addends_and_curves() {
             let curve = [Curve::None, Curve::HardSwish, Curve::Swish, Curve::Logistic, Curve::Prelu(&slopes)]
                 [columns % 5];
             let in_place = columns % 3 == 0;
-            let addend = Some(Addend { values: Some(&values[..]).filter(|_| !in_place), width, clamp });
+            let addend = Some(Addend {
+                values: Some(bytemuck::cast_slice(&values)).filter(|_| !in_place),
+                width,
+                clamp,
+            });
             let finished = |(at, x): (usize, f32)| {
                 let (row, column) = (at / columns, at % columns);
                 let added = if column >= width {
@@ -365,6 +378,31 @@ fn addends_and_curves() {
             );
         }
     }
+}
+
+#[test]
+fn halves_where_the_cpu_has_them() {
+    let mut random = Random(11);
+    let of = |problem| Problem {
+        input: Input::Halves,
+        output: Output::Halves(Clamp { low: -3.0, high: 4.0 }),
+        ..problem
+    };
+    let (cpus, others): (Vec<_>, Vec<_>) = cpus().into_iter().partition(|cpu| cpu.isa.has_f16_arithmetic());
+    assert!(others.iter().all(|cpu| Product::new(cpu.isa, 1, &of(Problem::new(1, 1, 1))).is_err()));
+    let Some(cpu) = cpus.last() else { return };
+    for (round, window) in crate::testing::windows(60).enumerate() {
+        let format = [WeightFormat::F32, WeightFormat::F16][round % 2];
+        let matrix = Problem::new(round % 13 + 1, random.between(0, 50), round + 1);
+        check(&cpus, of(Problem { format, constant: round % 3 == 0, ..matrix }), &mut random);
+        let groups = 1 + round % 3 / 2;
+        let window = Window { channels: groups * random.between(1, 5), ..window };
+        check(&cpus, of(Problem { format, window, groups, ..Problem::new(0, 0, groups * 5) }), &mut random);
+    }
+    // A row of odd length must not see the first value of the next.
+    let mut case = Case::new(of(Problem::new(2, 3, 8)), &mut random);
+    bytemuck::cast_slice_mut(&mut case.input.0)[3] = f16::NAN;
+    assert_close(&case.run(cpu, Epilogue::default())[..8], &case.expected()[..8], 6e-3, "beside a NaN");
 }
 
 #[test]

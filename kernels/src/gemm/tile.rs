@@ -151,22 +151,11 @@ unsafe fn sum<M: Mac, const R: usize, const V: usize>(
     // SAFETY: each run of each row is in the block, and the panel has a row of vectors for each word.
     unsafe {
         match M::FLUSH {
-            Flush::Never => {
-                // There is always a run. A loop that might have none sets up the sums once for each way out.
-                let (mut rows, mut y, mut x) = (*rows, 1, 1);
-                loop {
-                    m.accumulate(&mut totals, &rows, (0, runs.words), &mut panel, ahead);
-                    let step;
-                    (y, x, step) = if x < runs.counts[1] {
-                        (y, x + 1, runs.steps[1])
-                    } else if y < runs.counts[0] {
-                        (y + 1, 1, runs.steps[0].wrapping_sub((x - 1) * runs.steps[1]))
-                    } else {
-                        break;
-                    };
-                    unrolled!(r < R, { rows[r] = rows[r].wrapping_add(step) });
-                }
-            }
+            Flush::Never => runs.walk(
+                *rows,
+                #[inline(always)]
+                |rows| m.accumulate(&mut totals, rows, (0, runs.words), &mut panel, ahead),
+            ),
             Flush::Wide => {
                 for start in runs.starts() {
                     for word in (0..runs.words).step_by(WIDE_WORDS) {

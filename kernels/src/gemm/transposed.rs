@@ -173,7 +173,7 @@ fn finish<S: Simd>(s: S, output: Output, sums: &[f32], to: &mut [u8]) {
             Output::Floats(clamp) => s.store(clamp.apply(s, sums), bytemuck::cast_slice_mut(to)),
             Output::Bytes(rule) => s.store_bytes(rule.apply(s, sums), to),
             Output::Shorts(rule) => s.store_i16(rule.apply(s, sums), bytemuck::cast_slice_mut(to)),
-            Output::Sums => unreachable!("the parts are scaled"),
+            Output::Halves(_) | Output::Sums => unreachable!("the parts are scaled `f32`s"),
         }
     }
 }

@@ -5,7 +5,7 @@
 
 use std::f32::consts::{FRAC_1_PI, FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LOG2_E};
 
-use crate::simd::Simd;
+use crate::simd::{self, Simd};
 
 #[cfg(test)]
 mod tests;
@@ -97,7 +97,7 @@ pub fn swish<S: Simd>(s: S, x: S::F32) -> S::F32 {
 
 /// x * relu6(x + 3) / 6.
 #[inline(always)]
-pub fn hard_swish<S: Simd>(s: S, x: S::F32) -> S::F32 {
+pub fn hard_swish<S: simd::Arithmetic>(s: S, x: S::Vector) -> S::Vector {
     x * s.clamp(s.mul_add(x, s.splat(1.0 / 6.0), s.splat(0.5)), 0.0, 1.0)
 }
 

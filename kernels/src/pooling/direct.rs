@@ -7,12 +7,12 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use super::{Kind, Pool};
 use crate::parts::Part;
 use crate::post::Clamp;
-use crate::simd::{Simd, dispatch_vectors};
+use crate::simd::{Arithmetic, Fp16, dispatch_vectors};
 use crate::window::Window;
 use crate::window::direct::{Fold, runs};
 use crate::{Isa, Number};
 
-/// Up to so many loads of each input cost less than a second pass. For bytes, that pass is in floats.
+/// Up to so many loads of each input cost less than a second pass. For bytes and `f16`s, that pass is in `f32`s.
 const MOST_FLOAT_LOADS: usize = 9;
 const MOST_BYTE_LOADS: usize = 200;
 
@@ -28,6 +28,7 @@ pub(super) fn find(isa: Isa, pool: &Pool) -> Option<SpanFn> {
         _ if !is_small => return None,
         (Kind::Max, Number::F32, ..=MOST_FLOAT_LOADS, 8..) if Part::PoolF32.is_built() => floats::<true>,
         (Kind::Average, Number::F32, ..=MOST_FLOAT_LOADS, 8..) if Part::PoolF32.is_built() => floats::<false>,
+        (Kind::Max, Number::F16, ..=MOST_BYTE_LOADS, 16..) if Fp16::<2>::new(isa).is_some() => halves,
         (Kind::Max, Number::I8, ..=MOST_BYTE_LOADS, 32..) if Part::PoolInt8.is_built() => bytes::<i8, 32>,
         (Kind::Max, Number::I8, ..=MOST_BYTE_LOADS, 16..) if Part::PoolInt8.is_built() => bytes::<i8, 16>,
         (Kind::Max, Number::I8, ..=MOST_BYTE_LOADS, 8..) if Part::PoolInt8.is_built() => bytes::<i8, 8>,
@@ -51,6 +52,20 @@ fn floats<const MAX: bool>(
         let fold = Floats::<_, MAX> { s, share: (run.taps() as f32).recip(), clamp: pool.clamp };
         run.fill(fold, cast_slice(image), &mut to);
     });
+}
+
+/// Only maxima: sums are safer in `f32`.
+fn halves(pool: &Pool, isa: Isa, image: &[u8], y: usize, columns: Range<usize>, to: &mut [u8]) {
+    let s = Fp16::<2>::new(isa).expect("the CPU that chose the kernel");
+    let mut to = cast_slice_mut(to);
+    s.enter(
+        #[inline(always)]
+        || {
+            for run in runs(&pool.window, y, columns) {
+                run.fill(Floats::<_, true> { s, share: 1.0, clamp: pool.clamp }, cast_slice(image), &mut to);
+            }
+        },
+    );
 }
 
 fn bytes<T: Pod + Ord, const N: usize>(
@@ -79,24 +94,24 @@ struct Floats<S, const MAX: bool> {
     clamp: Clamp,
 }
 
-impl<S: Simd, const MAX: bool> Fold for Floats<S, MAX> {
-    type Element = f32;
-    type Sum = S::F32;
+impl<S: Arithmetic, const MAX: bool> Fold for Floats<S, MAX> {
+    type Element = S::Element;
+    type Sum = S::Vector;
     const LANES: usize = S::LANES;
     const IS_UNIFORM: bool = true;
 
     #[inline(always)]
-    fn start(self, _: usize) -> S::F32 {
+    fn start(self, _: usize) -> S::Vector {
         self.s.splat(if MAX { self.clamp.low } else { 0.0 })
     }
 
     #[inline(always)]
-    fn add(self, sum: S::F32, values: &[f32], _: usize) -> S::F32 {
+    fn add(self, sum: S::Vector, values: &[S::Element], _: usize) -> S::Vector {
         if MAX { self.s.max(self.s.load(values), sum) } else { sum + self.s.load(values) }
     }
 
     #[inline(always)]
-    fn store(self, sum: S::F32, _: usize, to: &mut [f32]) {
+    fn store(self, sum: S::Vector, _: usize, to: &mut [S::Element]) {
         let s = self.s;
         let value = if MAX {
             s.min(sum, s.splat(self.clamp.high))

@@ -12,11 +12,12 @@ use std::ops::Range;
 
 pub use argmax::{max_with_taps, unpool};
 use bytemuck::{cast_slice, cast_slice_mut};
+use half::f16;
 
 use crate::parts::Part;
 use crate::post::Clamp;
 use crate::reduce::lanes::Lane;
-use crate::simd::{MOST_LANES, Simd, lanes};
+use crate::simd::{Fp16, MOST_LANES, Simd, lanes};
 use crate::window::{Axis, Window};
 use crate::{Cpu, Isa, NoKernel, Number, Quantized, dispatch};
 
@@ -32,7 +33,7 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug)]
 pub struct Pool {
     pub kind: Kind,
-    /// `F32`, `I8`, `U8` or `I16`.
+    /// `F32`, `I8`, `U8` or `I16`. Also `F16`, but not for [`Kind::L2`], on a CPU that has its arithmetic.
     pub number: Number,
     /// Without dilation. Each window must touch the input.
     pub window: Window,
@@ -57,6 +58,7 @@ impl Pool {
     pub fn check(&self) -> Result<(), NoKernel> {
         match self.number {
             Number::F32 => Part::PoolF32.require(),
+            Number::F16 => Part::HalfArithmetic.require(),
             Number::I8 => Part::PoolInt8.require(),
             Number::U8 => Part::PoolUint8.require(),
             Number::I16 => Part::PoolInt16.require(),
@@ -117,6 +119,8 @@ impl Pool {
             (Number::U8, _) if Part::PoolUint8.is_built() => down::<u8, SUM>,
             (Number::I16, Kind::Max) if Part::PoolInt16.is_built() => down::<i16, MAX>,
             (Number::I16, _) if Part::PoolInt16.is_built() => down::<i16, SUM>,
+            (Number::F16, Kind::Max) if Fp16::<1>::new(cpu.isa).is_some() => down::<f16, MAX>,
+            (Number::F16, _) if Fp16::<1>::new(cpu.isa).is_some() => down::<f16, SUM>,
             _ if !Part::PoolF32.is_built() => unreachable!("no plan has a part that was left out"),
             (_, Kind::Max) => down::<f32, MAX>,
             (_, Kind::Average) => down::<f32, SUM>,
@@ -148,7 +152,7 @@ impl Pool {
     /// Combines the columns of each window of a row, and finishes its result.
     fn across<const OP: u8>(&self, cpu: &Cpu, x: Axis, columns: &[f32], rows: usize, results: &mut [f32]) {
         let Self { kind, window: Window { channels, .. }, clamp, .. } = *self;
-        let nudge = if self.number == Number::F32 { 1.0 } else { AWAY_FROM_ZERO };
+        let nudge = if matches!(self.number, Number::F32 | Number::F16) { 1.0 } else { AWAY_FROM_ZERO };
         dispatch!(cpu.isa, |s| for pixel in 0..x.output {
             let taps = covered(x, pixel);
             if taps.len() > 1024 && cpu.gives_up() {

@@ -1,6 +1,6 @@
 //! What row kernels do with vectors, beyond [`Simd`].
 
-use crate::simd::{MOST_LANES, Simd};
+use crate::simd::{self, MOST_LANES, Simd};
 
 /// Calls a function with a last argument that is a closure, which inlines and so keeps the instruction set.
 macro_rules! inlined {
@@ -99,7 +99,11 @@ pub fn greatest<S: Simd>(s: S, value: S::F32) -> f32 {
 
 /// Replaces each vector of `values` by `change(its place, it)`.
 #[inline(always)]
-pub fn update<S: Simd>(s: S, values: &mut [f32], mut change: impl FnMut(usize, S::F32) -> S::F32) {
+pub fn update<S: simd::Arithmetic>(
+    s: S,
+    values: &mut [S::Element],
+    mut change: impl FnMut(usize, S::Vector) -> S::Vector,
+) {
     let (whole, tail) = values.split_at_mut(values.len() - values.len() % S::LANES);
     for (index, vector) in whole.chunks_exact_mut(S::LANES).enumerate() {
         s.store(change(index * S::LANES, s.load(vector)), vector);

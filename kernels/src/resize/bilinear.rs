@@ -6,7 +6,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Resize;
 use crate::reduce::lanes::{Lane, inlined};
-use crate::simd::{MOST_LANES, Simd, lanes};
+use crate::simd::{Fp16, MOST_LANES, Simd, lanes};
 use crate::{Cpu, Isa, Number, dispatch};
 
 /// Makes integers round their ties up, as LiteRT's do.
@@ -22,12 +22,13 @@ impl Resize {
         row.saturating_mul(2).saturating_add(self.x.output.saturating_mul(3))
     }
 
-    /// `number` is `F32`, `I8`, `U8` or `I16`.
+    /// `number` is `F32`, `I8`, `U8` or `I16`, or `F16` on a CPU that has its arithmetic.
     pub fn bilinear(&self, cpu: &Cpu, number: Number, input: &[u8], output: &mut [u8], scratch: &mut [f32]) {
         let (Self { y, x, channels }, isa) = (*self, cpu.isa);
         let (from_len, to_len, width) = (x.input * channels, x.output * channels, number.width());
         let stretch = match number {
             Number::F32 => stretch::<f32>,
+            Number::F16 if Fp16::<1>::new(isa).is_some() => stretch::<half::f16>,
             Number::I8 => stretch::<i8>,
             Number::U8 => stretch::<u8>,
             _ => stretch::<i16>,
@@ -120,6 +121,9 @@ fn mixed<S: Simd, T: Lane>(s: S, first: &[T], second: &[T], share: S::F32) -> S:
 fn blend(isa: Isa, number: Number, rows: [&[f32]; 2], share: f32, to: &mut [u8]) {
     dispatch!(isa, |s| match number {
         Number::F32 => inlined!(mix(s, rows, share, cast_slice_mut(to)), |value, to| s.store(value, to)),
+        Number::F16 if Fp16::<1>::new(isa).is_some() => {
+            inlined!(mix(s, rows, share, cast_slice_mut(to)), |value, to| s.store_f16(value, to))
+        }
         Number::I16 => {
             inlined!(mix(s, rows, share, cast_slice_mut(to)), |value, to| s.store_i16(rounded(s, value), to))
         }

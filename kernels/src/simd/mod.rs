@@ -4,17 +4,19 @@
 //! Everything that it calls must inline too, closures included, or it loses the instruction set.
 //! Plain scalar loops inside a dispatch are vectorised by the compiler.
 
+mod arithmetic;
 mod portable;
 #[cfg(test)]
 mod tests;
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Sub};
 
+pub use arithmetic::Arithmetic;
 use half::f16;
 pub use portable::Portable;
 
 pub use crate::arch::BASELINE;
-pub(crate) use crate::arch::{opaque, opaque_pointer, prefetch_line};
+pub(crate) use crate::arch::{Fp16, opaque, opaque_pointer, prefetch_line};
 use crate::post::Requantize;
 
 /// The most lanes of any instruction set.

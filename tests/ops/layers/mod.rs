@@ -1,4 +1,5 @@
 mod attention;
+mod halves;
 mod padded_rows;
 mod rewrites;
 

@@ -3,21 +3,21 @@ use half::f16;
 
 use super::conv;
 
-fn convolve(net: &mut Net, x: usize, filter: [usize; 4], stride: i32, padding: Padding) -> usize {
+pub fn convolve(net: &mut Net, x: usize, filter: [usize; 4], stride: i32, padding: Padding) -> usize {
     let inputs = [x, net.constant(&filter), net.constant(&filter[..1])];
     net.op(Builtin::Conv2d, &inputs, conv(stride, padding, Activation::None))
 }
 
-fn pointwise(net: &mut Net, x: usize, from: usize, to: usize) -> usize {
+pub fn pointwise(net: &mut Net, x: usize, from: usize, to: usize) -> usize {
     convolve(net, x, [to, 1, 1, from], 1, Padding::Same)
 }
 
-fn depthwise_options(stride: i32, dilation: i32) -> options::DepthwiseConv2d {
+pub fn depthwise_options(stride: i32, dilation: i32) -> options::DepthwiseConv2d {
     let (stride_w, stride_h, dilation_w, dilation_h) = (stride, stride, dilation, dilation);
     options::DepthwiseConv2d { stride_w, stride_h, dilation_w, dilation_h, ..Default::default() }
 }
 
-fn add(net: &mut Net, left: usize, right: usize) -> usize {
+pub fn add(net: &mut Net, left: usize, right: usize) -> usize {
     net.op(Builtin::Add, &[left, right], options::Add::default())
 }
 

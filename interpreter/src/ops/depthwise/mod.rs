@@ -74,7 +74,7 @@ impl Depthwise {
         let (number, weights) = types(input, filter, channels)?;
         let clamp = fused.activation;
         let rescale = match number {
-            Number::F32 => None,
+            Number::F32 | Number::F16 => None,
             _ => Some(Rescale {
                 input_zero_point: input.affine()?.zero_point,
                 ratio: input.affine()?.scale / output.affine()?.scale,
@@ -169,9 +169,10 @@ impl Kernel for Depthwise {
 
 /// The types of the input and the weights, whose quantization it checks.
 fn types(input: &TensorInfo, filter: &TensorInfo, channels: usize) -> Result<(Number, Weights)> {
-    use DataType::{F32, I4, I8, I16, U8};
+    use DataType::{F16, F32, I4, I8, I16, U8};
     let weights = match (input.dtype, filter.dtype) {
         (F32, F32) => return Ok((Number::F32, Weights::F32)),
+        (F16, F32) => return Ok((Number::F16, Weights::F32)),
         (F32 | I8 | I16, I8) => Weights::I8,
         (F32 | I8 | I16, I4) => Weights::I4,
         (U8, U8) => Weights::U8 { zero_point: filter.affine()?.zero_point as u8 },
@@ -194,7 +195,7 @@ fn types(input: &TensorInfo, filter: &TensorInfo, channels: usize) -> Result<(Nu
 fn bias_type(bias: &TensorInfo, input: DataType, channels: usize) -> Result<Number> {
     ensure!(bias.elements() == channels, "a bias of shape {} does not fit {channels} channels", bias.shape);
     Ok(match (input, bias.dtype) {
-        (DataType::F32, DataType::F32) => Number::F32,
+        (DataType::F32 | DataType::F16, DataType::F32) => Number::F32,
         (DataType::I8 | DataType::U8 | DataType::I16, DataType::I32) => Number::I32,
         (DataType::I16, DataType::I64) => Number::I64,
         (_, bias) => bail!(Unsupported, "no kernel takes an input of {input} and a bias of {bias}"),

@@ -185,7 +185,7 @@ impl Run<'_> {
             self.depthwise.run_here(&band, input, filtered, bytemuck::cast_slice_mut(scratch));
             let pixel = (image * y.output + top) * window.x.output;
             if let Some(Addend { values: Some(values), width, .. }) = &mut project.epilogue.addend {
-                *values = &values[pixel * *width..];
+                *values = &values[pixel * *width * project.product.problem().output.bytes()..];
             }
             project.run(filtered, output, scratch);
         }

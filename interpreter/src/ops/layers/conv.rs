@@ -131,7 +131,10 @@ impl FusedEpilogue {
         ensure!(floats || fused.curve.is_none(), "only float layers take a curve");
         let fits = |residual: &TensorInfo| {
             let ((width, rows), (columns, pixels)) = residual.shape.split_last().zip(shape.split_last())?;
-            let floats = residual.dtype == DataType::F32 && matches!(problem.output, Output::Floats(_));
+            let floats = matches!(
+                (residual.dtype, problem.output),
+                (DataType::F32, Output::Floats(_)) | (DataType::F16, Output::Halves(_))
+            );
             (floats && rows == pixels && width <= columns).then_some(())
         };
         if let Some(residual) = fused.residual {
@@ -149,7 +152,7 @@ impl FusedEpilogue {
     pub fn bind<'a, 'e: 'a>(&'a self, epilogue: &mut Epilogue<'a>, io: &mut Eval<'e>) -> Result<()> {
         if let Some(Residual { operand, clamp, .. }) = self.residual {
             let width = io.input_info(operand)?.shape.last().copied().unwrap_or(1);
-            let values = if io.overwrites(operand) { None } else { Some(io.input(operand)?) };
+            let values = if io.overwrites(operand) { None } else { Some(io.input_bytes(operand)?) };
             epilogue.addend = Some(Addend { values, width, clamp });
         }
         epilogue.curve = self.curve.borrowed();
@@ -187,8 +190,7 @@ impl Kernel for GemmLayer {
         match self.padded_rows {
             None => layer.run(input, output, scratch),
             Some(rows) => {
-                let residual =
-                    layer.epilogue.addend.map(|it| it.values.map_or(&*output, bytemuck::cast_slice));
+                let residual = layer.epilogue.addend.map(|it| it.values.unwrap_or(output));
                 let distinct =
                     rows.distinct(input).max(residual.map_or(1, |residual| rows.distinct(residual)));
                 rows.fill(output, distinct, |output| layer.run(input, output, scratch));

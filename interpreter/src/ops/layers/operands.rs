@@ -54,6 +54,9 @@ impl Scaled<Output> {
 
 /// How a layer's input and output are stored. Either both are floats, or neither is.
 pub(crate) fn ends(node: &Prepare, input: &TensorInfo, output: &TensorInfo, clamp: Clamp) -> Result<Ends> {
+    if [input.dtype, output.dtype] == [DataType::F16; 2] && node.context.computes_f16() {
+        return Ok((Scaled(Input::Halves, 1.0), Scaled(Output::Halves(clamp), 1.0)));
+    }
     if (input.dtype == DataType::F32) == (output.dtype == DataType::F32)
         && let (Some(input), Some(output)) = (Scaled::input(input)?, Scaled::output(output, clamp)?)
     {
@@ -82,8 +85,8 @@ pub(super) fn choose(
     let (format, conversion) = match weights.dtype {
         DataType::I8 if floats && problem.format == WeightFormat::ScaledBytes => (problem.format, None),
         _ if problem.format == WeightFormat::ScaledBytes => return Err(node.unsupported_types()),
-        DataType::F32 if floats => (WeightFormat::F32, None),
-        DataType::F16 if floats => (WeightFormat::F16, None),
+        DataType::F32 if floats || problem.input == Input::Halves => (WeightFormat::F32, None),
+        DataType::F16 if floats || problem.input == Input::Halves => (WeightFormat::F16, None),
         DataType::I8 | DataType::I4 | DataType::I2 if floats && let Some(blocks) = &weights.blocks => {
             let count = blocks.scales.elements();
             ensure!(

@@ -24,6 +24,7 @@ pub(super) const OPS: &[Op] = &[
 fn image_number(node: &Prepare) -> Result<Number> {
     Ok(match node.input(0)?.dtype {
         DataType::F32 => Number::F32,
+        DataType::F16 if node.context.computes_f16() => Number::F16,
         DataType::I8 => Number::I8,
         DataType::U8 => Number::U8,
         DataType::I16 => Number::I16,

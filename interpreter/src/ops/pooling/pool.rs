@@ -21,7 +21,7 @@ impl Kernel for Pooling {
             _ => return Err(node.unsupported_types()),
         };
         let (window, mut clamp) = (plan_window(node, &options)?, clamp_for(options.activation));
-        if number != Number::F32 && clamp != Clamp::NONE {
+        if !matches!(number, Number::F32 | Number::F16) && clamp != Clamp::NONE {
             let rule = requantize_for(node.output(0)?, clamp)?;
             let zero_point = rule.zero_point as f32;
             clamp = Clamp { low: rule.clamp.low + zero_point, high: rule.clamp.high + zero_point };

@@ -1,7 +1,8 @@
-//! arm64: NEON, alone or with the dot product and matrix multiply extensions.
+//! arm64: NEON, alone or with the `f16`, dot product and matrix multiply extensions.
 
 mod bytes;
 mod depthwise;
+mod fp16;
 mod gemm;
 mod neon;
 mod transpose;
@@ -10,6 +11,7 @@ use std::arch::{asm, is_aarch64_feature_detected as has};
 
 pub(crate) use bytes::{ByteKernels, PreparedTable};
 pub(crate) use depthwise::sliding_window;
+pub(crate) use fp16::Fp16;
 pub(crate) use gemm::microkernels;
 pub use neon::Neon;
 pub(crate) use transpose::transpose;

@@ -59,7 +59,7 @@ pub fn read<T: Pod, V: Pod>(from: &[T]) -> V {
 }
 
 #[inline(always)]
-fn write<T: Pod, V: Pod>(value: V, to: &mut [T]) {
+pub fn write<T: Pod, V: Pod>(value: V, to: &mut [T]) {
     match to.first_chunk_mut::<8>() {
         Some(whole) => *whole = cast(value),
         None => truncated::<T, 8>(cast(value), to),

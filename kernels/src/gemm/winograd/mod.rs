@@ -94,7 +94,7 @@ impl Winograd {
         }
         let is_built = match problem.format {
             WeightFormat::Bytes(_) => Part::WinogradInt8.prefer() && INTEGERS && kernel.word == Word::Pair,
-            _ => Part::WinogradF32.prefer(),
+            _ => Part::WinogradF32.prefer() && kernel.word == Word::Float,
         };
         let words = channels / kernel.word.values();
         let is_plain =

@@ -8,7 +8,7 @@ import java.util.TreeMap;
 
 /** Runs a model. {@link InterpreterApi} documents most of its methods. */
 public final class Interpreter implements InterpreterApi {
-  /** How an interpreter runs. The setters that it adds to its parent's change nothing. */
+  /** How an interpreter runs. Of the setters that it adds to its parent's, only the one for f16 has an effect. */
   public static class Options extends InterpreterApi.Options {
     private boolean compressZeroPoints;
 
@@ -60,7 +60,9 @@ public final class Interpreter implements InterpreterApi {
       return this;
     }
 
+    /** Lets float layers compute in f16 on a CPU that has it. Inputs and outputs keep their types. */
     public Options setAllowFp16PrecisionForFp32(boolean allow) {
+      allowFp16 = allow;
       return this;
     }
 

@@ -25,6 +25,9 @@ public interface InterpreterApi extends AutoCloseable {
       PREFER_SYSTEM_OVER_APPLICATION
     }
 
+    /** Only {@link Interpreter.Options} can set it. */
+    boolean allowFp16;
+
     private int numThreads = -1;
     private boolean useXnnpack = true;
     private boolean useNnapi;
@@ -37,6 +40,7 @@ public interface InterpreterApi extends AutoCloseable {
     public Options() {}
 
     public Options(Options other) {
+      allowFp16 = other.allowFp16;
       numThreads = other.numThreads;
       useXnnpack = other.useXnnpack;
       useNnapi = other.useNnapi;

@@ -19,10 +19,10 @@ final class Native {
   /** One for each big core, up to four. */
   static native int acceleratorThreads();
 
-  static native long open(byte[] path, int threads);
+  static native long open(byte[] path, int threads, boolean allowFp16);
 
   /** Reads the model in place: keep the buffer until {@link #delete}. */
-  static native long wrap(ByteBuffer model, int threads);
+  static native long wrap(ByteBuffer model, int threads, boolean allowFp16);
 
   static native void delete(long session);
 

@@ -54,8 +54,9 @@ final class Session {
     try {
       handle =
           modelBuffer != null
-              ? Native.wrap(modelBuffer, threads)
-              : Native.open(((File) model).getAbsolutePath().getBytes(StandardCharsets.UTF_8), threads);
+              ? Native.wrap(modelBuffer, threads, options.allowFp16)
+              : Native.open(
+                  ((File) model).getAbsolutePath().getBytes(StandardCharsets.UTF_8), threads, options.allowFp16);
     } catch (IllegalArgumentException e) {
       throw new IllegalArgumentException("Internal error: Cannot create interpreter: " + e.getMessage());
     }

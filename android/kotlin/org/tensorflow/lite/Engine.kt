@@ -6,7 +6,7 @@ import java.nio.ByteBuffer
  * What `CompiledModel` needs of this package. Signatures go by position, and their inputs and outputs
  * are in the subgraph's order. `model` is a File or a ByteBuffer.
  */
-internal class Engine(model: Any, threads: Int?, accelerator: String?) : AutoCloseable {
+internal class Engine(model: Any, threads: Int?, allowFp16: Boolean, accelerator: String?) : AutoCloseable {
   /** An input or an output, and its position in the session's own lists. */
   class Port(val name: String, val position: Int, val tensor: Tensor, val typeName: String)
 
@@ -19,7 +19,7 @@ internal class Engine(model: Any, threads: Int?, accelerator: String?) : AutoClo
   val keys: List<String>
 
   init {
-    val options = InterpreterApi.Options().setNumThreads(threads ?: -1)
+    val options = Interpreter.Options().setNumThreads(threads ?: -1).setAllowFp16PrecisionForFp32(allowFp16)
     session = Session.open(model, options, accelerator)
     keys = synchronized(session) { session.signatureKeys() }
   }

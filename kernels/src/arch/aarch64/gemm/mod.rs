@@ -4,6 +4,7 @@
 
 mod by_lane;
 mod bytes;
+mod halves;
 mod lines;
 mod matrix;
 
@@ -26,7 +27,7 @@ const FLOATS: Tiles<Laned<Floats<Neon>>> = tiles!("f32 5x16 neon", Laned<Floats<
 const DOTS: Tiles<Laned<Dots<false>>> = tiles!("i8 5x16 dotprod", Laned<Dots<false>>, [5 4 1], [1 2]);
 const WIDE: Tiles<Laned<Pairs<Neon, true>>> = tiles!("wide 3x16 neon", Laned<Pairs<Neon, true>>, [3 1], [1 2]);
 
-static ROWS: [Option<Microkernel>; 13] = built([
+static ROWS: [Option<Microkernel>; 14] = built([
     matrix::row(Scheme::Int8),
     matrix::row(Scheme::Uint8),
     DOTS.row::<Quads>(Scheme::Int8),
@@ -35,6 +36,7 @@ static ROWS: [Option<Microkernel>; 13] = built([
     Microkernel { dot: lines::dot, ..FLOATS.row::<Singles>(Scheme::F32) },
     FLOATS.row::<Halves>(Scheme::F16),
     FLOATS.row::<ScaledBytes>(Scheme::WeightOnly),
+    halves::ROW,
     bytes::TILES.row::<Quads>(Scheme::Int8),
     tiles!("i16 5x16 neon", Laned<Pairs<Neon, false>>, [5 3 1], [1 2]).row::<OffsetPairs>(Scheme::Uint8),
     WIDE.row::<SymmetricPairs>(Scheme::WideInt8),

@@ -13,8 +13,8 @@ extern "C" {
 #define TFLITE_XNNPACK_DELEGATE_FLAG_FORCE_FP16 4
 
 typedef struct {
-  int32_t num_threads;  // used if it is more than the interpreter's; the other fields are not read
-  uint32_t flags;
+  int32_t num_threads;  // used if it is more than the interpreter's
+  uint32_t flags;       // only FORCE_FP16 has an effect, and the later fields have none
   struct TfLiteXNNPackDelegateWeightsCache* weights_cache;
   bool handle_variable_ops;
   const char* weight_cache_file_path;

@@ -25,7 +25,7 @@ class CompiledModel private constructor(private val engine: Engine) : JniHandle(
     }
   }
 
-  /** Only `numThreads` is read. */
+  /** Only `numThreads` is read, and the flag of `xnnPackFlags` that allows f16 arithmetic, 4. */
   data class CpuOptions(
     val numThreads: Int? = null,
     val xnnPackFlags: Int? = null,
@@ -188,6 +188,8 @@ class CompiledModel private constructor(private val engine: Engine) : JniHandle(
     /** LiteRT's key for the main subgraph of a model without signatures. */
     private const val MAIN_KEY = "<placeholder signature>"
 
+    private const val XNNPACK_FORCE_FP16 = 4
+
     /** Maps the file, which must not change while the model is open. */
     @JvmStatic @JvmOverloads @Throws(LiteRtException::class)
     @Suppress("UNUSED_PARAMETER")
@@ -206,8 +208,9 @@ class CompiledModel private constructor(private val engine: Engine) : JniHandle(
 
     private fun open(model: Any, options: Options): CompiledModel {
       val accelerator = options.accelerators.find { it == Accelerator.GPU || it == Accelerator.NPU }
+      val allowFp16 = (options.cpuOptions?.xnnPackFlags ?: 0) and XNNPACK_FORCE_FP16 != 0
       return failingAs(Status.ErrorCompilation) {
-        CompiledModel(Engine(model, options.cpuOptions?.numThreads, accelerator?.let { "the $it" }))
+        CompiledModel(Engine(model, options.cpuOptions?.numThreads, allowFp16, accelerator?.let { "the $it" }))
       }
     }
   }
