@@ -1,12 +1,10 @@
-//! What an architecture without a [`Simd`](crate::simd::Simd) type of its own gives, besides its levels and tiles.
+//! What an architecture without a [`Simd`](crate::simd::Simd) type of its own gives, besides its levels, tiles and byte kernels.
 
 use super::Tuning;
 pub(crate) use super::no_fp16::Fp16;
 use crate::Isa;
 use crate::copy::Block;
 use crate::depthwise::sliding::SlidingWindow;
-use crate::elementwise::Operand;
-use crate::elementwise::bytes::{Add, Mul};
 use crate::simd::Portable;
 use crate::window::Axis;
 
@@ -37,36 +35,6 @@ pub(crate) fn sliding_window(_: Isa, _signed: bool, _: Axis) -> Option<SlidingWi
 
 pub(crate) fn transpose(_: Isa, _: Block, _: &[u8], _: &mut [u8]) -> bool {
     false
-}
-
-pub(crate) struct PreparedTable;
-
-impl PreparedTable {
-    pub fn new(_: &[u8; 256]) -> Self {
-        Self
-    }
-}
-
-/// There are none.
-#[derive(Clone, Copy)]
-pub(crate) enum ByteKernels {}
-
-impl ByteKernels {
-    pub fn new(_: Isa) -> Option<Self> {
-        None
-    }
-
-    pub fn look_up(self, _: &PreparedTable, _: Operand, _: &mut [u8]) {
-        match self {}
-    }
-
-    pub fn add(self, _: Add, _: [Operand; 2], _: &mut [u8]) {
-        match self {}
-    }
-
-    pub fn mul(self, _: Mul, _: [Operand; 2], _: &mut [u8]) {
-        match self {}
-    }
 }
 
 #[inline(always)]

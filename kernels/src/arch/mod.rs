@@ -11,6 +11,7 @@
 //! | `microkernels` | The rows of the matrix product's table |
 //! | `sliding_window` | The 8-bit depthwise kernels |
 //! | `ByteKernels`, `PreparedTable` | The 8-bit elementwise kernels |
+//! | `Loops` | Whole loops in assembly, for want of a `Simd` type |
 //! | `transpose` | Transposes in registers |
 //! | `prefetch_line`, `opaque`, `opaque_pointer` | Hints to the CPU and the compiler |
 //! | `FLUSH_DENORMALS`, `update_float_control` | The float control register |
@@ -21,17 +22,21 @@ cfg_select! {
     target_arch = "x86_64" => {
         mod intrinsics;
         mod no_fp16;
+        mod no_loops;
         mod portable_gemm;
         mod transpose;
         mod x86_64;
         pub(crate) use no_fp16::Fp16;
+        pub(crate) use no_loops::Loops;
         pub use x86_64::*;
     }
     target_arch = "aarch64" => {
         mod aarch64;
         mod intrinsics;
+        mod no_loops;
         mod transpose;
         pub use aarch64::*;
+        pub(crate) use no_loops::Loops;
     }
     all(target_arch = "arm", any(target_os = "linux", target_os = "android")) => {
         mod arm;
@@ -44,8 +49,10 @@ cfg_select! {
         mod fallback;
         mod generic;
         mod no_fp16;
+        mod no_loops;
         mod portable_gemm;
         pub use generic::*;
+        pub(crate) use no_loops::Loops;
     }
 }
 

@@ -19,7 +19,7 @@ pub(super) static ROWS: [Option<Microkernel>; 8] = built([
     PAIRS.row::<OffsetPairs>(Scheme::Uint8),
     WIDE.row::<SymmetricPairs>(Scheme::WideInt8),
     WIDE.row::<OffsetPairs>(Scheme::WideUint8),
-    tiles!("i4 1x4 portable", Nibbles, [1], [1]).row::<Blocks>(Scheme::Int4),
+    tiles!("i4 1x4 portable", Bytes<true>, [1], [1]).row::<Blocks>(Scheme::Int4),
 ]);
 
 impl Lanes for Portable {
@@ -28,13 +28,14 @@ impl Lanes for Portable {
     }
 }
 
+/// Four signed bytes at a time.
 #[derive(Clone, Copy)]
-struct Nibbles;
+pub(super) struct Bytes<const NIBBLES: bool>;
 
-impl Mac for Nibbles {
+impl<const NIBBLES: bool> Mac for Bytes<NIBBLES> {
     type S = Portable;
     const WORD: Word = Word::Quad { offset: 0 };
-    const FLUSH: Flush = Flush::Blocks;
+    const FLUSH: Flush = if NIBBLES { Flush::Blocks } else { Flush::Never };
 
     fn of(_: Isa) -> Option<Self> {
         Some(Self)

@@ -59,6 +59,13 @@ impl<'a> Filter<'a> {
         if let Weights::U8 { zero_point } = self.kind { zero_point } else { 0 }
     }
 
+    /// Byte weights less their zero point.
+    pub(super) fn weights_as_shorts(&self, to: &mut [i16]) {
+        let flip = if self.kind == Weights::I8 { 0x80 } else { 0 };
+        let zero = i16::from(self.zero_point() ^ flip);
+        to.iter_mut().zip(self.weights).for_each(|(to, weight)| *to = i16::from(weight ^ flip) - zero);
+    }
+
     /// Byte weights less their zero point, times `scales` if there are any.
     pub(super) fn weights_as_floats(&self, isa: Isa, scales: Option<&[f32]>, to: &mut [f32]) {
         let number = if self.kind == Weights::I8 { Number::I8 } else { Number::U8 };

@@ -346,7 +346,7 @@ impl<S: Arithmetic, const PIXELS: usize> Sums<S, PIXELS> {
 }
 
 /// Applies a curve to pixels while they are in cache.
-pub(super) fn apply_curve(isa: Isa, curve: Curve, channels: usize, pixels: &mut [f32]) {
+pub(crate) fn apply_curve(isa: Isa, curve: Curve, channels: usize, pixels: &mut [f32]) {
     if curve != Curve::None {
         dispatch!(isa, |s| curved(s, curve, channels, pixels));
     }

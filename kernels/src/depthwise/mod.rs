@@ -5,7 +5,7 @@
 
 mod direct;
 mod filter;
-mod float;
+pub(crate) mod float;
 #[allow(dead_code, reason = "not every architecture has them")]
 pub(crate) mod sliding;
 #[cfg(test)]
@@ -19,6 +19,7 @@ pub use filter::{Filter, Weights};
 use half::f16;
 use sliding::SlidingWindow;
 
+use crate::arch::Loops;
 use crate::parts::Part;
 use crate::post::{Clamp, Curve, Requantize};
 use crate::quantized::narrow_to_halves;
@@ -35,7 +36,7 @@ pub struct Plan {
     isa: Isa,
     method: Method,
     /// Of the input and the output.
-    number: Number,
+    pub(crate) number: Number,
     taps: usize,
     /// Of the output.
     channels: usize,
@@ -49,6 +50,7 @@ enum Method {
     Direct,
     Sliding(SlidingWindow),
     Widened,
+    Assembly(Loops),
 }
 
 /// What becomes of the sums.
@@ -69,12 +71,12 @@ pub struct Rescale {
 /// A layer that is ready to run, over a whole tensor or any band of rows.
 #[derive(Clone, Copy)]
 pub struct Layer<'a> {
-    plan: Plan,
+    pub(crate) plan: Plan,
     /// In the layout of the plan's method.
-    weights: &'a [f32],
-    bias: &'a [f32],
-    scales: &'a [f32],
-    epilogue: Epilogue<'a>,
+    pub(crate) weights: &'a [f32],
+    pub(crate) bias: &'a [f32],
+    pub(crate) scales: &'a [f32],
+    pub(crate) epilogue: Epilogue<'a>,
 }
 
 impl Plan {
@@ -111,6 +113,11 @@ impl Plan {
         let method = match number {
             Number::F32 if direct::suits_multiplier(isa, multiplier) => Method::Direct,
             _ if multiplier > 1 => Method::Widened,
+            Number::F32 | Number::I8 | Number::U8
+                if let Some(loops) = Loops::new(isa).filter(|loops| loops.takes_depthwise(window)) =>
+            {
+                Method::Assembly(loops)
+            }
             Number::F32 if direct::suits_floats(isa, window) => Method::Direct,
             Number::F32 => Method::Float,
             _ if let Some(kernel) = sliding => Method::Sliding(kernel),
@@ -124,7 +131,7 @@ impl Plan {
         match self.method {
             Method::Float => "tiles",
             Method::Halves => "f16 tiles",
-            Method::Direct => "direct",
+            Method::Direct | Method::Assembly(_) => "direct",
             Method::Widened => "widened tiles",
             Method::Sliding(_) => "sliding window",
         }
@@ -143,7 +150,7 @@ impl Plan {
     /// The scratch that each thread needs for this window, or for any band of it.
     pub fn scratch(&self, window: &Window) -> usize {
         match self.method {
-            Method::Float | Method::Halves | Method::Direct => 0,
+            Method::Float | Method::Halves | Method::Direct | Method::Assembly(_) => 0,
             Method::Widened => widened::scratch(window, self.channels),
             Method::Sliding(_) => window.x.input.saturating_mul(window.channels).div_ceil(4),
         }
@@ -179,6 +186,10 @@ impl Plan {
         match (self.method, epilogue) {
             (Method::Sliding(kernel), Epilogue::Quantized(rescale)) => {
                 (kernel.pack)(self.isa, &filter, bias, rescale.input_zero_point, cast_slice_mut(room));
+            }
+            (Method::Assembly(_), Epilogue::Quantized(_)) => {
+                bias.iter_mut().for_each(|bias| *bias = f32::from_bits(*bias as i32 as u32));
+                filter.weights_as_shorts(cast_slice_mut(room));
             }
             _ => {
                 let real = matches!(epilogue, Epilogue::Float(..)).then_some(&*scales);
@@ -283,6 +294,7 @@ impl Layer<'_> {
                     cast_slice_mut(scratch),
                 );
             }
+            (Method::Assembly(loops), _) => loops.depthwise(self, window, first, input, output),
             (Method::Direct, _) => direct::pixels(self, window, first, input, output),
             _ => widened::pixels(self, window, first, input, output, scratch),
         }

@@ -7,6 +7,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::plain::{self, Loop};
 use super::words::Words;
 use super::{Binary, MOST_INPUTS, Operand, Unary, bytes, convert, float, halves};
+use crate::arch::Loops;
 use crate::parts::Part;
 use crate::post::{Clamp, Requantize};
 use crate::quantized::{narrow_to_halves, widen_halves};
@@ -90,6 +91,9 @@ impl Kernel {
         match *self {
             Self::Copy => a.into_iter().for_each(|from| out.copy_from_slice(from)),
             Self::Plain(run) => run(&operands.map(Option::unwrap_or_default), out),
+            Self::Unary(function) if Loops::new(isa).is_some_and(|loops| loops.unary(function, a, out)) => {}
+            Self::Binary(function, clamp)
+                if Loops::new(isa).is_some_and(|loops| loops.binary(function, clamp, [a, b], out)) => {}
             Self::Unary(function) => float::unary(isa, function, a, out),
             Self::Reproducible(function) => float::unary(Isa::PORTABLE, function, a, out),
             Self::Exact(function) => {

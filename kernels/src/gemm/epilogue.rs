@@ -38,7 +38,7 @@ pub(crate) struct Columns<M: Mac, const V: usize> {
     width: usize,
     /// What the sums start from.
     pub start: [Ints<M>; V],
-    scales: [Reals<M>; V],
+    pub scales: [Reals<M>; V],
     /// For rows with ranges, which are scaled before the bias is added.
     bias: [Reals<M>; V],
     sums: [Reals<M>; V],

@@ -66,11 +66,11 @@ pub(crate) trait Fold: Copy {
 /// Neighbouring outputs of a row that have the same taps on the input.
 pub(crate) struct Run {
     /// A copy, which the compiler can keep in registers across stores.
-    window: Window,
+    pub window: Window,
     /// The first window's first tap on the input, in elements of the image.
-    start: usize,
-    rows: Range<usize>,
-    taps: Range<usize>,
+    pub start: usize,
+    pub rows: Range<usize>,
+    pub taps: Range<usize>,
     pub pixels: usize,
 }
 
@@ -90,22 +90,29 @@ impl Run {
         self.rows.len() * self.taps.len()
     }
 
+    /// Checks that an image of so many elements has all its taps.
+    #[inline(always)]
+    pub fn assert_within(&self, image_len: usize) {
+        let Window { y, x, channels, .. } = self.window;
+        if self.taps() > 0 {
+            let down = (self.rows.len() - 1) * y.dilation * x.input;
+            let across = (self.pixels - 1) * x.stride + (self.taps.len() - 1) * x.dilation;
+            assert!(self.start + (down + across + 1) * channels <= image_len);
+        }
+    }
+
     /// Fills the run's pixels, which it takes off the front of `output`. The channels must fill a vector, or
     /// for a fold that spreads, the multiplier.
     #[inline(always)]
     pub fn fill<F: Fold>(self, fold: F, image: &[F::Element], output: &mut &mut [F::Element]) {
-        let Window { y, x, channels, .. } = self.window;
+        let Window { x, channels, .. } = self.window;
         // Each group is one input channel's outputs, or all there are.
         let (groups, group) = if F::SPREADS { (channels, fold.multiplier()) } else { (1, channels) };
         let pixel_len = groups * group;
         let len = self.pixels * pixel_len;
         let to = output.split_off_mut(..len).expect("room for the run");
         assert!(group >= F::LANES);
-        if self.taps() > 0 {
-            let down = (self.rows.len() - 1) * y.dilation * x.input;
-            let across = (self.pixels - 1) * x.stride + (self.taps.len() - 1) * x.dilation;
-            assert!(self.start + (down + across + 1) * channels <= image.len());
-        }
+        self.assert_within(image.len());
         let from = image.as_ptr().wrapping_add(self.start);
         let step = x.stride * channels;
         let flat = TILE * F::LANES;
