@@ -73,6 +73,7 @@ pub(crate) const FAMILIES: &[&[Pass]] = &[
     sparse::LAST_PASSES,
     elementwise::PASSES,
     halves::PASSES,
+    elementwise::LAST_PASSES,
     layout::LAST_PASSES,
 ];
 

@@ -330,7 +330,10 @@ impl<S: Arithmetic, const PIXELS: usize> Sums<S, PIXELS> {
     }
 
     #[inline(always)]
-    fn store(self, clamp: Clamp, tile: Phase, channels: usize, to: &mut [S::Element]) {
+    fn store(mut self, clamp: Clamp, tile: Phase, channels: usize, to: &mut [S::Element]) {
+        if clamp != Clamp::NONE {
+            unrolled!(pixel < PIXELS, { self.pixels[pixel] = clamp.apply(self.s, self.pixels[pixel]) });
+        }
         let pitch = tile.apart * channels;
         assert!((tile.count - 1) * pitch + self.lanes <= to.len());
         let mut to = to.as_mut_ptr();
@@ -339,7 +342,7 @@ impl<S: Arithmetic, const PIXELS: usize> Sums<S, PIXELS> {
                 return;
             }
             // SAFETY: the assertion covers the last pixel.
-            self.s.store(clamp.apply(self.s, sum), unsafe { slice::from_raw_parts_mut(to, self.lanes) });
+            self.s.store(sum, unsafe { slice::from_raw_parts_mut(to, self.lanes) });
             to = opaque_pointer(to.wrapping_add(pitch)).cast_mut();
         }
     }

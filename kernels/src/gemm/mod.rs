@@ -8,7 +8,7 @@
 
 #![allow(clippy::needless_range_loop, reason = "constant indices keep arrays in registers")]
 
-mod block;
+pub(crate) mod block;
 mod convert;
 mod dot;
 mod dynamic;
@@ -19,6 +19,7 @@ mod grouped;
 pub(crate) mod mac;
 pub(crate) mod microkernel;
 pub(crate) mod nibbles;
+pub(crate) mod outlet;
 pub(crate) mod pack;
 mod panels;
 mod product;

@@ -8,7 +8,7 @@ use super::dynamic::{Quantizer, Range};
 use super::grid::Rectangle;
 use super::mac::Word;
 use super::{Input, Problem, WeightFormat, nibbles};
-use crate::simd::MOST_LANES;
+use crate::simd::{MOST_LANES, opaque};
 use crate::window::{Axis, Window};
 use crate::{Isa, dispatch};
 
@@ -326,12 +326,25 @@ impl Stage {
             for (correction, &offset) in corrections.iter_mut().zip(block.offsets) {
                 let mut sum = 0u32;
                 for start in block.runs.starts() {
-                    for &byte in &block.values[offset as usize + start..][..block.runs.values] {
-                        sum = sum.wrapping_add(u32::from(byte ^ flip));
-                    }
+                    let run = &block.values[offset as usize + start..][..block.runs.values];
+                    let rest = add_chunks::<64>(run, flip, &mut sum);
+                    let rest = add_chunks::<8>(rest, flip, &mut sum);
+                    add_chunks::<1>(rest, flip, &mut sum);
                 }
                 *correction = sum.wrapping_sub(zeros).wrapping_mul(factor);
             }
         });
     }
+}
+
+/// Adds up whole chunks of flipped bytes, each in a few vector instructions, and gives the rest.
+#[inline(always)]
+fn add_chunks<'a, const N: usize>(bytes: &'a [u8], flip: u8, sum: &mut u32) -> &'a [u8] {
+    let (chunks, rest) = bytes.as_chunks::<N>();
+    for chunk in chunks {
+        // Hiding the sum keeps the compiler from vectorising across chunks, which short runs would not repay.
+        *sum =
+            opaque(sum.wrapping_add(chunk.iter().map(|&byte| u32::from(byte ^ flip)).sum()) as usize) as u32;
+    }
+    rest
 }

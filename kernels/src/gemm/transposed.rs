@@ -12,6 +12,9 @@ const BAND_FLOATS: usize = 256 << 10;
 /// Fewer rows do not repay packing the weights for each band.
 const LEAST_BAND_PIXELS: usize = 512;
 
+/// Windows of fewer values are quicker all together, for one of their values at a time.
+const SHORT_WINDOW: usize = 8;
+
 /// Some lines of the output, and the input pixels that they need. Both count through the batch.
 pub struct Band {
     pub pixels: Range<usize>,
@@ -130,7 +133,22 @@ impl Gather {
     #[inline(always)]
     fn add_line<S: Simd>(&self, s: S, parts: &[f32], pixel: usize, sums: &mut [f32]) {
         let (x, channels, interior) = (self.axes[2], self.channels, self.axes[2].interior());
-        for window in 0..x.output {
+        let is_short = x.dilation == 1 && x.taps * channels < SHORT_WINDOW;
+        let mut windows = 0..x.output;
+        while let Some(window) = windows.next() {
+            if is_short && interior.contains(&window) {
+                // The last value goes first, so that each sum still takes its windows in order.
+                for value in (0..x.taps * channels).rev() {
+                    let from = parts[window * pixel + value..].iter().step_by(pixel);
+                    let to = sums[(window * x.stride - x.before) * channels + value..].iter_mut();
+                    to.step_by(x.stride * channels)
+                        .zip(from)
+                        .take(interior.len())
+                        .for_each(|(to, from)| *to += from);
+                }
+                windows.start = interior.end;
+                continue;
+            }
             let taps = if interior.contains(&window) { 0..x.taps } else { x.taps_inside(window) };
             // Adjacent taps are one run.
             let joined = if x.dilation == 1 { taps.len().max(1) } else { 1 };

@@ -24,7 +24,6 @@ pub trait Arithmetic: Copy {
     fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
     fn min(self, value: Self::Vector, bound: Self::Vector) -> Self::Vector;
     fn max(self, value: Self::Vector, bound: Self::Vector) -> Self::Vector;
-    /// Negative values times their slope.
     fn prelu(self, value: Self::Vector, slopes: Self::Vector) -> Self::Vector;
     fn logistic(self, value: Self::Vector) -> Self::Vector;
 
@@ -61,6 +60,7 @@ impl<S: super::Simd> Arithmetic for S {
         mul_add(a: S::F32, b: S::F32, c: S::F32) -> S::F32;
         min(value: S::F32, bound: S::F32) -> S::F32;
         max(value: S::F32, bound: S::F32) -> S::F32;
+        prelu(value: S::F32, slopes: S::F32) -> S::F32;
     }
 
     #[inline(always)]
@@ -71,11 +71,6 @@ impl<S: super::Simd> Arithmetic for S {
     #[inline(always)]
     fn load_f32(self, from: &[f32]) -> S::F32 {
         self.load(from)
-    }
-
-    #[inline(always)]
-    fn prelu(self, value: S::F32, slopes: S::F32) -> S::F32 {
-        self.select(self.less(value, self.splat(0.0)), value * slopes, value)
     }
 
     #[inline(always)]

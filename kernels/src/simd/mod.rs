@@ -163,6 +163,12 @@ pub trait Simd: Copy + Send + Sync + 'static {
         self.min(self.max(value, self.splat(low)), self.splat(high))
     }
 
+    /// Negative values times their slope.
+    #[inline(always)]
+    fn prelu(self, value: Self::F32, slopes: Self::F32) -> Self::F32 {
+        self.select(self.less(value, self.splat(0.0)), value * slopes, value)
+    }
+
     #[inline(always)]
     fn abs(self, value: Self::F32) -> Self::F32 {
         self.with_bits(self.to_bits(value) & self.splat_int(i32::MAX))

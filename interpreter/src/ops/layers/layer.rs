@@ -205,7 +205,9 @@ pub(super) fn check_bias(
     let count = bias.elements();
     ensure!(count == channels, "the bias has {count} values for {channels} output channels");
     match (problem.input, bias.dtype) {
-        (Input::Floats | Input::Halves, DataType::F32) | (Input::Bytes(_) | Input::Shorts, DataType::I32) => Ok(()),
+        (Input::Floats | Input::Halves, DataType::F32) | (Input::Bytes(_) | Input::Shorts, DataType::I32) => {
+            Ok(())
+        }
         (Input::Bytes(_) | Input::Shorts, DataType::I64) if problem.is_wide() => Ok(()),
         _ => Err(node.unsupported_types()),
     }

@@ -17,6 +17,9 @@ pub(super) const PASSES: &[Pass] = &[
     Pass::new("squared-differences", MAP, |editor| editor.rewrite(products::squared)),
     Pass::new("gated-units", MAP, |editor| editor.rewrite(products::gated))
         .emits(&[OpKey::Internal("GATED")]),
-    Pass::new("multiply-add", MAP, |editor| editor.rewrite(products::summed))
-        .emits(&[OpKey::Internal("MUL_ADD")]),
 ];
+
+/// It has no `f16` form, so it takes what is left in `f32`.
+pub(super) const LAST_PASSES: &[Pass] =
+    &[Pass::new("multiply-add", MAP, |editor| editor.rewrite(products::summed))
+        .emits(&[OpKey::Internal("MUL_ADD")])];

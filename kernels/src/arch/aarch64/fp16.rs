@@ -1,11 +1,11 @@
 //! `f16` arithmetic, which most CPUs have from ARMv8.2 on.
 
 use std::arch::aarch64::*;
-use std::arch::is_aarch64_feature_detected;
+use std::arch::{asm, is_aarch64_feature_detected};
 
 use half::f16;
 
-use super::neon::{F32, Neon, read, write};
+use super::neon::{F32, Neon, prelu, read, write};
 use crate::arch::intrinsics::with_features;
 use crate::parts::Part;
 use crate::simd::{self, Simd};
@@ -43,15 +43,20 @@ on_registers! {
     fn min(a: Register, b: Register) -> Register { vminq_f16(a, b) }
     fn max(a: Register, b: Register) -> Register { vmaxq_f16(a, b) }
     fn prelu(value: Register, slopes: Register) -> Register {
-        vbslq_f16(vcltzq_f16(value), vmulq_f16(value, slopes), value)
+        // SAFETY: it touches only its operands.
+        unsafe { prelu!("8h", value, slopes) }
     }
 }
 
-/// `sum + weights * values[LANE]`.
+/// Adds `weights * values[LANE]`, in the order that a [tile's loads](super::gemm) need.
 #[inline]
 #[target_feature(enable = "fp16")]
-pub(super) fn mul_add_lane<const LANE: i32>(weights: uint16x8_t, values: uint16x8_t, sum: Register) -> Register {
-    vfmaq_laneq_f16::<LANE>(sum, vreinterpretq_f16_u16(weights), vreinterpretq_f16_u16(values))
+pub(super) fn add_by_lane<const LANE: i32>(sum: &mut Register, weights: int32x4_t, values: uint16x8_t) {
+    // SAFETY: it touches only its operands.
+    unsafe {
+        asm!("fmla {:v}.8h, {:v}.8h, {:v}.h[{}]", inout(vreg) *sum, in(vreg) weights, in(vreg_low16) values, const LANE,
+            options(nomem, nostack, preserves_flags));
+    }
 }
 
 /// Makes each register of a vector.
@@ -92,7 +97,7 @@ impl<const REGISTERS: usize> Fp16<REGISTERS> {
 /// A register's share of a vector's elements.
 #[inline(always)]
 fn share<T>(values: &[T], register: usize) -> &[T] {
-    values.get(register * LANES..).unwrap_or_default()
+    &values[values.len().min(register * LANES)..]
 }
 
 impl<const REGISTERS: usize> simd::Arithmetic for Fp16<REGISTERS> {
@@ -114,8 +119,13 @@ impl<const REGISTERS: usize> simd::Arithmetic for Fp16<REGISTERS> {
 
     #[inline(always)]
     fn load(self, from: &[f16]) -> Self::Vector {
-        // SAFETY: `self` proves the feature.
-        unsafe { each!(|at| vreinterpretq_f16_u16(read(share(from, at)))) }
+        // SAFETY: `self` proves the feature, and a whole vector is within the slice.
+        unsafe {
+            match from.len() >= LANES * REGISTERS {
+                true => each!(|at| vreinterpretq_f16_u16(vld1q_u16(from.as_ptr().add(at * LANES).cast()))),
+                false => each!(|at| vreinterpretq_f16_u16(read(share(from, at)))),
+            }
+        }
     }
 
     #[inline(always)]
@@ -127,9 +137,15 @@ impl<const REGISTERS: usize> simd::Arithmetic for Fp16<REGISTERS> {
     #[inline(always)]
     fn store(self, value: Self::Vector, to: &mut [f16]) {
         for at in 0..REGISTERS {
-            // SAFETY: `self` proves the feature.
-            let bits = unsafe { vreinterpretq_u16_f16(value.0[at]) };
-            write(bits, to.get_mut(at * LANES..).unwrap_or_default());
+            let start = to.len().min(at * LANES);
+            // SAFETY: `self` proves the feature, and a whole vector is within the slice.
+            unsafe {
+                let bits = vreinterpretq_u16_f16(value.0[at]);
+                match to.len() >= LANES * REGISTERS {
+                    true => vst1q_u16(to.as_mut_ptr().add(start).cast(), bits),
+                    false => write(bits, &mut to[start..]),
+                }
+            }
         }
     }
 

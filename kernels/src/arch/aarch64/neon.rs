@@ -31,6 +31,23 @@ macro_rules! both {
     };
 }
 
+/// Negative lanes of this shape times their slope. With intrinsics the compiler starts all of a tile's comparisons and
+/// products first, and spills them.
+macro_rules! prelu {
+    ($lanes:literal, $value:expr, $slopes:expr) => {{
+        let mut value = $value;
+        std::arch::asm!(
+            concat!("fmul {product:v}.", $lanes, ", {value:v}.", $lanes, ", {slopes:v}.", $lanes),
+            concat!("fcmlt {mask:v}.", $lanes, ", {value:v}.", $lanes, ", #0.0"),
+            "bit {value:v}.16b, {product:v}.16b, {mask:v}.16b",
+            value = inout(vreg) value, slopes = in(vreg) $slopes, product = out(vreg) _, mask = out(vreg) _,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+        value
+    }};
+}
+pub(super) use prelu;
+
 macro_rules! operators {
     ($name:ident: $($trait:ident $method:ident $intrinsic:ident),*) => {$(
         impl std::ops::$trait for $name {
@@ -147,6 +164,7 @@ impl Simd for Neon {
         fn mul_add(a: F32, b: F32, c: F32) -> F32 { both!(F32, vfmaq_f32(c, a, b)) }
         fn min(value: F32, bound: F32) -> F32 { both!(F32, vminq_f32(value, bound)) }
         fn max(value: F32, bound: F32) -> F32 { both!(F32, vmaxq_f32(value, bound)) }
+        fn prelu(value: F32, slopes: F32) -> F32 { F32(prelu!("4s", value.0, slopes.0), prelu!("4s", value.1, slopes.1)) }
         fn sqrt(value: F32) -> F32 { both!(F32, vsqrtq_f32(value)) }
         fn floor(value: F32) -> F32 { both!(F32, vrndmq_f32(value)) }
         fn sum(value: F32) -> f32 { vaddvq_f32(vaddq_f32(value.0, value.1)) }
@@ -194,34 +212,15 @@ impl Dot {
         // SAFETY: `self` proves the feature.
         unsafe { both!(I32, sdot(sum, a, b)) }
     }
-
-    /// [`Dot::dot`] with one lane of `b` in every place.
-    #[inline(always)]
-    pub fn dot_lane<const LANE: i32>(self, a: I32, b: int32x4_t, sum: I32) -> I32 {
-        // SAFETY: `self` proves the feature.
-        unsafe { I32(sdot_lane::<LANE>(sum.0, a.0, b), sdot_lane::<LANE>(sum.1, a.1, b)) }
-    }
 }
 
-// The intrinsics for these two are not stable yet.
-
+/// The intrinsic is not stable yet.
 #[inline]
 #[target_feature(enable = "dotprod")]
 fn sdot(mut sum: int32x4_t, a: int32x4_t, b: int32x4_t) -> int32x4_t {
     // SAFETY: it touches only its operands.
     unsafe {
         asm!("sdot {:v}.4s, {:v}.16b, {:v}.16b", inout(vreg) sum, in(vreg) a, in(vreg) b,
-            options(pure, nomem, nostack, preserves_flags));
-    }
-    sum
-}
-
-#[inline]
-#[target_feature(enable = "dotprod")]
-fn sdot_lane<const LANE: i32>(mut sum: int32x4_t, a: int32x4_t, b: int32x4_t) -> int32x4_t {
-    // SAFETY: it touches only its operands.
-    unsafe {
-        asm!("sdot {:v}.4s, {:v}.16b, {:v}.4b[{}]", inout(vreg) sum, in(vreg) a, in(vreg) b, const LANE,
             options(pure, nomem, nostack, preserves_flags));
     }
     sum

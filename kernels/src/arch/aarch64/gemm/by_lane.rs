@@ -1,22 +1,19 @@
 //! Arithmetic that multiplies by one lane of a register, so that one load serves four words of a row.
 
 use std::arch::aarch64::*;
+use std::arch::asm;
 
 use bytemuck::cast;
 
+use super::stream::Stream;
 use crate::Isa;
 use crate::gemm::mac::{Prefetcher, Floats, Flush, Mac, Pairs, Word};
 use crate::arch::aarch64::neon::{Neon, Dot, I32};
 use crate::simd::{Simd, opaque, unrolled};
 
 pub(super) trait ByLane: Mac<S = Neon> {
-    /// # Safety
-    /// `from` must hold a vector.
-    #[inline(always)]
-    unsafe fn weights(self, from: *const i32) -> I32 {
-        // SAFETY: by the caller's promise.
-        unsafe { I32(vld1q_s32(from), vld1q_s32(from.add(4))) }
-    }
+    /// Its weights are pairs, which loads must part.
+    const PARTS: bool = false;
 
     fn by_lane<const LANE: i32>(self, words: int32x4_t, weights: I32, sums: I32) -> I32;
 }
@@ -61,11 +58,14 @@ impl<M: ByLane> Mac for Laned<M> {
         // SAFETY: the loops take `words` words of each row, and as many rows of the panel.
         unsafe {
             while at != whole {
+                let mut stream = Stream::new(panel);
+                // The rows' loads hide the wait for the first weights.
+                let first = next::<M>(&mut stream);
                 unrolled!(r < R, { values[r] = cast(vld1q_u8(rows[r].add(at))) });
-                step::<M, R, V, 0>(self.0, sums, &values, panel);
-                step::<M, R, V, 1>(self.0, sums, &values, panel);
-                step::<M, R, V, 2>(self.0, sums, &values, panel);
-                step::<M, R, V, 3>(self.0, sums, &values, panel);
+                unrolled!(v < V, { step::<M, R, V, 0>(self.0, sums, v, &values, if v == 0 { first } else { next::<M>(&mut stream) }) });
+                unrolled!(v < V, { step::<M, R, V, 1>(self.0, sums, v, &values, next::<M>(&mut stream)) });
+                unrolled!(v < V, { step::<M, R, V, 2>(self.0, sums, v, &values, next::<M>(&mut stream)) });
+                unrolled!(v < V, { step::<M, R, V, 3>(self.0, sums, v, &values, next::<M>(&mut stream)) });
                 at = opaque(at + 16);
             }
             for _ in 0..words % 4 {
@@ -73,7 +73,11 @@ impl<M: ByLane> Mac for Laned<M> {
                     let word = rows[r].add(at).cast::<i32>().read_unaligned();
                     values[r] = vsetq_lane_s32::<0>(word, vdupq_n_s32(0));
                 });
-                step::<M, R, V, 0>(self.0, sums, &values, panel);
+                let mut stream = Stream::new(panel);
+                unrolled!(v < V, {
+                    let weights = if V == 2 || M::PARTS { next::<M>(&mut stream) } else { stream.single() };
+                    step::<M, R, V, 0>(self.0, sums, v, &values, weights);
+                });
                 at = opaque(at + 4);
             }
         }
@@ -81,40 +85,48 @@ impl<M: ByLane> Mac for Laned<M> {
 }
 
 /// # Safety
-/// The panel must hold `V` more vectors.
+/// As for [`Stream::next`].
 #[inline(always)]
-unsafe fn step<M: ByLane, const R: usize, const V: usize, const LANE: i32>(
+unsafe fn next<M: ByLane>(stream: &mut Stream) -> I32 {
+    // SAFETY: by the caller's promise.
+    unsafe { if M::PARTS { stream.parted() } else { stream.next() } }
+}
+
+/// Adds one word's products to a vector of each row.
+#[inline(always)]
+fn step<M: ByLane, const R: usize, const V: usize, const LANE: i32>(
     m: M,
     sums: &mut [[I32; V]; R],
+    vector: usize,
     values: &[int32x4_t; R],
-    panel: &mut *const i32,
+    weights: I32,
 ) {
-    unrolled!(v < V, {
-        // SAFETY: by the caller's promise.
-        let weights = unsafe { m.weights(panel.add(v * Neon::LANES)) };
-        unrolled!(r < R, { sums[r][v] = m.by_lane::<LANE>(values[r], weights, sums[r][v]) });
-    });
-    *panel = panel.wrapping_add(V * Neon::LANES);
+    unrolled!(r < R, { sums[r][vector] = m.by_lane::<LANE>(values[r], weights, sums[r][vector]) });
+}
+
+/// Applies an instruction to both registers of a vector, in the order that a [`Stream`] needs.
+macro_rules! by_lane {
+    ($instruction:literal, $lanes:literal, $word:literal, $sums:ident, $weights:ident, $words:ident) => {
+        asm!(
+            concat!($instruction, " {0:v}.4s, {2:v}.", $lanes, ", {4:v}.", $word, "[{5}]"),
+            concat!($instruction, " {1:v}.4s, {3:v}.", $lanes, ", {4:v}.", $word, "[{5}]"),
+            inout(vreg) $sums.0, inout(vreg) $sums.1, in(vreg) $weights.0, in(vreg) $weights.1, in(vreg) $words,
+            const LANE, options(nomem, nostack, preserves_flags),
+        )
+    };
 }
 
 impl ByLane for Floats<Neon> {
     #[inline(always)]
-    fn by_lane<const LANE: i32>(self, words: int32x4_t, weights: I32, sums: I32) -> I32 {
-        // SAFETY: every arm64 CPU has NEON.
-        let half =
-            |sums, weights| unsafe { cast(vfmaq_laneq_f32::<LANE>(cast(sums), cast(weights), cast(words))) };
-        I32(half(sums.0, weights.0), half(sums.1, weights.1))
+    fn by_lane<const LANE: i32>(self, words: int32x4_t, weights: I32, mut sums: I32) -> I32 {
+        // SAFETY: it touches only its operands.
+        unsafe { by_lane!("fmla", "4s", "s", sums, weights, words) };
+        sums
     }
 }
 
 impl<const WIDE: bool> ByLane for Pairs<Neon, WIDE> {
-    /// Parts the first values of the pairs from the second ones.
-    #[inline(always)]
-    unsafe fn weights(self, from: *const i32) -> I32 {
-        // SAFETY: by the caller's promise.
-        let int16x8x2_t(first, second) = unsafe { vld2q_s16(from.cast()) };
-        I32(cast(first), cast(second))
-    }
+    const PARTS: bool = true;
 
     #[inline(always)]
     fn by_lane<const LANE: i32>(self, words: int32x4_t, weights: I32, mut sums: I32) -> I32 {
@@ -142,8 +154,17 @@ pub(super) struct Dots<const NIBBLES: bool>(Dot);
 impl<const NIBBLES: bool> ByLane for Dots<NIBBLES> {
     #[inline(always)]
     fn by_lane<const LANE: i32>(self, words: int32x4_t, weights: I32, sums: I32) -> I32 {
-        self.0.dot_lane::<LANE>(weights, words, sums)
+        // SAFETY: `self` proves the feature.
+        unsafe { sdot::<LANE>(words, weights, sums) }
     }
+}
+
+#[inline]
+#[target_feature(enable = "dotprod")]
+fn sdot<const LANE: i32>(words: int32x4_t, weights: I32, mut sums: I32) -> I32 {
+    // SAFETY: it touches only its operands.
+    unsafe { by_lane!("sdot", "16b", "4b", sums, weights, words) };
+    sums
 }
 
 impl<const NIBBLES: bool> Mac for Dots<NIBBLES> {

@@ -7,10 +7,13 @@ use std::ops::Range;
 
 use half::f16;
 
+use super::stream::Stream;
 use crate::Isa;
-use crate::arch::aarch64::fp16::{F16, Fp16, mul_add_lane};
-use crate::arch::aarch64::neon::Neon;
-use crate::gemm::epilogue::{bias_from, finish_floats};
+use crate::arch::aarch64::fp16::{F16, Fp16, add_by_lane};
+use crate::arch::aarch64::neon::{I32, Neon};
+use crate::gemm::block::Block;
+use crate::gemm::epilogue::vectors;
+use crate::gemm::outlet::Outlet;
 use crate::gemm::mac::{Floats, Lanes, Word};
 use crate::gemm::microkernel::{Microkernel, Reader, Scheme, Tiles};
 use crate::gemm::pack::{Decode, Matrix};
@@ -101,15 +104,17 @@ unsafe fn tile<const R: usize, const V: usize>(isa: Isa, job: &Job, panel: &[u32
         h,
         #[inline(always)]
         || {
-            let (bias, runs) = (bias_from::<_, V>(h, job), &job.block.runs);
-            for row in rows.step_by(R) {
-                let (offsets, mut starts) = (&job.block.offsets[row..row + R], [std::ptr::null(); R]);
-                unrolled!(r < R, { starts[r] = job.block.values.as_ptr().wrapping_add(offsets[r] as usize) });
+            let bias = vectors::<_, _, V>(h, job.target.epilogue.bias, job.columns.start);
+            let outlet = Outlet::new(h, job, job.columns.clone(), false);
+            let Block { values, offsets, runs, .. } = job.block;
+            for (row, offsets) in rows.clone().step_by(R).zip(offsets[rows].as_chunks::<R>().0) {
+                let mut starts = [std::ptr::null(); R];
+                unrolled!(r < R, { starts[r] = values.as_ptr().wrapping_add(offsets[r] as usize) });
                 let (mut sums, mut panel) = ([bias; R], panel.as_ptr().cast());
                 // SAFETY: by the caller's promise.
                 unsafe {
                     runs.walk(starts, #[inline(always)] |starts| accumulate(&mut sums, starts, runs.values, &mut panel));
-                    finish_floats(h, sums, job, (job.columns.start, job.columns.len()), row, true);
+                    outlet.store_floats(sums, row, true);
                 }
             }
         },
@@ -125,71 +130,58 @@ unsafe fn accumulate<const R: usize, const V: usize>(
     sums: &mut Sums<R, V>,
     rows: &[*const u8; R],
     count: usize,
-    panel: &mut *const u16,
+    panel: &mut *const i32,
 ) {
     // SAFETY: by the caller's promise.
     unsafe {
         let (mut values, mut at) = ([vdupq_n_u16(0); R], 0);
         while at != count / LANES * 2 * LANES {
+            let mut stream = Stream::new(panel);
+            let first = stream.next();
             unrolled!(r < R, { values[r] = vld1q_u16(rows[r].add(at).cast()) });
-            step::<R, V, 0, 1>(sums, &values, panel);
-            step::<R, V, 2, 3>(sums, &values, panel);
-            step::<R, V, 4, 5>(sums, &values, panel);
-            step::<R, V, 6, 7>(sums, &values, panel);
+            unrolled!(v < V, { add_word::<R, V, 0, 1>(sums, v, &values, if v == 0 { first } else { stream.next() }) });
+            unrolled!(v < V, { add_word::<R, V, 2, 3>(sums, v, &values, stream.next()) });
+            unrolled!(v < V, { add_word::<R, V, 4, 5>(sums, v, &values, stream.next()) });
+            unrolled!(v < V, { add_word::<R, V, 6, 7>(sums, v, &values, stream.next()) });
             at = opaque(at + 2 * LANES);
         }
         if count.is_multiple_of(LANES) {
             return;
         }
         while at != count / 2 * 4 {
-            unrolled!(r < R, { values[r] = first_word(rows[r].add(at).cast::<u32>().read_unaligned()) });
-            step::<R, V, 0, 1>(sums, &values, panel);
+            unrolled!(r < R, {
+                let word = rows[r].add(at).cast::<u32>().read_unaligned();
+                values[r] = vreinterpretq_u16_u32(vsetq_lane_u32::<0>(word, vdupq_n_u32(0)));
+            });
+            unrolled!(v < V, { add_word::<R, V, 0, 1>(sums, v, &values, Stream::new(panel).single()) });
             at = opaque(at + 4);
         }
         if count % 2 == 1 {
-            unrolled!(r < R, { values[r] = vld1q_dup_u16(rows[r].add(at).cast()) });
-            unrolled!(v < V, { add::<R, V, 0>(sums, v, &values, panel.add(2 * v * LANES)) });
-            *panel = panel.wrapping_add(2 * V * LANES);
+            unrolled!(r < R, {
+                values[r] = vsetq_lane_u16::<0>(rows[r].add(at).cast::<u16>().read_unaligned(), vdupq_n_u16(0));
+            });
+            unrolled!(v < V, {
+                let weights = Stream::new(panel).single().0;
+                unrolled!(r < R, { add_by_lane::<0>(&mut sums[r][v].0[0], weights, values[r]) });
+            });
         }
     }
 }
 
+/// Adds the word that is in these two lanes to a vector of each row.
+///
+/// # Safety
+/// The CPU must have the extension.
 #[inline(always)]
-fn first_word(word: u32) -> uint16x8_t {
-    // SAFETY: every arm64 CPU has NEON.
-    unsafe { vreinterpretq_u16_u32(vsetq_lane_u32::<0>(word, vdupq_n_u32(0))) }
-}
-
-/// Adds the word that is in these two lanes.
-#[inline(always)]
-unsafe fn step<const R: usize, const V: usize, const FIRST: i32, const SECOND: i32>(
-    sums: &mut Sums<R, V>,
-    values: &[uint16x8_t; R],
-    panel: &mut *const u16,
-) {
-    // SAFETY: as for `accumulate`.
-    unsafe {
-        unrolled!(v < V, {
-            add::<R, V, FIRST>(sums, v, values, panel.add(2 * v * LANES));
-            add::<R, V, SECOND>(sums, v, values, panel.add((2 * v + 1) * LANES));
-        });
-    }
-    *panel = panel.wrapping_add(2 * V * LANES);
-}
-
-#[inline(always)]
-unsafe fn add<const R: usize, const V: usize, const LANE: i32>(
+unsafe fn add_word<const R: usize, const V: usize, const FIRST: i32, const SECOND: i32>(
     sums: &mut Sums<R, V>,
     vector: usize,
     values: &[uint16x8_t; R],
-    weights: *const u16,
+    weights: I32,
 ) {
-    // SAFETY: as for `accumulate`.
+    // SAFETY: by the caller's promise.
     unsafe {
-        let weights = vld1q_u16(weights);
-        unrolled!(r < R, {
-            let [sum] = &mut sums[r][vector].0;
-            *sum = mul_add_lane::<LANE>(weights, values[r], *sum);
-        });
+        unrolled!(r < R, { add_by_lane::<FIRST>(&mut sums[r][vector].0[0], weights.0, values[r]) });
+        unrolled!(r < R, { add_by_lane::<SECOND>(&mut sums[r][vector].0[0], weights.1, values[r]) });
     }
 }

@@ -7,6 +7,7 @@ mod bytes;
 mod halves;
 mod lines;
 mod matrix;
+mod stream;
 
 use std::arch::aarch64::*;
 
