@@ -207,7 +207,9 @@ impl Row<'_, f32> {
         let tiles = match (self.x.taps, self.x.stride, self.x.dilation) {
             _ if self.bias.len() < isa.lanes() => Self::singles::<ANY, 1, 8, true>,
             _ if !isa.has_vectors() || !Part::DepthwiseTiles.is_built() => Self::singles::<ANY, 1, 8, false>,
-            (3, 1, _) if self.bias.len() >= 128 && isa.lanes() * size_of::<f32>() < LINE => Self::singles::<3, 1, FEW, false>,
+            (3, 1, _) if self.bias.len() >= 128 && isa.lanes() * size_of::<f32>() < LINE => {
+                Self::singles::<3, 1, FEW, false>
+            }
             (3, 1, _) => Self::singles::<3, 1, 8, false>,
             (3, 2, 1) => Self::singles::<3, 2, FEW, false>,
             (5, 1, _) => Self::singles::<5, 1, 8, false>,

@@ -13,7 +13,7 @@ use super::{Filter, Layer, Phase, Rescale};
 use crate::arch::sliding_window;
 use crate::parts::Part;
 use crate::post::Requantize;
-use crate::simd::{Simd, opaque, unrolled};
+use crate::simd::{Simd, opaque, opaque_pointer, unrolled};
 use crate::window::{Axis, Window, overlapping};
 use crate::{Isa, Number};
 
@@ -183,6 +183,8 @@ fn row<P: Products, const TAPS: usize, const STRIDE: usize>(
             let inputs = std::array::from_fn(|tap| row.inputs[tap].as_ptr());
 
             let (pitch, end) = (row.x.dilation * channels, row_len - lanes + 1);
+            // Below it, all the new columns of two windows are on the input.
+            let inner_end = end.saturating_sub(pitch.saturating_mul(2 * STRIDE - 1));
 
             for phase in Phase::all(row.x, columns) {
                 let blocks = row.packed.chunks_exact((TAPS * words::<P>(TAPS) + 1) * lanes);
@@ -211,13 +213,18 @@ fn row<P: Products, const TAPS: usize, const STRIDE: usize>(
                     let mut next = || {
                         // SAFETY: a phase's pixels are different ones of `output`, and `channel` starts a whole vector.
                         let bytes = unsafe { slice::from_raw_parts_mut(to, lanes) };
-                        to = to.wrapping_add(phase.apart * channels);
+                        to = opaque_pointer(to.wrapping_add(phase.apart * channels)).cast_mut();
                         bytes
                     };
 
-                    unrolled!(column < TAPS - STRIDE, { walk.take(column) });
+                    unrolled!(column < TAPS - STRIDE, { walk.take(column, false) });
                     for _ in 0..phase.count / 2 {
-                        unrolled!(column < 2 * STRIDE, { walk.take(TAPS - STRIDE + column) });
+                        // The commonest case has a copy without tests.
+                        if TAPS == 3 && walk.at < inner_end {
+                            unrolled!(column < 2 * STRIDE, { walk.take(TAPS - STRIDE + column, true) });
+                        } else {
+                            unrolled!(column < 2 * STRIDE, { walk.take(TAPS - STRIDE + column, false) });
+                        }
                         let [first, second, a, b, c, d] = walk.sums;
                         s.store_rounded(
                             rule,
@@ -227,7 +234,7 @@ fn row<P: Products, const TAPS: usize, const STRIDE: usize>(
                         walk.sums = [a, b, c, d, bias, bias];
                     }
                     if phase.count % 2 == 1 {
-                        unrolled!(column < STRIDE, { walk.take(TAPS - STRIDE + column) });
+                        unrolled!(column < STRIDE, { walk.take(TAPS - STRIDE + column, false) });
                         s.store_bytes(rule.apply(s, s.to_float(walk.sums[0]) * scale), next());
                     }
                 }
@@ -254,12 +261,13 @@ struct Walk<'a, P: Products, const TAPS: usize, const STRIDE: usize> {
 }
 
 impl<P: Products, const TAPS: usize, const STRIDE: usize> Walk<'_, P, TAPS, STRIDE> {
-    /// Adds the next column, which is number `column` of the first unfinished window.
+    /// Adds the next column, which is number `column` of the first unfinished window. It may be known
+    /// to lie on the input.
     #[inline(always)]
-    fn take(&mut self, column: usize) {
+    fn take(&mut self, column: usize, is_inside: bool) {
         let (p, lanes) = (self.p, P::S::LANES);
         let mut inputs = [self.padding; TAPS];
-        if self.at < self.end {
+        if is_inside || self.at < self.end {
             let mut rows = [&[][..]; TAPS];
             for (bytes, row) in rows.iter_mut().zip(self.inputs) {
                 // SAFETY: `at` is below `end`.

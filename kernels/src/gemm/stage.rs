@@ -323,6 +323,8 @@ impl Stage {
         let (zeros, factor) = ((block.zero + i32::from(flip)) as u32, -self.weights_zero() as u32);
         let zeros = zeros.wrapping_mul(self.problem.depth() as u32);
         dispatch!(isa, |_s| {
+            // Copies that the stores cannot alias.
+            let (block, flip, zeros, factor) = (*block, flip, zeros, factor);
             for (correction, &offset) in corrections.iter_mut().zip(block.offsets) {
                 let mut sum = 0u32;
                 for start in block.runs.starts() {
@@ -343,8 +345,8 @@ fn add_chunks<'a, const N: usize>(bytes: &'a [u8], flip: u8, sum: &mut u32) -> &
     let (chunks, rest) = bytes.as_chunks::<N>();
     for chunk in chunks {
         // Hiding the sum keeps the compiler from vectorising across chunks, which short runs would not repay.
-        *sum =
-            opaque(sum.wrapping_add(chunk.iter().map(|&byte| u32::from(byte ^ flip)).sum()) as usize) as u32;
+        let own: u16 = chunk.iter().map(|&byte| u16::from(byte ^ flip)).sum();
+        *sum = opaque(sum.wrapping_add(own.into()) as usize) as u32;
     }
     rest
 }

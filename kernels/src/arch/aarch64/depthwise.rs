@@ -3,6 +3,8 @@
 use std::arch::aarch64::*;
 use std::arch::asm;
 
+use bytemuck::cast;
+
 use crate::depthwise::sliding::{Products, SlidingWindow};
 use crate::parts::Part;
 use crate::Isa;
@@ -65,21 +67,35 @@ impl<const SIGNED: bool> Products for Shorts<SIGNED> {
     }
 }
 
-/// Interleaves four rows, with `filler` for the missing ones.
+// For each channel, the places of its four bytes, lowest first. A lookup saves interleaving a last row with
+// nothing, and gives zero for a place past its table.
+const ONE_ROW: [[u32; 4]; 2] = [[0xffff_ff00, 0xffff_ff01, 0xffff_ff02, 0xffff_ff03], [0xffff_ff04, 0xffff_ff05, 0xffff_ff06, 0xffff_ff07]];
+const THREE_ROWS: [[u32; 4]; 2] = [[0xff10_0100, 0xff11_0302, 0xff12_0504, 0xff13_0706], [0xff14_0908, 0xff15_0b0a, 0xff16_0d0c, 0xff17_0f0e]];
+
+/// Interleaves up to four rows, with zeros for the missing ones.
 #[inline(always)]
-fn quads(rows: &[&[u8]], filler: int8x8_t) -> I32 {
-    let mut bytes = [filler; 4];
-    unrolled!(row < 4, {
-        if let (Some(bytes), Some(row)) = (bytes.get_mut(row), rows.get(row)) {
-            *bytes = read(row);
-        }
-    });
+fn quads(rows: &[&[u8]]) -> I32 {
     // SAFETY: every arm64 CPU has NEON.
     unsafe {
-        let zero = vdup_n_s8(0);
-        let upper = vreinterpretq_s16_s8(vzip1q_s8(vcombine_s8(bytes[0], zero), vcombine_s8(bytes[1], zero)));
-        let lower = vreinterpretq_s16_s8(vzip1q_s8(vcombine_s8(bytes[2], zero), vcombine_s8(bytes[3], zero)));
-        I32(vreinterpretq_s32_s16(vzip1q_s16(upper, lower)), vreinterpretq_s32_s16(vzip2q_s16(upper, lower)))
+        let mut bytes = [vdupq_n_u8(0); 4];
+        unrolled!(row < 4, {
+            if let Some(values) = rows.get(row) {
+                bytes[row] = vcombine_u8(read(values), vdup_n_u8(0));
+            }
+        });
+        let upper = vzip1q_u8(bytes[0], bytes[1]);
+        let halves = match rows.len() {
+            1 => [vqtbl1q_u8(bytes[0], cast(ONE_ROW[0])), vqtbl1q_u8(bytes[0], cast(ONE_ROW[1]))],
+            3 => {
+                let table = uint8x16x2_t(upper, bytes[2]);
+                [vqtbl2q_u8(table, cast(THREE_ROWS[0])), vqtbl2q_u8(table, cast(THREE_ROWS[1]))]
+            }
+            _ => {
+                let (upper, lower) = (cast(upper), cast(vzip1q_u8(bytes[2], bytes[3])));
+                [cast(vzip1q_u16(upper, lower)), cast(vzip2q_u16(upper, lower))]
+            }
+        };
+        I32(cast(halves[0]), cast(halves[1]))
     }
 }
 
@@ -104,7 +120,7 @@ impl Products for Dot {
 
     intrinsics! {
         fn simd() -> Neon { Neon }
-        fn inputs(rows: &[&[u8]]) -> I32 { quads(rows, read(rows[0])) }
-        fn weights(rows: &[&[u8]], _zero_point: u8) -> I32 { quads(rows, vdup_n_s8(0)) }
+        fn inputs(rows: &[&[u8]]) -> I32 { quads(rows) }
+        fn weights(rows: &[&[u8]], _zero_point: u8) -> I32 { quads(rows) }
     }
 }

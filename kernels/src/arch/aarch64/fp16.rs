@@ -48,7 +48,7 @@ on_registers! {
     }
 }
 
-/// Adds `weights * values[LANE]`, in the order that a [tile's loads](super::gemm) need.
+/// Adds `weights * values[LANE]`, and keeps its place among a tile's loads.
 #[inline]
 #[target_feature(enable = "fp16")]
 pub(super) fn add_by_lane<const LANE: i32>(sum: &mut Register, weights: int32x4_t, values: uint16x8_t) {

@@ -98,6 +98,17 @@ impl Neon {
         }
     }
 
+    /// [`Neon::round_to_bytes`] for a rule whose bounds are those of `i8`, as most are.
+    #[inline(always)]
+    pub fn saturate_to_i8(self, zero_point: i32, steps: [F32; 2]) -> uint8x16_t {
+        // SAFETY: every arm64 CPU has NEON.
+        unsafe {
+            let first = vqaddq_s16(self.round_to_i16(steps[0]), vdupq_n_s16(zero_point as i16));
+            let second = vqaddq_s16(self.round_to_i16(steps[1]), vdupq_n_s16(zero_point as i16));
+            vreinterpretq_u8_s8(vqmovn_high_s16(vqmovn_s16(first), second))
+        }
+    }
+
     intrinsics! {
         fn widen(value: int16x8_t) -> I32 { I32(vmovl_s16(vget_low_s16(value)), vmovl_high_s16(value)) }
         fn narrow(value: I32) -> int16x8_t {

@@ -58,50 +58,39 @@ impl<M: ByLane> Mac for Laned<M> {
         // SAFETY: the loops take `words` words of each row, and as many rows of the panel.
         unsafe {
             while at != whole {
-                let mut stream = Stream::new(panel);
-                // The rows' loads hide the wait for the first weights.
-                let first = next::<M>(&mut stream);
+                let mut stream = Stream::new(panel, 4 * V, M::PARTS);
                 unrolled!(r < R, { values[r] = cast(vld1q_u8(rows[r].add(at))) });
-                unrolled!(v < V, { step::<M, R, V, 0>(self.0, sums, v, &values, if v == 0 { first } else { next::<M>(&mut stream) }) });
-                unrolled!(v < V, { step::<M, R, V, 1>(self.0, sums, v, &values, next::<M>(&mut stream)) });
-                unrolled!(v < V, { step::<M, R, V, 2>(self.0, sums, v, &values, next::<M>(&mut stream)) });
-                unrolled!(v < V, { step::<M, R, V, 3>(self.0, sums, v, &values, next::<M>(&mut stream)) });
+                step::<M, R, V, 0>(self.0, sums, &values, &mut stream);
+                step::<M, R, V, 1>(self.0, sums, &values, &mut stream);
+                step::<M, R, V, 2>(self.0, sums, &values, &mut stream);
+                step::<M, R, V, 3>(self.0, sums, &values, &mut stream);
                 at = opaque(at + 16);
             }
             for _ in 0..words % 4 {
+                let mut stream = Stream::new(panel, V, M::PARTS);
                 unrolled!(r < R, {
                     let word = rows[r].add(at).cast::<i32>().read_unaligned();
                     values[r] = vsetq_lane_s32::<0>(word, vdupq_n_s32(0));
                 });
-                let mut stream = Stream::new(panel);
-                unrolled!(v < V, {
-                    let weights = if V == 2 || M::PARTS { next::<M>(&mut stream) } else { stream.single() };
-                    step::<M, R, V, 0>(self.0, sums, v, &values, weights);
-                });
+                step::<M, R, V, 0>(self.0, sums, &values, &mut stream);
                 at = opaque(at + 4);
             }
         }
     }
 }
 
-/// # Safety
-/// As for [`Stream::next`].
-#[inline(always)]
-unsafe fn next<M: ByLane>(stream: &mut Stream) -> I32 {
-    // SAFETY: by the caller's promise.
-    unsafe { if M::PARTS { stream.parted() } else { stream.next() } }
-}
-
-/// Adds one word's products to a vector of each row.
+/// Adds the products of one word.
 #[inline(always)]
 fn step<M: ByLane, const R: usize, const V: usize, const LANE: i32>(
     m: M,
     sums: &mut [[I32; V]; R],
-    vector: usize,
     values: &[int32x4_t; R],
-    weights: I32,
+    stream: &mut Stream,
 ) {
-    unrolled!(r < R, { sums[r][vector] = m.by_lane::<LANE>(values[r], weights, sums[r][vector]) });
+    unrolled!(v < V, {
+        let weights = stream.next();
+        unrolled!(r < R, { sums[r][v] = m.by_lane::<LANE>(values[r], weights, sums[r][v]) });
+    });
 }
 
 /// Applies an instruction to both registers of a vector, in the order that a [`Stream`] needs.

@@ -10,7 +10,7 @@ use half::f16;
 use super::stream::Stream;
 use crate::Isa;
 use crate::arch::aarch64::fp16::{F16, Fp16, add_by_lane};
-use crate::arch::aarch64::neon::{I32, Neon};
+use crate::arch::aarch64::neon::Neon;
 use crate::gemm::block::Block;
 use crate::gemm::epilogue::vectors;
 use crate::gemm::outlet::Outlet;
@@ -136,52 +136,53 @@ unsafe fn accumulate<const R: usize, const V: usize>(
     unsafe {
         let (mut values, mut at) = ([vdupq_n_u16(0); R], 0);
         while at != count / LANES * 2 * LANES {
-            let mut stream = Stream::new(panel);
-            let first = stream.next();
+            let mut stream = Stream::new(panel, 4 * V, false);
             unrolled!(r < R, { values[r] = vld1q_u16(rows[r].add(at).cast()) });
-            unrolled!(v < V, { add_word::<R, V, 0, 1>(sums, v, &values, if v == 0 { first } else { stream.next() }) });
-            unrolled!(v < V, { add_word::<R, V, 2, 3>(sums, v, &values, stream.next()) });
-            unrolled!(v < V, { add_word::<R, V, 4, 5>(sums, v, &values, stream.next()) });
-            unrolled!(v < V, { add_word::<R, V, 6, 7>(sums, v, &values, stream.next()) });
+            step::<R, V, 0, 1>(sums, &values, &mut stream);
+            step::<R, V, 2, 3>(sums, &values, &mut stream);
+            step::<R, V, 4, 5>(sums, &values, &mut stream);
+            step::<R, V, 6, 7>(sums, &values, &mut stream);
             at = opaque(at + 2 * LANES);
         }
         if count.is_multiple_of(LANES) {
             return;
         }
         while at != count / 2 * 4 {
+            let mut stream = Stream::new(panel, V, false);
             unrolled!(r < R, {
                 let word = rows[r].add(at).cast::<u32>().read_unaligned();
                 values[r] = vreinterpretq_u16_u32(vsetq_lane_u32::<0>(word, vdupq_n_u32(0)));
             });
-            unrolled!(v < V, { add_word::<R, V, 0, 1>(sums, v, &values, Stream::new(panel).single()) });
+            step::<R, V, 0, 1>(sums, &values, &mut stream);
             at = opaque(at + 4);
         }
         if count % 2 == 1 {
-            unrolled!(r < R, {
-                values[r] = vsetq_lane_u16::<0>(rows[r].add(at).cast::<u16>().read_unaligned(), vdupq_n_u16(0));
-            });
+            let mut stream = Stream::new(panel, V, false);
+            unrolled!(r < R, { values[r] = vld1q_dup_u16(rows[r].add(at).cast()) });
             unrolled!(v < V, {
-                let weights = Stream::new(panel).single().0;
+                let weights = stream.next().0;
                 unrolled!(r < R, { add_by_lane::<0>(&mut sums[r][v].0[0], weights, values[r]) });
             });
         }
     }
 }
 
-/// Adds the word that is in these two lanes to a vector of each row.
+/// Adds the products of the word that is in these two lanes.
 ///
 /// # Safety
 /// The CPU must have the extension.
 #[inline(always)]
-unsafe fn add_word<const R: usize, const V: usize, const FIRST: i32, const SECOND: i32>(
+unsafe fn step<const R: usize, const V: usize, const FIRST: i32, const SECOND: i32>(
     sums: &mut Sums<R, V>,
-    vector: usize,
     values: &[uint16x8_t; R],
-    weights: I32,
+    stream: &mut Stream,
 ) {
     // SAFETY: by the caller's promise.
     unsafe {
-        unrolled!(r < R, { add_by_lane::<FIRST>(&mut sums[r][vector].0[0], weights.0, values[r]) });
-        unrolled!(r < R, { add_by_lane::<SECOND>(&mut sums[r][vector].0[0], weights.1, values[r]) });
+        unrolled!(v < V, {
+            let weights = stream.next();
+            unrolled!(r < R, { add_by_lane::<FIRST>(&mut sums[r][v].0[0], weights.0, values[r]) });
+            unrolled!(r < R, { add_by_lane::<SECOND>(&mut sums[r][v].0[0], weights.1, values[r]) });
+        });
     }
 }

@@ -18,26 +18,32 @@ use crate::simd::{Simd, unrolled};
 
 type Words = Laned<Floats<Neon>>;
 
+/// So many share the cost of an epilogue.
+const COLUMNS: usize = 2 * Neon::LANES;
+
 /// # Safety
 /// The target's part must be this job's alone.
 pub(super) unsafe fn dot(isa: Isa, job: &Job, matrix: &Matrix) {
     let (depth, plain) = (matrix.depth, matrix.order == Order::ByColumn);
     let quick = plain && job.block.runs.count() == 1 && depth > 0 && matrix.pitch == 4 * depth;
-    let rest = job.columns.end - if quick { job.columns.len() % Neon::LANES } else { job.columns.len() };
+    let rest = job.columns.end - if quick { job.columns.len() % COLUMNS } else { job.columns.len() };
     if rest < job.columns.end {
         // SAFETY: by the caller's promise.
         unsafe { Singles::dot::<Words>(isa, &Job { columns: rest..job.columns.end, ..*job }, matrix) };
     }
     let m = Words::of(isa).expect("every arm64 CPU has NEON");
-    for first in (job.columns.start..rest).step_by(Neon::LANES) {
-        let columns = Columns::<Words, 1>::load(m, job, first..first + Neon::LANES);
-        let weights = cast_slice(&matrix.bytes[4 * first * depth..][..4 * Neon::LANES * depth]);
+    for first in (job.columns.start..rest).step_by(COLUMNS) {
+        let columns = Columns::<Words, 2>::load(m, job, first..first + COLUMNS);
+        let weights: &[f32] = cast_slice(&matrix.bytes[4 * first * depth..][..4 * COLUMNS * depth]);
         for (row, &offset) in job.block.offsets.iter().enumerate() {
-            let sums = sums(cast_slice(&job.block.values[offset as usize..][..4 * depth]), weights);
+            let values = cast_slice(&job.block.values[offset as usize..][..4 * depth]);
+            let mut totals = columns.start;
+            unrolled!(v < 2, {
+                let own = &weights[v * Neon::LANES * depth..][..Neon::LANES * depth];
+                totals[v] = Neon.to_bits(Neon.with_bits(totals[v]) + sums(values, own));
+            });
             // SAFETY: by the caller's promise.
-            unsafe {
-                finish(m, [[Neon.to_bits(Neon.with_bits(columns.start[0]) + sums)]], job, &columns, row)
-            };
+            unsafe { finish(m, [totals], job, &columns, row) };
         }
     }
 }

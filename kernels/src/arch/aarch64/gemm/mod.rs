@@ -114,9 +114,14 @@ impl Lanes for Neon {
             I32(vpaddq_s32(pairs[0], pairs[1]), vpaddq_s32(pairs[2], pairs[3]))
         }
         fn store_byte_rows(steps: [[<Neon as Simd>::F32; 2]; 2], rule: Requantize, rows: [&mut [u8]; 2]) {
-            for (steps, row) in steps.into_iter().zip(rows) {
-                vst1q_u8(row[..16].as_mut_ptr(), Neon.round_to_bytes(rule, steps));
-            }
+            let [top, bottom] = rows;
+            let [upper, lower] = if rule == Requantize::new(rule.zero_point, -128, 127) {
+                [Neon.saturate_to_i8(rule.zero_point, steps[0]), Neon.saturate_to_i8(rule.zero_point, steps[1])]
+            } else {
+                [Neon.round_to_bytes(rule, steps[0]), Neon.round_to_bytes(rule, steps[1])]
+            };
+            vst1q_u8(top[..16].as_mut_ptr(), upper);
+            vst1q_u8(bottom[..16].as_mut_ptr(), lower);
         }
     }
 }

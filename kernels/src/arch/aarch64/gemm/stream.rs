@@ -1,76 +1,50 @@
-//! Reads a panel four registers to a load.
+//! Reads a panel one vector ahead of its use, so that an in-order core does not wait for loads.
 //!
-//! The loads, and the multiplies that take their results, are assembly that is not marked pure, and so keep their
-//! order. That is what an in-order core needs: the compiler knows no latency for assembly, and would put the
-//! products of one sum back to back.
+//! The multiplies are assembly that is not marked pure, so they and the loads keep their order. The compiler would
+//! otherwise put each load just before its use, and the products of one sum back to back.
 
 use std::arch::aarch64::*;
-use std::arch::asm;
 
 use bytemuck::cast;
 
 use crate::arch::aarch64::neon::{I32, Neon};
 use crate::simd::Simd;
 
+/// The next few vectors of a panel.
 pub(super) struct Stream<'a> {
     panel: &'a mut *const i32,
-    /// The second half of the last load, until it is taken.
-    spare: Option<I32>,
+    /// The vectors are pairs, whose first values are to be parted from their second ones.
+    parts: bool,
+    loaded: I32,
+    unloaded: usize,
 }
 
 impl<'a> Stream<'a> {
-    #[inline(always)]
-    pub fn new(panel: &'a mut *const i32) -> Self {
-        Self { panel, spare: None }
-    }
-
-    /// Call it an even number of times.
-    ///
     /// # Safety
-    /// The panel must hold as many vectors.
+    /// The panel must hold `count` vectors, at least one.
     #[inline(always)]
-    pub unsafe fn next(&mut self) -> I32 {
-        if let Some(spare) = self.spare.take() {
-            return spare;
-        }
-        let (a, b, c, d);
-        // SAFETY: by the caller's promise. With intrinsics the compiler splits the load, and steps the pointer apart.
-        unsafe {
-            asm!("ld1 {{v28.4s-v31.4s}}, [{}], #64", inout(reg) *self.panel,
-                out("v28") a, out("v29") b, out("v30") c, out("v31") d, options(readonly, nostack, preserves_flags));
-        }
-        self.spare = Some(I32(c, d));
-        I32(a, b)
-    }
-
-    /// Takes one vector, where no second is sure to follow.
-    ///
-    /// # Safety
-    /// The panel must hold it.
-    #[inline(always)]
-    pub unsafe fn single(&mut self) -> I32 {
-        // SAFETY: by the caller's promise.
-        unsafe {
-            let from = self.skip();
-            I32(vld1q_s32(from), vld1q_s32(from.add(4)))
-        }
-    }
-
-    /// Takes one vector of pairs, and parts their first values from their second ones.
-    ///
-    /// # Safety
-    /// The panel must hold it.
-    #[inline(always)]
-    pub unsafe fn parted(&mut self) -> I32 {
-        // SAFETY: by the caller's promise.
-        let int16x8x2_t(first, second) = unsafe { vld2q_s16(self.skip().cast()) };
-        I32(cast(first), cast(second))
+    pub unsafe fn new(panel: &'a mut *const i32, count: usize, parts: bool) -> Self {
+        let mut this = Self { panel, parts, loaded: Neon.splat_int(0), unloaded: count };
+        this.next();
+        this
     }
 
     #[inline(always)]
-    fn skip(&mut self) -> *const i32 {
-        let from = *self.panel;
-        *self.panel = from.wrapping_add(Neon::LANES);
-        from
+    pub fn next(&mut self) -> I32 {
+        let (vector, from) = (self.loaded, *self.panel);
+        if self.unloaded > 0 {
+            // SAFETY: `new` was promised this vector.
+            self.loaded = unsafe {
+                if self.parts {
+                    let int16x8x2_t(first, second) = vld2q_s16(from.cast());
+                    I32(cast(first), cast(second))
+                } else {
+                    I32(vld1q_s32(from), vld1q_s32(from.add(4)))
+                }
+            };
+            *self.panel = from.wrapping_add(Neon::LANES);
+            self.unloaded -= 1;
+        }
+        vector
     }
 }
