@@ -208,6 +208,7 @@ fn row<P: Products, const TAPS: usize, const STRIDE: usize>(
                         block,
                         held,
                         sums: [bias; _],
+                        finished: [scale; 2],
                     };
                     let mut to = output[phase.output * channels + channel..].as_mut_ptr();
                     let mut next = || {
@@ -225,17 +226,13 @@ fn row<P: Products, const TAPS: usize, const STRIDE: usize>(
                         } else {
                             unrolled!(column < 2 * STRIDE, { walk.take(TAPS - STRIDE + column, false) });
                         }
-                        let [first, second, a, b, c, d] = walk.sums;
-                        s.store_rounded(
-                            rule,
-                            [s.to_float(first) * scale, s.to_float(second) * scale],
-                            [next(), next()],
-                        );
+                        let ([first, second], [.., a, b, c, d]) = (walk.finished, walk.sums);
+                        s.store_rounded(rule, [first * scale, second * scale], [next(), next()]);
                         walk.sums = [a, b, c, d, bias, bias];
                     }
                     if phase.count % 2 == 1 {
                         unrolled!(column < STRIDE, { walk.take(TAPS - STRIDE + column, false) });
-                        s.store_bytes(rule.apply(s, s.to_float(walk.sums[0]) * scale), next());
+                        s.store_bytes(rule.apply(s, walk.finished[0] * scale), next());
                     }
                 }
             }
@@ -258,6 +255,8 @@ struct Walk<'a, P: Products, const TAPS: usize, const STRIDE: usize> {
     held: [Word<P>; 9],
     /// Of the unfinished windows.
     sums: [Word<P>; MOST_TAPS + 1],
+    /// The first two sums, once they are whole.
+    finished: [<P::S as Simd>::F32; 2],
 }
 
 impl<P: Products, const TAPS: usize, const STRIDE: usize> Walk<'_, P, TAPS, STRIDE> {
@@ -280,7 +279,9 @@ impl<P: Products, const TAPS: usize, const STRIDE: usize> Walk<'_, P, TAPS, STRI
             inputs = [std::hint::black_box(self.padding); TAPS];
         }
         self.at = opaque(self.at.wrapping_add(self.pitch));
-        unrolled!(tap < TAPS, {
+        // The oldest window goes first, so that a new one can take its registers.
+        unrolled!(age < TAPS, {
+            let tap = TAPS - 1 - age;
             if let Some(start) = column.checked_sub(tap)
                 && start % STRIDE == 0
             {
@@ -296,6 +297,9 @@ impl<P: Products, const TAPS: usize, const STRIDE: usize> Walk<'_, P, TAPS, STRI
             let weights =
                 if TAPS == 3 { self.held[index] } else { weights::<P>(p.simd(), self.block, index) };
             self.sums[window] = p.dot(input, weights, self.sums[window]);
+        }
+        if tap == TAPS - 1 {
+            self.finished[window] = self.p.simd().to_float(self.sums[window]);
         }
     }
 }

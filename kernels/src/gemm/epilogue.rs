@@ -127,7 +127,8 @@ pub(crate) unsafe fn finish<M: Mac, const R: usize, const V: usize>(
 ) {
     let (s, output) = (m.simd(), columns.output);
     let (integers, quads) = (M::WORD != Word::Float, matches!(M::WORD, Word::Quad { .. }));
-    if quads && let Some(corrections) = job.block.corrections.get(row..row + R) {
+    if quads && !job.block.corrections.is_empty() {
+        let corrections = &job.block.corrections[row..row + R];
         each!(sums[r][v] = sums[r][v] + s.splat_int(corrections[r]));
     }
     let mut values = [[s.splat(0.0); V]; R];
@@ -136,12 +137,8 @@ pub(crate) unsafe fn finish<M: Mac, const R: usize, const V: usize>(
         if M::FLUSH == Flush::Never {
             each!(values[r][v] = s.to_float(sums[r][v]));
         }
-        if let Some(ranges) = job
-            .block
-            .ranges
-            .get(row..row + R)
-            .filter(|_| Part::GemmDynamic.is_built() && M::FLUSH != Flush::Wide)
-        {
+        if Part::GemmDynamic.is_built() && M::FLUSH != Flush::Wide && !job.block.ranges.is_empty() {
+            let ranges = &job.block.ranges[row..row + R];
             if quads {
                 each!(values[r][v] = s.mul_add(s.splat(-ranges[r][1]), columns.sums[v], values[r][v]));
             }

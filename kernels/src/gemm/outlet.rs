@@ -47,7 +47,7 @@ struct Place<T> {
 
 impl<T> Place<T> {
     #[inline(always)]
-    fn from_row<U>(self, row: usize) -> Place<U> {
+    fn at_row<U>(self, row: usize) -> Place<U> {
         Place {
             start: self.start.cast::<U>().wrapping_add(row * self.stride),
             stride: self.stride,
@@ -79,7 +79,7 @@ pub(super) use each;
 /// The steps that a clamp needs.
 #[inline(always)]
 fn bounds(clamp: Clamp, raise: usize, lower: usize) -> usize {
-    usize::from(clamp.low != f32::NEG_INFINITY) * raise | usize::from(clamp.high != f32::INFINITY) * lower
+    usize::from(clamp.low != f32::NEG_INFINITY) * raise + usize::from(clamp.high != f32::INFINITY) * lower
 }
 
 impl<S: simd::Arithmetic, const V: usize> Outlet<S, V> {
@@ -150,7 +150,7 @@ impl<S: simd::Arithmetic, const V: usize> Outlet<S, V> {
         self.clamp(&mut values, self.clamp, RAISE, LOWER);
         if steps & ADD != 0 {
             // SAFETY: `new` has checked that the addend has the job's rows.
-            unsafe { add(s, &mut values, self.addend.from_row(row)) };
+            unsafe { add(s, &mut values, self.addend.at_row(row)) };
             self.clamp(&mut values, self.sum_clamp, RAISE_SUM, LOWER_SUM);
         }
         if may_curve && steps >= HARD_SWISH {
@@ -202,7 +202,7 @@ impl<S: simd::Arithmetic, const V: usize> Outlet<S, V> {
         store: impl Fn(S::Vector, &mut [T]),
         ragged: impl FnOnce(&[S::Vector], Place<T>),
     ) {
-        let (place, lanes) = (self.output.from_row::<T>(row), S::LANES);
+        let (place, lanes) = (self.output.at_row::<T>(row), S::LANES);
         // SAFETY: every row and column is in the tile, or has room.
         unsafe {
             unrolled!(r < R, {
@@ -244,7 +244,7 @@ impl<S: Lanes, const V: usize> Outlet<S, V> {
         // SAFETY: every row and column is in the tile.
         unsafe {
             if size_of::<T>() == 1 && V == 2 && self.output.width == width {
-                let place = self.output.from_row::<u8>(row);
+                let place = self.output.at_row::<u8>(row);
                 unrolled!(pair < R.div_ceil(2), {
                     let (top, bottom) = (2 * pair, (2 * pair + 1).min(R - 1));
                     let steps =

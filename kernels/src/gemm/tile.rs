@@ -80,7 +80,7 @@ unsafe fn down<M: Mac, const R: usize, const V: usize>(
     let columns = Columns::<M, V>::load(m, job, columns);
     let mut ahead = ahead_of(job, panel, V * M::S::LANES, rows.start, R);
     // A copy that the stores cannot alias, so that what follows from it is worked out once.
-    let job = &Job { columns: 0..0, ..*job };
+    let job = if R > 1 { &Job { columns: 0..0, ..*job } } else { job };
     let mut row = rows.start;
     for offsets in job.block.offsets[rows].as_chunks::<R>().0 {
         let mut starts = [std::ptr::null(); R];

@@ -136,17 +136,17 @@ impl Gather {
         let is_short = x.dilation == 1 && x.taps * channels < SHORT_WINDOW;
         let mut windows = 0..x.output;
         while let Some(window) = windows.next() {
-            if is_short && interior.contains(&window) {
+            if is_short && interior.contains(&window) && window + 1 < interior.end {
                 // The last value goes first, so that each sum still takes its windows in order.
+                windows.start = interior.end - 1;
                 for value in (0..x.taps * channels).rev() {
-                    let from = parts[window * pixel + value..].iter().step_by(pixel);
-                    let to = sums[(window * x.stride - x.before) * channels + value..].iter_mut();
-                    to.step_by(x.stride * channels)
+                    let from = parts[window * pixel + value..][..(windows.start - window) * pixel]
+                        .chunks_exact(pixel);
+                    let to = &mut sums[(window * x.stride - x.before) * channels + value..];
+                    to.chunks_exact_mut(x.stride * channels)
                         .zip(from)
-                        .take(interior.len())
-                        .for_each(|(to, from)| *to += from);
+                        .for_each(|(to, from)| to[0] += from[0]);
                 }
-                windows.start = interior.end;
                 continue;
             }
             let taps = if interior.contains(&window) { 0..x.taps } else { x.taps_inside(window) };

@@ -58,22 +58,24 @@ impl<M: ByLane> Mac for Laned<M> {
         // SAFETY: the loops take `words` words of each row, and as many rows of the panel.
         unsafe {
             while at != whole {
-                let mut stream = Stream::new(panel, 4 * V, M::PARTS);
+                let mut stream = Stream::<4, V>::new(*panel, M::PARTS);
                 unrolled!(r < R, { values[r] = cast(vld1q_u8(rows[r].add(at))) });
-                step::<M, R, V, 0>(self.0, sums, &values, &mut stream);
-                step::<M, R, V, 1>(self.0, sums, &values, &mut stream);
-                step::<M, R, V, 2>(self.0, sums, &values, &mut stream);
-                step::<M, R, V, 3>(self.0, sums, &values, &mut stream);
-                at = opaque(at + 16);
+                step::<M, R, V, 0, _>(self.0, sums, &values, &mut stream);
+                step::<M, R, V, 1, _>(self.0, sums, &values, &mut stream);
+                step::<M, R, V, 2, _>(self.0, sums, &values, &mut stream);
+                step::<M, R, V, 3, _>(self.0, sums, &values, &mut stream);
+                *panel = stream.end();
+at = opaque(at + 16);
             }
             for _ in 0..words % 4 {
-                let mut stream = Stream::new(panel, V, M::PARTS);
+                let mut stream = Stream::<1, V>::new(*panel, M::PARTS);
                 unrolled!(r < R, {
                     let word = rows[r].add(at).cast::<i32>().read_unaligned();
                     values[r] = vsetq_lane_s32::<0>(word, vdupq_n_s32(0));
                 });
-                step::<M, R, V, 0>(self.0, sums, &values, &mut stream);
-                at = opaque(at + 4);
+                step::<M, R, V, 0, _>(self.0, sums, &values, &mut stream);
+                *panel = stream.end();
+at = opaque(at + 4);
             }
         }
     }
@@ -81,11 +83,11 @@ impl<M: ByLane> Mac for Laned<M> {
 
 /// Adds the products of one word.
 #[inline(always)]
-fn step<M: ByLane, const R: usize, const V: usize, const LANE: i32>(
+fn step<M: ByLane, const R: usize, const V: usize, const LANE: i32, const WORDS: usize>(
     m: M,
     sums: &mut [[I32; V]; R],
     values: &[int32x4_t; R],
-    stream: &mut Stream,
+    stream: &mut Stream<WORDS, V>,
 ) {
     unrolled!(v < V, {
         let weights = stream.next();

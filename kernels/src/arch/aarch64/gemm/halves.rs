@@ -136,33 +136,36 @@ unsafe fn accumulate<const R: usize, const V: usize>(
     unsafe {
         let (mut values, mut at) = ([vdupq_n_u16(0); R], 0);
         while at != count / LANES * 2 * LANES {
-            let mut stream = Stream::new(panel, 4 * V, false);
+            let mut stream = Stream::<4, V>::new(*panel, false);
             unrolled!(r < R, { values[r] = vld1q_u16(rows[r].add(at).cast()) });
-            step::<R, V, 0, 1>(sums, &values, &mut stream);
-            step::<R, V, 2, 3>(sums, &values, &mut stream);
-            step::<R, V, 4, 5>(sums, &values, &mut stream);
-            step::<R, V, 6, 7>(sums, &values, &mut stream);
-            at = opaque(at + 2 * LANES);
+            step::<R, V, 0, 1, _>(sums, &values, &mut stream);
+            step::<R, V, 2, 3, _>(sums, &values, &mut stream);
+            step::<R, V, 4, 5, _>(sums, &values, &mut stream);
+            step::<R, V, 6, 7, _>(sums, &values, &mut stream);
+            *panel = stream.end();
+at = opaque(at + 2 * LANES);
         }
         if count.is_multiple_of(LANES) {
             return;
         }
         while at != count / 2 * 4 {
-            let mut stream = Stream::new(panel, V, false);
+            let mut stream = Stream::<1, V>::new(*panel, false);
             unrolled!(r < R, {
                 let word = rows[r].add(at).cast::<u32>().read_unaligned();
                 values[r] = vreinterpretq_u16_u32(vsetq_lane_u32::<0>(word, vdupq_n_u32(0)));
             });
-            step::<R, V, 0, 1>(sums, &values, &mut stream);
-            at = opaque(at + 4);
+            step::<R, V, 0, 1, _>(sums, &values, &mut stream);
+            *panel = stream.end();
+at = opaque(at + 4);
         }
         if count % 2 == 1 {
-            let mut stream = Stream::new(panel, V, false);
+            let mut stream = Stream::<1, V>::new(*panel, false);
             unrolled!(r < R, { values[r] = vld1q_dup_u16(rows[r].add(at).cast()) });
             unrolled!(v < V, {
                 let weights = stream.next().0;
                 unrolled!(r < R, { add_by_lane::<0>(&mut sums[r][v].0[0], weights, values[r]) });
             });
+            *panel = stream.end();
         }
     }
 }
@@ -172,10 +175,10 @@ unsafe fn accumulate<const R: usize, const V: usize>(
 /// # Safety
 /// The CPU must have the extension.
 #[inline(always)]
-unsafe fn step<const R: usize, const V: usize, const FIRST: i32, const SECOND: i32>(
+unsafe fn step<const R: usize, const V: usize, const FIRST: i32, const SECOND: i32, const WORDS: usize>(
     sums: &mut Sums<R, V>,
     values: &[uint16x8_t; R],
-    stream: &mut Stream,
+    stream: &mut Stream<WORDS, V>,
 ) {
     // SAFETY: by the caller's promise.
     unsafe {
