@@ -40,6 +40,7 @@ fn overlapping<const N: usize>(to: &mut [u8], from: &[u8]) {
     to[last..].copy_from_slice(&from[last..]);
 }
 
+#[allow(unsafe_code)]
 pub(super) fn copy(block: Block, from: &[u8], to: &mut [u8]) {
     let Block { rows, columns, run, start } = block;
     if run == 3 && columns.to == 3 && columns.from > 3 && columns.len > 1 {
@@ -48,11 +49,17 @@ pub(super) fn copy(block: Block, from: &[u8], to: &mut [u8]) {
             gather_triples(&from[step(start, row, rows.from)..], columns.from as usize, line);
         });
     }
+    // Where a run would no longer fit. One comparison for each side halves the cost of a short run.
+    let [from_end, to_end] = [from.len(), to.len()].map(|len| (len + 1).saturating_sub(run));
     by_length!(run, |copy| {
         for row in 0..rows.len {
             let (mut source, mut target) = (step(start, row, rows.from), row * rows.to);
             for _ in 0..columns.len {
-                copy(&mut to[target..target + run], &from[source..source + run]);
+                assert!(source < from_end && target < to_end);
+                // SAFETY: by the assertion.
+                unsafe {
+                    copy(to.get_unchecked_mut(target..target + run), from.get_unchecked(source..source + run))
+                };
                 (source, target) = (step(source, 1, columns.from), target + columns.to);
             }
         }

@@ -333,8 +333,14 @@ impl<S: Arithmetic, const PIXELS: usize> Sums<S, PIXELS> {
 
     #[inline(always)]
     fn store(mut self, clamp: Clamp, tile: Phase, channels: usize, to: &mut [S::Element]) {
-        if clamp != Clamp::NONE {
-            unrolled!(pixel < PIXELS, { self.pixels[pixel] = clamp.apply(self.s, self.pixels[pixel]) });
+        let s = self.s;
+        if clamp.low != f32::NEG_INFINITY {
+            unrolled!(pixel < PIXELS, { self.pixels[pixel] = s.max(self.pixels[pixel], s.splat(clamp.low)) });
+        }
+        if clamp.high != f32::INFINITY {
+            unrolled!(pixel < PIXELS, {
+                self.pixels[pixel] = s.min(self.pixels[pixel], s.splat(clamp.high))
+            });
         }
         let pitch = tile.apart * channels;
         assert!((tile.count - 1) * pitch + self.lanes <= to.len());

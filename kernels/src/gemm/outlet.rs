@@ -4,10 +4,10 @@
 
 use std::ops::Range;
 
-use super::Output;
 use super::epilogue::{Target, vectors};
 use super::mac::Lanes;
 use super::tile::Job;
+use super::{Addend, Output};
 use crate::math;
 use crate::post::{Clamp, Curve, Requantize};
 use crate::simd::{self, MOST_LANES, Simd, opaque, unrolled};
@@ -82,6 +82,26 @@ fn bounds(clamp: Clamp, raise: usize, lower: usize) -> usize {
     usize::from(clamp.low != f32::NEG_INFINITY) * raise + usize::from(clamp.high != f32::INFINITY) * lower
 }
 
+/// The part of an addend that goes with a place in the output, and its steps. All tiles share this copy.
+#[inline(never)]
+fn locate(
+    addend: &Addend,
+    rows: Range<usize>,
+    column: usize,
+    size: usize,
+    output: Place<u8>,
+) -> (Place<u8>, usize) {
+    let mut place = Place { width: addend.width.saturating_sub(column).min(output.width), ..output };
+    if let Some(all) = addend.values {
+        let pitch = addend.width * size;
+        assert!(all.as_ptr().addr() & (size - 1) == 0);
+        place.start =
+            all[rows.start * pitch..rows.end * pitch].as_ptr().wrapping_add(column * size).cast_mut();
+        place.stride = addend.width;
+    }
+    (place, ADD | bounds(addend.clamp, RAISE_SUM, LOWER_SUM))
+}
+
 impl<S: simd::Arithmetic, const V: usize> Outlet<S, V> {
     /// Integer sums take no curve, and may give other elements than `S` has.
     #[inline(always)]
@@ -107,16 +127,12 @@ impl<S: simd::Arithmetic, const V: usize> Outlet<S, V> {
             this.steps = bounds(clamp, RAISE, LOWER);
         }
         if let Some(addend) = &epilogue.addend {
-            this.steps |= ADD | bounds(addend.clamp, RAISE_SUM, LOWER_SUM);
             this.sum_clamp = addend.clamp;
             this.room = 0;
-            this.addend.width = addend.width.saturating_sub(columns.start).min(width);
-            if let Some(all) = addend.values {
-                let all: &[S::Element] = bytemuck::cast_slice(all);
-                let own = all[row * addend.width..][..rows * addend.width].as_ptr();
-                this.addend.start = own.wrapping_add(columns.start).cast_mut().cast();
-                this.addend.stride = addend.width;
-            }
+            let steps;
+            (this.addend, steps) =
+                locate(addend, row..row + rows, columns.start, size_of::<S::Element>(), place);
+            this.steps |= steps;
         }
         this.steps |= match epilogue.curve {
             _ if from_integers => 0,
@@ -315,16 +331,26 @@ unsafe fn add<S: simd::Arithmetic, const R: usize, const V: usize>(
     values: &mut [[S::Vector; V]; R],
     addend: Place<S::Element>,
 ) {
+    let (whole, rest) = (addend.width / S::LANES, addend.width % S::LANES);
+    // SAFETY: each row has `width` values from its start.
+    let at = |r: usize, v: usize, count| unsafe {
+        std::slice::from_raw_parts(addend.start.add(r * addend.stride + v * S::LANES), count)
+    };
     unrolled!(v < V, {
-        let start = addend.start.wrapping_add(v * S::LANES);
-        // SAFETY: each row has `width` values from its start.
-        let at = |r: usize, count| unsafe { std::slice::from_raw_parts(start.add(r * addend.stride), count) };
-        if addend.width >= (v + 1) * S::LANES {
-            unrolled!(r < R, { values[r][v] = values[r][v] + s.load(at(r, S::LANES)) });
-        } else if addend.width > v * S::LANES {
-            unrolled!(r < R, { values[r][v] = values[r][v] + s.load(at(r, addend.width % S::LANES)) });
+        if v < whole {
+            unrolled!(r < R, { values[r][v] = values[r][v] + s.load(at(r, v, S::LANES)) });
         }
     });
+    if rest > 0 {
+        // Loading part of a vector takes much code, so whichever it is, it is loaded here.
+        let mut parts = [values[0][0]; R];
+        unrolled!(r < R, { parts[r] = s.load(at(r, whole, rest)) });
+        unrolled!(v < V, {
+            if v == whole {
+                unrolled!(r < R, { values[r][v] = values[r][v] + parts[r] });
+            }
+        });
+    }
 }
 
 /// Takes each value's logistic, or with `swish` multiplies by it. All tiles share this copy.

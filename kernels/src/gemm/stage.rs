@@ -325,16 +325,19 @@ impl Stage {
         dispatch!(isa, |_s| {
             // Copies that the stores cannot alias.
             let (block, flip, zeros, factor) = (*block, flip, zeros, factor);
-            for (correction, &offset) in corrections.iter_mut().zip(block.offsets) {
-                let mut sum = 0u32;
-                for start in block.runs.starts() {
-                    let run = &block.values[offset as usize + start..][..block.runs.values];
-                    let rest = add_chunks::<64>(run, flip, &mut sum);
+            corrections.fill(zeros.wrapping_neg());
+            for start in block.runs.starts() {
+                let values = &block.values[start..];
+                for (total, &offset) in corrections.iter_mut().zip(block.offsets) {
+                    let mut sum = *total;
+                    let rest =
+                        add_chunks::<64>(&values[offset as usize..][..block.runs.values], flip, &mut sum);
                     let rest = add_chunks::<8>(rest, flip, &mut sum);
                     add_chunks::<1>(rest, flip, &mut sum);
+                    *total = sum;
                 }
-                *correction = sum.wrapping_sub(zeros).wrapping_mul(factor);
             }
+            corrections.iter_mut().for_each(|sum| *sum = sum.wrapping_mul(factor));
         });
     }
 }

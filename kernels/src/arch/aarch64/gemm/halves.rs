@@ -31,7 +31,6 @@ const TILES: Tiles<Floats<Neon>> = Tiles {
     name: "f16 5x32 neon",
     table: &[
         (5, &[tile::<5, 1>, tile::<5, 2>, tile::<5, 3>, tile::<5, 4>]),
-        (4, &[tile::<4, 1>, tile::<4, 2>, tile::<4, 3>, tile::<4, 4>]),
         (1, &[tile::<1, 1>, tile::<1, 2>, tile::<1, 3>, tile::<1, 4>]),
     ],
     mac: std::marker::PhantomData,
