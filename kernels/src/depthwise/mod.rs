@@ -5,7 +5,7 @@
 
 mod direct;
 mod filter;
-mod float;
+pub(crate) mod float;
 #[allow(dead_code, reason = "not every architecture has them")]
 pub(crate) mod sliding;
 #[cfg(test)]
@@ -16,10 +16,14 @@ use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 pub use filter::{Filter, Weights};
+use half::f16;
 use sliding::SlidingWindow;
 
+use crate::arch::Loops;
 use crate::parts::Part;
 use crate::post::{Clamp, Curve, Requantize};
+use crate::quantized::narrow_to_halves;
+use crate::simd::Fp16;
 use crate::window::{Axis, Window};
 use crate::{Cpu, Isa, NoKernel, Number};
 
@@ -32,7 +36,7 @@ pub struct Plan {
     isa: Isa,
     method: Method,
     /// Of the input and the output.
-    number: Number,
+    pub(crate) number: Number,
     taps: usize,
     /// Of the output.
     channels: usize,
@@ -41,9 +45,12 @@ pub struct Plan {
 #[derive(Clone, Copy)]
 enum Method {
     Float,
+    /// The tiles of floats, in `f16`.
+    Halves,
     Direct,
     Sliding(SlidingWindow),
     Widened,
+    Assembly(Loops),
 }
 
 /// What becomes of the sums.
@@ -64,22 +71,35 @@ pub struct Rescale {
 /// A layer that is ready to run, over a whole tensor or any band of rows.
 #[derive(Clone, Copy)]
 pub struct Layer<'a> {
-    plan: Plan,
+    pub(crate) plan: Plan,
     /// In the layout of the plan's method.
-    weights: &'a [f32],
-    bias: &'a [f32],
-    scales: &'a [f32],
-    epilogue: Epilogue<'a>,
+    pub(crate) weights: &'a [f32],
+    pub(crate) bias: &'a [f32],
+    pub(crate) scales: &'a [f32],
+    pub(crate) epilogue: Epilogue<'a>,
 }
 
 impl Plan {
-    /// `number` is `F32`, `I8`, `U8` or `I16`. Each input channel feeds `multiplier` output channels.
+    /// `number` is `F32`, `I8`, `U8` or `I16`, or `F16` with a filter of `f32`s. Each input channel feeds `multiplier` output channels.
     pub fn new(isa: Isa, number: Number, window: &Window, multiplier: usize) -> Result<Self, NoKernel> {
         let part = match number {
             Number::F32 => Part::DepthwiseF32,
             Number::I8 => Part::DepthwiseInt8,
             Number::U8 => Part::DepthwiseUint8,
             Number::I16 => Part::DepthwiseInt16,
+            Number::F16
+                if isa.has_f16_arithmetic()
+                    && multiplier == 1
+                    && window.channels >= float::Row::LEAST_CHANNELS =>
+            {
+                return Ok(Self {
+                    isa,
+                    method: Method::Halves,
+                    number,
+                    taps: window.taps(),
+                    channels: window.channels,
+                });
+            }
             _ => return Err(NoKernel::ForTypes),
         };
         part.require()?;
@@ -93,6 +113,11 @@ impl Plan {
         let method = match number {
             Number::F32 if direct::suits_multiplier(isa, multiplier) => Method::Direct,
             _ if multiplier > 1 => Method::Widened,
+            Number::F32 | Number::I8 | Number::U8
+                if let Some(loops) = Loops::new(isa).filter(|loops| loops.takes_depthwise(window)) =>
+            {
+                Method::Assembly(loops)
+            }
             Number::F32 if direct::suits_floats(isa, window) => Method::Direct,
             Number::F32 => Method::Float,
             _ if let Some(kernel) = sliding => Method::Sliding(kernel),
@@ -105,7 +130,8 @@ impl Plan {
     pub fn name(&self) -> &'static str {
         match self.method {
             Method::Float => "tiles",
-            Method::Direct => "direct",
+            Method::Halves => "f16 tiles",
+            Method::Direct | Method::Assembly(_) => "direct",
             Method::Widened => "widened tiles",
             Method::Sliding(_) => "sliding window",
         }
@@ -114,6 +140,7 @@ impl Plan {
     /// The room that [`Plan::pack`] needs for this kind of weights.
     pub fn room(&self, weights: Weights) -> usize {
         match self.method {
+            Method::Halves => (self.taps + 1).saturating_mul(self.channels).div_ceil(2),
             _ if weights == Weights::F32 => self.channels,
             // Weights, bias and scales, in whole vectors, and 4-bit weights as bytes.
             _ => (self.taps + self.taps / 4 + 4).saturating_mul(self.channels + crate::simd::MOST_LANES),
@@ -123,7 +150,7 @@ impl Plan {
     /// The scratch that each thread needs for this window, or for any band of it.
     pub fn scratch(&self, window: &Window) -> usize {
         match self.method {
-            Method::Float | Method::Direct => 0,
+            Method::Float | Method::Halves | Method::Direct | Method::Assembly(_) => 0,
             Method::Widened => widened::scratch(window, self.channels),
             Method::Sliding(_) => window.x.input.saturating_mul(window.channels).div_ceil(4),
         }
@@ -131,6 +158,18 @@ impl Plan {
 
     /// Converts into `room` what cannot be read where it is.
     pub fn pack(&self, filter: Filter, epilogue: Epilogue, room: &mut [f32]) {
+        if let Method::Halves = self.method {
+            let (bias, weights) = cast_slice_mut::<_, f16>(room).split_at_mut(self.channels);
+            match filter.bias {
+                Some((_, floats)) => narrow_to_halves(self.isa, cast_slice(floats), bias),
+                None => bias.fill(f16::ZERO),
+            }
+            return narrow_to_halves(
+                self.isa,
+                cast_slice(filter.weights),
+                &mut weights[..self.taps * self.channels],
+            );
+        }
         if filter.kind == Weights::F32 {
             if filter.bias.is_none() {
                 room[..self.channels].fill(0.0);
@@ -148,6 +187,10 @@ impl Plan {
             (Method::Sliding(kernel), Epilogue::Quantized(rescale)) => {
                 (kernel.pack)(self.isa, &filter, bias, rescale.input_zero_point, cast_slice_mut(room));
             }
+            (Method::Assembly(_), Epilogue::Quantized(_)) => {
+                bias.iter_mut().for_each(|bias| *bias = f32::from_bits(*bias as i32 as u32));
+                filter.weights_as_shorts(cast_slice_mut(room));
+            }
             _ => {
                 let real = matches!(epilogue, Epilogue::Float(..)).then_some(&*scales);
                 filter.weights_as_floats(self.isa, real, &mut room[..self.taps * self.channels]);
@@ -162,6 +205,9 @@ impl Plan {
 
     /// The layer, from what [`Plan::pack`] made of the same filter and epilogue.
     pub fn layer<'a>(&self, filter: Filter<'a>, epilogue: Epilogue<'a>, room: &'a [f32]) -> Layer<'a> {
+        if let Method::Halves = self.method {
+            return Layer { plan: *self, weights: room, bias: &[], scales: &[], epilogue };
+        }
         let (bias, room) = room.split_at(self.channels);
         if filter.kind == Weights::F32 {
             let bias = filter.bias.map_or(bias, |(_, bias)| cast_slice(bias));
@@ -219,6 +265,24 @@ impl Layer<'_> {
                     },
                 );
             }
+            (Method::Halves, Epilogue::Float(clamp, curve)) if Fp16::<1>::new(self.plan.isa).is_some() => {
+                let (bias, weights) = cast_slice::<_, f16>(self.weights).split_at(self.plan.channels);
+                let input = if input.is_empty() { &[] } else { cast_slice(input) };
+                window.for_each_span(
+                    first,
+                    [window.channels; 2],
+                    input,
+                    cast_slice_mut(output),
+                    |image, y, columns, to| {
+                        float::Row::new(window, image, y, weights, bias, clamp).run(
+                            self.plan.isa,
+                            curve,
+                            columns,
+                            to,
+                        );
+                    },
+                );
+            }
             (Method::Sliding(kernel), Epilogue::Quantized(rescale)) => {
                 sliding::pixels(
                     self,
@@ -230,6 +294,7 @@ impl Layer<'_> {
                     cast_slice_mut(scratch),
                 );
             }
+            (Method::Assembly(loops), _) => loops.depthwise(self, window, first, input, output),
             (Method::Direct, _) => direct::pixels(self, window, first, input, output),
             _ => widened::pixels(self, window, first, input, output, scratch),
         }

@@ -8,7 +8,7 @@ use super::dynamic::{Quantizer, Range};
 use super::grid::Rectangle;
 use super::mac::Word;
 use super::{Input, Problem, WeightFormat, nibbles};
-use crate::simd::MOST_LANES;
+use crate::simd::{MOST_LANES, opaque};
 use crate::window::{Axis, Window};
 use crate::{Isa, dispatch};
 
@@ -58,7 +58,9 @@ impl Stage {
         let (runs_across, mut values) =
             if joined { (1, x.taps.saturating_mul(group)) } else { (x.taps, group) };
         let is_words = match (problem.input, word) {
-            (Input::Floats, Word::Float) | (Input::Shorts, Word::Pair) => true,
+            (Input::Floats, Word::Float) | (Input::Halves, Word::Halves) | (Input::Shorts, Word::Pair) => {
+                true
+            }
             (Input::Bytes(quantized), Word::Quad { offset }) => quantized.flip() == offset,
             _ => false,
         };
@@ -321,15 +323,33 @@ impl Stage {
         let (zeros, factor) = ((block.zero + i32::from(flip)) as u32, -self.weights_zero() as u32);
         let zeros = zeros.wrapping_mul(self.problem.depth() as u32);
         dispatch!(isa, |_s| {
-            for (correction, &offset) in corrections.iter_mut().zip(block.offsets) {
-                let mut sum = 0u32;
-                for start in block.runs.starts() {
-                    for &byte in &block.values[offset as usize + start..][..block.runs.values] {
-                        sum = sum.wrapping_add(u32::from(byte ^ flip));
-                    }
+            // Copies that the stores cannot alias.
+            let (block, flip, zeros, factor) = (*block, flip, zeros, factor);
+            corrections.fill(zeros.wrapping_neg());
+            for start in block.runs.starts() {
+                let values = &block.values[start..];
+                for (total, &offset) in corrections.iter_mut().zip(block.offsets) {
+                    let mut sum = *total;
+                    let rest =
+                        add_chunks::<64>(&values[offset as usize..][..block.runs.values], flip, &mut sum);
+                    let rest = add_chunks::<8>(rest, flip, &mut sum);
+                    add_chunks::<1>(rest, flip, &mut sum);
+                    *total = sum;
                 }
-                *correction = sum.wrapping_sub(zeros).wrapping_mul(factor);
             }
+            corrections.iter_mut().for_each(|sum| *sum = sum.wrapping_mul(factor));
         });
     }
+}
+
+/// Adds up whole chunks of flipped bytes, each in a few vector instructions, and gives the rest.
+#[inline(always)]
+fn add_chunks<'a, const N: usize>(bytes: &'a [u8], flip: u8, sum: &mut u32) -> &'a [u8] {
+    let (chunks, rest) = bytes.as_chunks::<N>();
+    for chunk in chunks {
+        // Hiding the sum keeps the compiler from vectorising across chunks, which short runs would not repay.
+        let own: u16 = chunk.iter().map(|&byte| u16::from(byte ^ flip)).sum();
+        *sum = opaque(sum.wrapping_add(own.into()) as usize) as u32;
+    }
+    rest
 }

@@ -79,9 +79,10 @@ unsafe fn down<M: Mac, const R: usize, const V: usize>(
 ) {
     let columns = Columns::<M, V>::load(m, job, columns);
     let mut ahead = ahead_of(job, panel, V * M::S::LANES, rows.start, R);
+    // A copy that the stores cannot alias, so that what follows from it is worked out once.
+    let job = if R > 1 { &Job { columns: 0..0, ..*job } } else { job };
     let mut row = rows.start;
-    while row < rows.end {
-        let offsets = &job.block.offsets[row..row + R];
+    for offsets in job.block.offsets[rows].as_chunks::<R>().0 {
         let mut starts = [std::ptr::null(); R];
         unrolled!(r < R, { starts[r] = job.block.values.as_ptr().wrapping_add(offsets[r] as usize) });
         // SAFETY: as for `tile`.
@@ -151,22 +152,11 @@ unsafe fn sum<M: Mac, const R: usize, const V: usize>(
     // SAFETY: each run of each row is in the block, and the panel has a row of vectors for each word.
     unsafe {
         match M::FLUSH {
-            Flush::Never => {
-                // There is always a run. A loop that might have none sets up the sums once for each way out.
-                let (mut rows, mut y, mut x) = (*rows, 1, 1);
-                loop {
-                    m.accumulate(&mut totals, &rows, (0, runs.words), &mut panel, ahead);
-                    let step;
-                    (y, x, step) = if x < runs.counts[1] {
-                        (y, x + 1, runs.steps[1])
-                    } else if y < runs.counts[0] {
-                        (y + 1, 1, runs.steps[0].wrapping_sub((x - 1) * runs.steps[1]))
-                    } else {
-                        break;
-                    };
-                    unrolled!(r < R, { rows[r] = rows[r].wrapping_add(step) });
-                }
-            }
+            Flush::Never => runs.walk(
+                *rows,
+                #[inline(always)]
+                |rows| m.accumulate(&mut totals, rows, (0, runs.words), &mut panel, ahead),
+            ),
             Flush::Wide => {
                 for start in runs.starts() {
                     for word in (0..runs.words).step_by(WIDE_WORDS) {

@@ -4,8 +4,10 @@
 
 mod by_lane;
 mod bytes;
+mod halves;
 mod lines;
 mod matrix;
+mod stream;
 
 use std::arch::aarch64::*;
 
@@ -26,7 +28,7 @@ const FLOATS: Tiles<Laned<Floats<Neon>>> = tiles!("f32 5x16 neon", Laned<Floats<
 const DOTS: Tiles<Laned<Dots<false>>> = tiles!("i8 5x16 dotprod", Laned<Dots<false>>, [5 4 1], [1 2]);
 const WIDE: Tiles<Laned<Pairs<Neon, true>>> = tiles!("wide 3x16 neon", Laned<Pairs<Neon, true>>, [3 1], [1 2]);
 
-static ROWS: [Option<Microkernel>; 13] = built([
+static ROWS: [Option<Microkernel>; 14] = built([
     matrix::row(Scheme::Int8),
     matrix::row(Scheme::Uint8),
     DOTS.row::<Quads>(Scheme::Int8),
@@ -35,6 +37,7 @@ static ROWS: [Option<Microkernel>; 13] = built([
     Microkernel { dot: lines::dot, ..FLOATS.row::<Singles>(Scheme::F32) },
     FLOATS.row::<Halves>(Scheme::F16),
     FLOATS.row::<ScaledBytes>(Scheme::WeightOnly),
+    halves::ROW,
     bytes::TILES.row::<Quads>(Scheme::Int8),
     tiles!("i16 5x16 neon", Laned<Pairs<Neon, false>>, [5 3 1], [1 2]).row::<OffsetPairs>(Scheme::Uint8),
     WIDE.row::<SymmetricPairs>(Scheme::WideInt8),
@@ -111,9 +114,14 @@ impl Lanes for Neon {
             I32(vpaddq_s32(pairs[0], pairs[1]), vpaddq_s32(pairs[2], pairs[3]))
         }
         fn store_byte_rows(steps: [[<Neon as Simd>::F32; 2]; 2], rule: Requantize, rows: [&mut [u8]; 2]) {
-            for (steps, row) in steps.into_iter().zip(rows) {
-                vst1q_u8(row[..16].as_mut_ptr(), Neon.round_to_bytes(rule, steps));
-            }
+            let [top, bottom] = rows;
+            let [upper, lower] = if rule == Requantize::new(rule.zero_point, -128, 127) {
+                [Neon.saturate_to_i8(rule.zero_point, steps[0]), Neon.saturate_to_i8(rule.zero_point, steps[1])]
+            } else {
+                [Neon.round_to_bytes(rule, steps[0]), Neon.round_to_bytes(rule, steps[1])]
+            };
+            vst1q_u8(top[..16].as_mut_ptr(), upper);
+            vst1q_u8(bottom[..16].as_mut_ptr(), lower);
         }
     }
 }
