@@ -219,7 +219,7 @@ fn take_curve(node: &Node) -> Option<(Curve, Options)> {
 
 /// An integer layer's bias counts in steps of the input's scale times the weights', whatever it declares.
 fn real_bias(graph: &mut Graph, node: &Node, layer: Layer) -> Option<TensorId> {
-    let input_scale = graph.tensors[node.input(layer.data)?].affine().ok()?.scale;
+    let input_scale = graph.tensors[node.input(layer.data)?].quantized().ok()?.scale;
     let weight_scales = graph.tensors[node.input(WEIGHTS)?].quantization()?.scales;
     let scales: Vec<_> = weight_scales.iter().map(|scale| scale * input_scale).collect();
     let scales = add(graph, TensorInfo::of(&[scales.len()], &scales).ok()?);

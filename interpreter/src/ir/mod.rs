@@ -23,9 +23,9 @@ pub(crate) use fused::{Fused, JoinVariable, Norm, Piece, StridedCopy};
 pub(crate) use import::import;
 pub(crate) use layer::{Bands, Curve, FusedLayer, LayerKind, PrunedWeights, Residual};
 pub(crate) use node::{Node, OpKey, Operation};
-pub(crate) use tensor::{Affine, Blocks};
+pub(crate) use tensor::Blocks;
 pub use tensor::{Lifetime, Quantization, TensorInfo};
-pub(crate) use values::{Ints, check_strings, typed, typed_mut, view, view_mut};
+pub(crate) use values::{Ints, check_strings, number_of, typed, typed_mut, view, view_mut};
 
 /// The file's tensors keep their indices; those that rewrites add come after them.
 pub(crate) type TensorId = usize;

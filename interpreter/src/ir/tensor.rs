@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use bytemuck::Pod;
+use flintlite_kernels::{Number, Quantized};
 use flintlite_schema::{self as schema, Bytes, Shape, Sparsity};
 
-use super::{Constant, Ints};
+use super::{Constant, Ints, number_of};
 use crate::{DataType, Element, Result};
 
 /// The type and shape of an operator's input or output.
@@ -56,13 +57,6 @@ impl<'a> Quantization<'a> {
         let schema::Quantization::Affine { scales, zero_points, axis } = stored else { return None };
         Some(Self { scales, zero_points, axis: *axis })
     }
-}
-
-/// One scale and zero point.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Affine {
-    pub scale: f32,
-    pub zero_point: i32,
 }
 
 /// Blockwise quantization: constants with one value for each `size` elements.
@@ -167,7 +161,7 @@ impl TensorInfo {
     /// The scale and zero point of a tensor quantized as a whole, checked to be usable.
     ///
     /// Converters give the scale 0 to a tensor of zeros. The least normal float stands for it, and can divide.
-    pub(crate) fn affine(&self) -> Result<Affine> {
+    pub(crate) fn quantized(&self) -> Result<Quantized> {
         let dtype = self.dtype;
         let Some(Quantization { scales: &[scale], zero_points: &[zero_point], .. }) = self.quantization()
         else {
@@ -176,7 +170,13 @@ impl TensorInfo {
         ensure!((0.0..f32::INFINITY).contains(&scale), "a {dtype} tensor has the scale {scale}");
         let (low, high) = self.limits();
         ensure!((low..=high).contains(&zero_point), "a {dtype} tensor has the zero point {zero_point}");
-        Ok(Affine { scale: scale.max(f32::MIN_POSITIVE), zero_point })
+        // Kernels take smaller integers as bytes.
+        let byte = if low < 0 { Number::I8 } else { Number::U8 };
+        Ok(Quantized {
+            number: number_of(dtype).unwrap_or(byte),
+            scale: scale.max(f32::MIN_POSITIVE),
+            zero_point,
+        })
     }
 
     /// Whether it has a scale other than 0, which converters also leave on plain integers.

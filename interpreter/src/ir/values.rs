@@ -1,6 +1,7 @@
 //! Typed views of a tensor's bytes.
 
 use bytemuck::Pod;
+use flintlite_kernels::Number;
 
 use crate::{DataType, Element, Result};
 
@@ -13,6 +14,19 @@ pub(crate) fn view<T: Pod>(bytes: &[u8]) -> &[T] {
 #[inline]
 pub(crate) fn view_mut<T: Pod>(bytes: &mut [u8]) -> &mut [T] {
     if bytes.is_empty() { &mut [] } else { bytemuck::cast_slice_mut(bytes) }
+}
+
+/// A type as kernels know it.
+pub(crate) fn number_of(dtype: DataType) -> Option<Number> {
+    macro_rules! alike {
+        ($($name:ident)*) => {
+            match dtype {
+                $(DataType::$name => Some(Number::$name),)*
+                _ => None,
+            }
+        };
+    }
+    alike!(Bool I8 U8 I16 U16 I32 U32 I64 U64 F8E4M3 F8E5M2 F16 Bf16 F32 F64 Complex64 Complex128)
 }
 
 fn check_type(held: DataType, asked: DataType) -> Result<()> {

@@ -1,6 +1,6 @@
 //! BITCAST: the same bytes as another type. A last axis appears or goes where their sizes differ.
 
-use crate::ops::elementwise::number_of;
+use crate::ir::number_of;
 use crate::ops::prelude::*;
 
 pub(super) struct Bitcast;

@@ -3,8 +3,8 @@
 use flintlite_kernels::NoKernel;
 use flintlite_kernels::elementwise::{Broadcast, Row, pack, unpack};
 
+use crate::ir::number_of;
 use crate::ir::{Function, view};
-use crate::ops::elementwise::number_of;
 use crate::ops::prelude::*;
 
 fn is_packed(tensor: &TensorInfo) -> bool {

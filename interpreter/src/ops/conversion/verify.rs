@@ -35,7 +35,7 @@ impl Kernel for NumericVerify {
         let option = |key| Flex::root(node.custom_options())?.get(key)?.float();
         let tolerance = option("tolerance").unwrap_or(0.0) as f32;
         let checks = option("log_if_failed").is_some_and(|flag| flag != 0.0) && tolerance >= LEAST_TOLERANCE;
-        let step = input.affine().map_or(0.0, |affine| affine.scale);
+        let step = input.quantized().map_or(0.0, |affine| affine.scale);
         let allowed = if checks { tolerance * step } else { f32::INFINITY };
         Ok(Self { difference: Map::new(node, row)?, allowed })
     }

@@ -9,7 +9,7 @@ use flintlite_kernels::window::Window;
 
 use super::layers::conv::{GemmLayer, layer_of};
 use super::prelude::*;
-use super::reduction::number_of;
+use super::reduction::ordered_number;
 use super::window::layer_window;
 use crate::ir::{Curve, FusedLayer};
 
@@ -76,8 +76,8 @@ impl Depthwise {
         let rescale = match number {
             Number::F32 | Number::F16 => None,
             _ => Some(Rescale {
-                input_zero_point: input.affine()?.zero_point,
-                ratio: input.affine()?.scale / output.affine()?.scale,
+                input_zero_point: input.quantized()?.zero_point,
+                ratio: input.quantized()?.scale / output.quantized()?.scale,
                 rule: requantize_for(output, clamp)?,
             }),
         };
@@ -175,7 +175,7 @@ fn types(input: &TensorInfo, filter: &TensorInfo, channels: usize) -> Result<(Nu
         (F16, F32) => return Ok((Number::F16, Weights::F32)),
         (F32 | I8 | I16, I8) => Weights::I8,
         (F32 | I8 | I16, I4) => Weights::I4,
-        (U8, U8) => Weights::U8 { zero_point: filter.affine()?.zero_point as u8 },
+        (U8, U8) => Weights::U8 { zero_point: filter.quantized()?.zero_point as u8 },
         (input, filter) => bail!(Unsupported, "no kernel takes an input of {input} and a filter of {filter}"),
     };
     let scales = filter
@@ -189,7 +189,7 @@ fn types(input: &TensorInfo, filter: &TensorInfo, channels: usize) -> Result<(Nu
     if let Some(scale) = scales.iter().find(|scale| !(0.0..f32::INFINITY).contains(*scale)) {
         bail!("the filter has the scale {scale}");
     }
-    Ok((number_of(input.dtype).unwrap_or(Number::F32), weights))
+    Ok((ordered_number(input.dtype).unwrap_or(Number::F32), weights))
 }
 
 fn bias_type(bias: &TensorInfo, input: DataType, channels: usize) -> Result<Number> {

@@ -10,7 +10,7 @@ mod total_order;
 use flintlite_kernels::post::Clamp;
 pub(crate) use map::row_of;
 pub(super) use map::{Map, broadcast_shape};
-pub(super) use row::{format_of, number_of};
+pub(super) use row::format_of;
 pub(super) use total_order::compare_keys;
 
 use super::prelude::*;

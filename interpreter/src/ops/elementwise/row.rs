@@ -1,9 +1,9 @@
 //! From a function and its operands' types to the kernel that computes it.
 
+use flintlite_kernels::Number;
 use flintlite_kernels::elementwise::{Binary, Format, Row, Unary};
-use flintlite_kernels::{Number, Quantized};
 
-use crate::ir::{Affine, Function};
+use crate::ir::{Function, number_of};
 use crate::ops::prelude::*;
 
 impl Function {
@@ -73,24 +73,11 @@ impl Function {
 }
 
 /// The kernels' name for a type, unless it is no number or smaller than a byte.
-pub(crate) fn number_of(dtype: DataType) -> Option<Number> {
-    macro_rules! alike {
-        ($($name:ident)*) => {
-            match dtype {
-                $(DataType::$name => Some(Number::$name),)*
-                _ => None,
-            }
-        };
-    }
-    alike!(Bool I8 U8 I16 U16 I32 U32 I64 U64 F8E4M3 F8E5M2 F16 Bf16 F32 F64 Complex64 Complex128)
-}
-
 /// How a tensor holds real values: a type that can be quantized must be.
 pub(crate) fn format_of(tensor: &TensorInfo) -> Result<Format> {
     let Some(number) = number_of(tensor.dtype) else { bail!(Unsupported, "{} is no number", tensor.dtype) };
     if !matches!(number, Number::I8 | Number::U8 | Number::I16 | Number::I32) {
         return Ok(Format::Plain(number));
     }
-    let Affine { scale, zero_point } = tensor.affine()?;
-    Ok(Format::Quantized(Quantized { number, scale, zero_point }))
+    tensor.quantized().map(Format::Quantized)
 }

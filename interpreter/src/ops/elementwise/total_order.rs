@@ -6,7 +6,7 @@ use flintlite_kernels::elementwise::{Broadcast, Row};
 use super::broadcast_shape;
 use crate::ir::{Binary, Function};
 use crate::ops::prelude::*;
-use crate::ops::reduction::number_of;
+use crate::ops::reduction::ordered_number;
 
 pub(super) struct TotalOrder {
     number: Number,
@@ -28,7 +28,7 @@ impl Kernel for TotalOrder {
             Some(Function::TotalOrder(comparison)) => compare_keys(comparison),
             _ => None,
         };
-        let (number, row) = number_of(left.dtype).zip(row).ok_or_else(|| node.unsupported_types())?;
+        let (number, row) = ordered_number(left.dtype).zip(row).ok_or_else(|| node.unsupported_types())?;
         let shapes = [left.shape(), right.shape()];
         let shape = broadcast_shape(&shapes)?;
         node.set_output(0, DataType::Bool, &shape)?;

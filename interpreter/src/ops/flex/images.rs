@@ -5,7 +5,7 @@ use flintlite_kernels::sample::{Image, Taps};
 
 use super::node_def::NodeDef;
 use crate::ops::prelude::*;
-use crate::ops::reduction::number_of;
+use crate::ops::reduction::ordered_number;
 
 /// Input 0, and the size of each result.
 struct Images {
@@ -19,7 +19,7 @@ impl Images {
     /// There are `count` results, of the size in input `size`.
     fn new(node: &mut Prepare, count: usize, size: usize) -> Result<Self> {
         let input = node.input(0)?;
-        let number = number_of(input.dtype).ok_or_else(|| node.unsupported_types())?;
+        let number = ordered_number(input.dtype).ok_or_else(|| node.unsupported_types())?;
         let shape = input.shape.dims("the image")?;
         ensure!(shape[1] > 0 && shape[2] > 0, "images of shape {} are empty", input.shape);
         let [height, width] = image_size_in(node, size)?;

@@ -6,7 +6,7 @@ use half::slice::HalfFloatSliceExt;
 
 use super::picks::{Picks, positions_along};
 use crate::ops::prelude::*;
-use crate::ops::reduction::number_of;
+use crate::ops::reduction::ordered_number;
 
 pub(super) struct Embedding {
     rows: Picks,
@@ -71,7 +71,7 @@ impl Kernel for Embedding {
 fn block_of(table: &TensorInfo, len: usize) -> Result<usize> {
     let shape = &table.shape;
     if let Some(blocks) = &table.blocks {
-        let floats = number_of(blocks.scales.dtype).is_some_and(|number| number.is_float());
+        let floats = ordered_number(blocks.scales.dtype).is_some_and(|number| number.is_float());
         let whole =
             len.is_multiple_of(blocks.size) && blocks.scales.elements() == table.elements() / blocks.size;
         ensure!(floats && whole, "a table of shape {shape} needs a float scale for each of its blocks");
@@ -95,7 +95,8 @@ fn block_of(table: &TensorInfo, len: usize) -> Result<usize> {
 fn coding(table: &TensorInfo, block: usize) -> (f32, i32) {
     let by_block = || {
         let blocks = table.blocks.as_ref()?;
-        let scale = number_of(blocks.scales.dtype)?.float(blocks.scales.constant.as_ref()?.bytes(), block);
+        let scale =
+            ordered_number(blocks.scales.dtype)?.float(blocks.scales.constant.as_ref()?.bytes(), block);
         let zero_points = blocks.zero_points.as_ref().and_then(TensorInfo::ints);
         Some((scale as f32, zero_points.map_or(0, |values| values.get(block) as i32)))
     };

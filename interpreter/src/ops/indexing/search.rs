@@ -4,14 +4,14 @@ use flintlite_kernels::Number;
 use flintlite_kernels::copy::for_each_nonzero;
 
 use crate::ops::prelude::*;
-use crate::ops::reduction::number_of;
+use crate::ops::reduction::ordered_number;
 
 /// WHERE: the coordinates of the elements that are not zero.
 pub(super) struct Where(Number);
 
 impl Kernel for Where {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        match (number_of(node.input(0)?.dtype), node.output(0)?.dtype) {
+        match (ordered_number(node.input(0)?.dtype), node.output(0)?.dtype) {
             (Some(number), DataType::I64) => Ok(Self(number)),
             _ => Err(node.unsupported_types()),
         }
@@ -42,7 +42,7 @@ pub(super) struct Bucketize {
 impl Kernel for Bucketize {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let (input, options::Bucketize { boundaries }) = (node.input(0)?, node.options()?);
-        let number = number_of(input.dtype).ok_or_else(|| node.unsupported_types())?;
+        let number = ordered_number(input.dtype).ok_or_else(|| node.unsupported_types())?;
         if let Some([first, next]) = boundaries.array_windows().find(|[first, next]| first > next) {
             bail!("the boundaries must be sorted, but {next} follows {first}");
         }

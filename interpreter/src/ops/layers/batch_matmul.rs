@@ -183,14 +183,16 @@ impl Method {
         let parameters = Parameters { weights: 1, bias: None };
         let layer = match (left.dtype, right.dtype, output.dtype) {
             (DataType::I16, DataType::I16, DataType::I16) => {
-                let [left, right] = [left.affine()?, right.affine()?];
+                let [left, right] = [left.quantized()?, right.quantized()?];
                 ensure!(
                     left.zero_point == 0 && right.zero_point == 0,
                     "int16 operands need zero points of 0"
                 );
                 node.describe("i16 by i16", work);
-                let (scale, rule) =
-                    (left.scale * right.scale / output.affine()?.scale, requantize_for(output, Clamp::NONE)?);
+                let (scale, rule) = (
+                    left.scale * right.scale / output.quantized()?.scale,
+                    requantize_for(output, Clamp::NONE)?,
+                );
                 return Ok(Self::Shorts { columns: shape.columns, scale, rule });
             }
             (DataType::I8, DataType::I8, DataType::I32) => Layer::plain_sums(shape, parameters),

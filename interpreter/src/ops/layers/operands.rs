@@ -20,11 +20,11 @@ impl Scaled<Input> {
         Ok(Some(match tensor.dtype {
             DataType::F32 => Self(Input::Floats, 1.0),
             DataType::I8 | DataType::U8 => {
-                let affine = tensor.affine()?;
+                let affine = tensor.quantized()?;
                 Self(Input::Bytes(bytes_of(tensor, affine.zero_point)), affine.scale)
             }
             DataType::I16 => {
-                let affine = tensor.affine()?;
+                let affine = tensor.quantized()?;
                 ensure!(
                     affine.zero_point == 0,
                     "an int16 input has the zero point {}, not 0",
@@ -44,9 +44,9 @@ impl Scaled<Output> {
         Ok(Some(match tensor.dtype {
             DataType::F32 => Self(Output::Floats(clamp), 1.0),
             DataType::I8 | DataType::U8 => {
-                Self(Output::Bytes(requantize_for(tensor, clamp)?), tensor.affine()?.scale)
+                Self(Output::Bytes(requantize_for(tensor, clamp)?), tensor.quantized()?.scale)
             }
-            DataType::I16 => Self(Output::Shorts(requantize_for(tensor, clamp)?), tensor.affine()?.scale),
+            DataType::I16 => Self(Output::Shorts(requantize_for(tensor, clamp)?), tensor.quantized()?.scale),
             _ => return Ok(None),
         }))
     }

@@ -89,8 +89,8 @@ fn rescaling(input: &TensorInfo, output: &TensorInfo) -> Option<[u8; 256]> {
     if !matches!(output.dtype, DataType::I8 | DataType::U8) || !output.has_scale() {
         return None;
     }
-    let from = input.affine().ok()?;
-    let to = output.affine().ok()?;
+    let from = input.quantized().ok()?;
+    let to = output.quantized().ok()?;
     let (low, high) = output.limits();
     let scale = from.scale * (1.0 / to.scale);
     let rescale = |byte: usize| {

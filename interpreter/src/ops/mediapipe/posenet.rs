@@ -2,9 +2,10 @@
 //!
 //! Each peak of a heat map may be the root of a pose, which grows along the skeleton. Points are `[y, x]`, in cells.
 
+use flintlite_kernels::Quantized;
+
 use bytemuck::Pod;
 
-use crate::ir::Affine;
 use crate::ops::prelude::*;
 use crate::ops::signal::Settings;
 
@@ -47,7 +48,7 @@ impl Kernel for Decoder {
             );
             match input.dtype {
                 DataType::F32 => {}
-                DataType::U8 => drop(input.affine()?),
+                DataType::U8 => drop(input.quantized()?),
                 _ => return Err(node.unsupported_types()),
             }
         }
@@ -118,7 +119,7 @@ impl Decoder {
     fn map<'a>(&self, io: &mut Eval<'a>, index: usize, scale: f32) -> Result<Map<'a>> {
         let info = io.input_info(index)?;
         let values = match info.dtype {
-            DataType::U8 => Values::Bytes(io.input(index)?, info.affine()?),
+            DataType::U8 => Values::Bytes(io.input(index)?, info.quantized()?),
             _ => Values::Floats(io.input(index)?),
         };
         Ok(Map { values, scale, size: self.size, channels: CHANNELS[index] })
@@ -158,7 +159,7 @@ impl Decoder {
 
 enum Values<'a> {
     Floats(&'a [f32]),
-    Bytes(&'a [u8], Affine),
+    Bytes(&'a [u8], Quantized),
 }
 
 struct Map<'a> {

@@ -182,7 +182,7 @@ impl Projection {
         let mut input_format = Format::Floats;
         if let Scaled(Input::Bytes(quantized), _) = rows.stored {
             // LiteRT negates this zero point, which moves where the values saturate.
-            let affine = intermediate(node, 4)?.affine()?;
+            let affine = intermediate(node, 4)?.quantized()?;
             let zero_point = affine.zero_point.saturating_neg().clamp(-128, 127);
             input_format = Format::Bytes(affine.scale, Requantize::new(zero_point, -128, 127));
             rows.stored = Scaled(Input::Bytes(Quantized { zero_point, ..quantized }), affine.scale);

@@ -38,7 +38,7 @@ impl Recurrent {
             return Reals::new(node, index, &[units]).map(Self::Diagonal);
         }
         let plain =
-            weights.dtype == DataType::F32 || (weights.dtype == DataType::I8 && weights.affine().is_ok());
+            weights.dtype == DataType::F32 || (weights.dtype == DataType::I8 && weights.quantized().is_ok());
         if floats
             && plain
             && weights.constant.is_some()

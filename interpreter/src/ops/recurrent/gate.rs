@@ -55,7 +55,7 @@ impl Gate {
             offsets.scale = factors.scale / 1024.0;
             norm[1] = Some(offsets);
             if first.dtype != DataType::F32 {
-                norm_limit = intermediate(node, index)?.affine()?.scale * f32::from(i16::MAX);
+                norm_limit = intermediate(node, index)?.quantized()?.scale * f32::from(i16::MAX);
             }
         }
         let bias = norm[0].is_none().then_some(places.bias);

@@ -61,7 +61,7 @@ impl Kernel for Svdf {
                     return Err(node.unsupported_types());
                 }
                 let state = state(node, STATE, time_weights.dtype, remembered)?;
-                let sum_scale = state.affine()?.scale * time_weights.affine()?.scale;
+                let sum_scale = state.quantized()?.scale * time_weights.quantized()?.scale;
                 let state = format_of(node, state, Clamp::NONE)?;
                 let output = format_of(node, node.output(0)?, Clamp::NONE)?;
                 node.reserve::<u8>(features.saturating_mul(state.width()));

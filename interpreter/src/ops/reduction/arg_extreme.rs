@@ -3,7 +3,7 @@
 use flintlite_kernels::Number;
 use flintlite_kernels::reduce::{Extent, Extreme, arg_extreme};
 
-use super::number_of;
+use super::ordered_number;
 use crate::ops::prelude::*;
 
 pub(super) struct ArgExtreme {
@@ -15,7 +15,8 @@ pub(super) struct ArgExtreme {
 impl Kernel for ArgExtreme {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let input = node.input(0)?;
-        let (Some(number), DataType::I32 | DataType::I64) = (number_of(input.dtype), node.output(0)?.dtype)
+        let (Some(number), DataType::I32 | DataType::I64) =
+            (ordered_number(input.dtype), node.output(0)?.dtype)
         else {
             return Err(node.unsupported_types());
         };

@@ -2,7 +2,7 @@
 
 use flintlite_kernels::reduce::{Extent, Fold, Scan};
 
-use super::number_of;
+use super::ordered_number;
 use crate::ops::prelude::*;
 
 pub(crate) struct Cumulative(Scan);
@@ -14,7 +14,7 @@ impl Cumulative {
         // Before the axis is read, so that the output has a fixed place even if that is not constant.
         node.set_output(0, input.dtype, &input.shape)?;
         let extent = Extent::around(&input.shape, input.shape.axis(node.ints(1)?.scalar()?)?);
-        let scan = number_of(input.dtype).and_then(|number| Scan::new(fold, number, extent));
+        let scan = ordered_number(input.dtype).and_then(|number| Scan::new(fold, number, extent));
         let mut scan = scan.ok_or_else(|| node.unsupported_types())?;
         (scan.exclusive, scan.reverse) = (exclusive, reverse);
         Ok(Self(scan))

@@ -9,7 +9,7 @@ mod top_k;
 mod unique;
 
 pub(crate) use cumulative::Cumulative;
-pub(crate) use numbers::{number_of, quantized_of, reducer_for, store_integer};
+pub(crate) use numbers::{ordered_number, quantized_of, reducer_for, store_integer};
 
 use super::prelude::*;
 

@@ -3,25 +3,16 @@
 use flintlite_kernels::reduce::{Fold, Reducer};
 use flintlite_kernels::{Number, Quantized};
 
+use crate::ir::number_of;
 use crate::ops::prelude::*;
 
-/// Bools count as bytes.
-pub(crate) fn number_of(dtype: DataType) -> Option<Number> {
-    Some(match dtype {
-        DataType::F16 => Number::F16,
-        DataType::Bf16 => Number::Bf16,
-        DataType::F32 => Number::F32,
-        DataType::F64 => Number::F64,
-        DataType::I8 => Number::I8,
-        DataType::I16 => Number::I16,
-        DataType::I32 => Number::I32,
-        DataType::I64 => Number::I64,
-        DataType::U8 | DataType::Bool => Number::U8,
-        DataType::U16 => Number::U16,
-        DataType::U32 => Number::U32,
-        DataType::U64 => Number::U64,
-        _ => return None,
-    })
+/// The types that can be summed and ordered. Bools count as bytes.
+pub(crate) fn ordered_number(dtype: DataType) -> Option<Number> {
+    match number_of(dtype)? {
+        Number::Bool => Some(Number::U8),
+        Number::F8E4M3 | Number::F8E5M2 | Number::Complex64 | Number::Complex128 => None,
+        number => Some(number),
+    }
 }
 
 /// The reducer whose results have the type of its inputs. Bools add by `or` and multiply by `and`.
@@ -31,17 +22,14 @@ pub(crate) fn reducer_for(fold: Fold, dtype: DataType) -> Result<Option<Reducer>
         (DataType::Bool, Fold::Product | Fold::And) => Fold::Min,
         _ => fold,
     };
-    number_of(dtype).map_or(Ok(None), |number| kernel_for_types(Reducer::new(fold, number)))
+    ordered_number(dtype).map_or(Ok(None), |number| kernel_for_types(Reducer::new(fold, number)))
 }
 
 /// How a float or quantized tensor of the node turns into `f32` and back.
 pub(crate) fn quantized_of(node: &Prepare, tensor: &TensorInfo) -> Result<Quantized> {
-    match (tensor.dtype, number_of(tensor.dtype)) {
+    match (tensor.dtype, ordered_number(tensor.dtype)) {
         (DataType::F32 | DataType::F16 | DataType::Bf16, Some(number)) => Ok(Quantized::plain(number)),
-        (DataType::I8 | DataType::U8 | DataType::I16, Some(number)) => {
-            let affine = tensor.affine()?;
-            Ok(Quantized { number, scale: affine.scale, zero_point: affine.zero_point })
-        }
+        (DataType::I8 | DataType::U8 | DataType::I16, _) => tensor.quantized(),
         _ => Err(node.unsupported_types()),
     }
 }

@@ -4,7 +4,7 @@ use flintlite_kernels::reduce::{Fold, Reducer, Reduction};
 use flintlite_kernels::{Number, Quantized};
 use smallvec::{SmallVec, smallvec};
 
-use super::numbers::{empty_result, number_of, quantized_of, reducer_for, store_integer};
+use super::numbers::{empty_result, ordered_number, quantized_of, reducer_for, store_integer};
 use crate::ir::{view, view_mut};
 use crate::ops::prelude::*;
 
@@ -60,7 +60,7 @@ impl Kernel for Reduce {
         if fold == Fold::Sum && is_quantized(input) {
             // The sums start below zero by the zero points that they will gather.
             store_integer(
-                i64::from(input.affine()?.zero_point).wrapping_mul(count as i64).wrapping_neg(),
+                i64::from(input.quantized()?.zero_point).wrapping_mul(count as i64).wrapping_neg(),
                 &mut start,
             );
         }
@@ -117,7 +117,7 @@ impl Method {
     /// `count` elements go into each result.
     fn choose(node: &Prepare, fold: Fold, count: usize) -> Result<Option<Self>> {
         let (input, output) = (node.input(0)?, node.output(0)?);
-        let Some(number) = number_of(input.dtype) else { return Ok(None) };
+        let Some(number) = ordered_number(input.dtype) else { return Ok(None) };
         let is_mean = node.code() == Some(Builtin::Mean);
         let is_quantized = is_quantized(input);
         let share = if is_mean { (count as f64).recip() } else { 1.0 };
@@ -139,7 +139,7 @@ impl Method {
             || is_mean && number == Number::F32
             || is_quantized
                 && (fold == Fold::Product
-                    || output.has_scale() && input.affine()? != output.affine().or(input.affine())?)
+                    || output.has_scale() && input.quantized()? != output.quantized().or(input.quantized())?)
         {
             let results = Quantized { scale: share as f32, ..Quantized::plain(Number::F32) };
             let decode = Some(quantized_of(node, input)?).filter(|_| number != Number::F32);

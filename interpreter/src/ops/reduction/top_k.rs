@@ -4,7 +4,7 @@ use flintlite_kernels::Number;
 use flintlite_kernels::copy::pick;
 use flintlite_kernels::reduce::{Ranked, top_k, top_k_room};
 
-use super::numbers::{number_of, store_integer};
+use super::numbers::{ordered_number, store_integer};
 use crate::ops::prelude::*;
 
 pub(super) struct TopK {
@@ -18,7 +18,7 @@ impl Kernel for TopK {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let input = node.input(0)?;
         let (Some(number), Some(index @ (Number::I16 | Number::I32 | Number::I64))) =
-            (number_of(input.dtype), number_of(node.output(1)?.dtype))
+            (ordered_number(input.dtype), ordered_number(node.output(1)?.dtype))
         else {
             return Err(node.unsupported_types());
         };

@@ -3,7 +3,7 @@
 use flintlite_kernels::Number;
 use flintlite_kernels::reduce::{Ranked, sort_ranked};
 
-use super::numbers::{number_of, store_integer};
+use super::numbers::{ordered_number, store_integer};
 use crate::ops::prelude::*;
 
 pub(super) struct Unique {
@@ -16,9 +16,11 @@ impl Kernel for Unique {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let input = node.input(0)?;
         let [len] = input.shape.dims("the input")?;
-        let (Some(number), Some(index @ (Number::I32 | Number::I64)), true) =
-            (number_of(input.dtype), number_of(node.output(1)?.dtype), node.output(0)?.dtype == input.dtype)
-        else {
+        let (Some(number), Some(index @ (Number::I32 | Number::I64)), true) = (
+            ordered_number(input.dtype),
+            ordered_number(node.output(1)?.dtype),
+            node.output(0)?.dtype == input.dtype,
+        ) else {
             return Err(node.unsupported_types());
         };
         node.set_output_shape(1, &[len])?;

@@ -4,11 +4,11 @@
 
 use std::cmp::Reverse;
 
+use flintlite_kernels::Quantized;
 use flintlite_kernels::signal::boxes::{Corners, Scores, overlap, rank, score_of};
 
 use super::queue::Queue;
 use super::settings::Settings;
-use crate::ir::Affine;
 use crate::ir::view;
 use crate::ops::prelude::*;
 
@@ -27,11 +27,11 @@ pub(super) struct Detection {
     /// What the encodings of y, x, height and width were multiplied by.
     scales: [f64; 4],
     /// For each input, unless it holds floats.
-    affines: [Option<Affine>; 3],
+    affines: [Option<Quantized>; 3],
     queue: Queue,
 }
 
-fn dequantize(Affine { scale, zero_point }: Affine, value: i32) -> f32 {
+fn dequantize(Quantized { scale, zero_point, .. }: Quantized, value: i32) -> f32 {
     (value - zero_point) as f32 * scale
 }
 
@@ -49,7 +49,7 @@ impl Kernel for Detection {
         ensure!(fits, "boxes {encodings}, scores {scores} and anchors {priors} do not fit {classes} classes");
         let affine = |index: usize| match node.input(index)?.dtype {
             DataType::F32 => Ok(None),
-            DataType::U8 => node.input(index)?.affine().map(Some),
+            DataType::U8 => node.input(index)?.quantized().map(Some),
             _ => Err(node.unsupported_types()),
         };
         let affines = [affine(0)?, affine(1)?, affine(2)?];
@@ -147,7 +147,7 @@ impl Kernel for Detection {
 }
 
 /// Four elements of a tensor as real numbers.
-fn four_reals(bytes: &[u8], first: usize, affine: Option<Affine>) -> [f64; 4] {
+fn four_reals(bytes: &[u8], first: usize, affine: Option<Quantized>) -> [f64; 4] {
     std::array::from_fn(|offset| match affine {
         Some(affine) => dequantize(affine, bytes[first + offset].into()).into(),
         None => view::<f32>(bytes)[first + offset].into(),

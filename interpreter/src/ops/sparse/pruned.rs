@@ -120,9 +120,9 @@ impl Kernel for PrunedLayers {
         let (factor, quantized) = match input.dtype {
             DataType::F32 => (None, None),
             DataType::I8 => {
-                let from = input.affine()?;
+                let from = input.quantized()?;
                 (
-                    Some(from.scale / output.affine()?.scale),
+                    Some(from.scale / output.quantized()?.scale),
                     Some((from.zero_point, requantize_for(output, last.activation)?)),
                 )
             }

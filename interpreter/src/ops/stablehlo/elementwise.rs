@@ -4,7 +4,7 @@ use flintlite_schema::options::{Comparison, ComparisonType};
 
 use crate::ir::{Binary, Function, Node};
 use crate::ops::prelude::*;
-use crate::ops::reduction::number_of;
+use crate::ops::reduction::ordered_number;
 
 /// On bools, sums and maxima are OR, and products and minima are AND.
 pub(super) fn for_type(function: Binary, dtype: DataType) -> Function {
@@ -26,7 +26,7 @@ pub(super) fn comparison(node: &Node, input: &TensorInfo) -> Result<Function> {
         Comparison::Le => Binary::LessEqual,
         Comparison::Lt => Binary::Less,
     };
-    let floats = number_of(input.dtype).is_some_and(|number| number.is_float());
+    let floats = ordered_number(input.dtype).is_some_and(|number| number.is_float());
     Ok(if floats && compare_type == ComparisonType::TotalOrder {
         Function::TotalOrder(function)
     } else {

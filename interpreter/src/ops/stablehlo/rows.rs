@@ -7,7 +7,7 @@ use crate::ir::{Binary, Function, Graph, Node, TensorId};
 use crate::memory::{ALIGNMENT, Buffer, Quota};
 use crate::ops::elementwise::compare_keys;
 use crate::ops::prelude::*;
-use crate::ops::reduction::number_of;
+use crate::ops::reduction::ordered_number;
 
 /// Longer bodies run on scalars, which bounds the buffer.
 const MOST_NODES: usize = 1024;
@@ -102,7 +102,7 @@ impl Rows {
             return None;
         }
         let row = if let Function::TotalOrder(comparison) = function {
-            let number = number_of(dtype)?;
+            let number = ordered_number(dtype)?;
             for input in &mut inputs {
                 let (inputs, output) = (vec![*input], self.allocate(size_of::<i64>()));
                 self.instructions.push(Instruction {

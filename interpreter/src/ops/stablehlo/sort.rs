@@ -8,7 +8,7 @@ use super::axes::{check_input_count, operand_types};
 use super::body::Body;
 use crate::ir::{Binary, Function};
 use crate::ops::prelude::*;
-use crate::ops::reduction::number_of;
+use crate::ops::reduction::ordered_number;
 
 pub(super) struct Sort {
     extent: Extent,
@@ -99,7 +99,7 @@ impl Keys {
         let one_operand = left / 2 == right / 2 && left != right;
         (one_operand && a.quantization == b.quantization).then_some(Self {
             operand: left / 2,
-            number: number_of(a.dtype)?,
+            number: ordered_number(a.dtype)?,
             total_order: matches!(function, Function::TotalOrder(_)),
             descending: (comparison == Binary::Greater) == (left < right),
         })

@@ -8,7 +8,7 @@ use flintlite_schema::options::Concatenation;
 
 use super::coded_alike;
 use super::trace::moved;
-use super::variables::number_of;
+use super::variables::variable_of;
 use crate::Result;
 use crate::ir::{Fused, JoinVariable, Node, TensorId};
 use crate::ops::layout::View;
@@ -32,7 +32,7 @@ fn survey(editor: &Editor) -> Vec<Notes> {
     for node in editor.nodes() {
         match (node.code(), &node.inputs[..], &node.outputs[..]) {
             (Some(Builtin::ReadVariable), &[Some(handle)], &[past])
-                if let Some(number) = number_of(editor, node) =>
+                if let Some(number) = variable_of(editor, node) =>
             {
                 notes[past].variable = Some((handle, number));
                 reads.insert(number, (past, effects));
@@ -45,7 +45,7 @@ fn survey(editor: &Editor) -> Vec<Notes> {
                 notes[past].join = Some(join);
             }
             (Some(Builtin::AssignVariable), &[_, Some(value)], _)
-                if let Some(number) = number_of(editor, node) =>
+                if let Some(number) = variable_of(editor, node) =>
             {
                 if let Some((past, _)) = reads.remove(&number).filter(|read| read.1 == effects)
                     && let Some(join) = notes[past].join

@@ -36,11 +36,11 @@ fn survey(editor: &Editor) -> Vec<Notes> {
     for node in editor.nodes() {
         node.reads().for_each(|id| notes[id].readers += 1);
         match (node.code(), &node.inputs[..], &node.outputs[..]) {
-            (Some(Builtin::ReadVariable), _, &[value]) if let Some(number) = number_of(editor, node) => {
+            (Some(Builtin::ReadVariable), _, &[value]) if let Some(number) = variable_of(editor, node) => {
                 variables.entry(number).or_default().read = Some((value, effects));
             }
             (Some(Builtin::AssignVariable), &[Some(handle), Some(value)], _)
-                if let Some(number) = number_of(editor, node) =>
+                if let Some(number) = variable_of(editor, node) =>
             {
                 let variable = variables.entry(number).or_default();
                 let follows =
@@ -65,7 +65,7 @@ fn survey(editor: &Editor) -> Vec<Notes> {
 }
 
 /// Which variable a node's handle names, if that is constant.
-pub(super) fn number_of(editor: &Editor, node: &Node) -> Option<usize> {
+pub(super) fn variable_of(editor: &Editor, node: &Node) -> Option<usize> {
     let bytes = editor.tensors[node.input(0)?].constant.as_ref()?.bytes();
     Some(u32::from_le_bytes(*bytes.first_chunk()?) as usize)
 }
