@@ -39,7 +39,8 @@ fn examine(path: &Path, args: &Args, page: &mut Page) -> Result<bool> {
     if language::is_bundle(path) {
         return examine_bundle(path, args, page);
     }
-    let (model, options) = (model::open(path)?, args.limits.options());
+    let model = model::open(path)?;
+    let options = args.limits.options();
     if list_gaps(path, gaps(&model, &options)?, page) {
         return Ok(false);
     }

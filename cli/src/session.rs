@@ -147,7 +147,8 @@ impl<'a> Session<'a> {
 
     /// Gives each input its shape, and allocates.
     pub fn allocate<'s>(&mut self, shapes: impl IntoIterator<Item = &'s [usize]>) -> Result<()> {
-        let (entry, mut runner) = (self.entry, self.runner()?);
+        let entry = self.entry;
+        let mut runner = self.runner()?;
         let mut given = HashMap::new();
         for (port, shape) in entry.inputs.iter().zip(shapes) {
             // A signature may give one tensor several names.
@@ -162,7 +163,8 @@ impl<'a> Session<'a> {
     /// Takes an array for each input, of its type.
     pub fn feed(&mut self, arrays: Vec<Array>) -> Result<()> {
         self.allocate(arrays.iter().map(|array| &array.shape[..]))?;
-        let (entry, mut runner) = (self.entry, self.runner()?);
+        let entry = self.entry;
+        let mut runner = self.runner()?;
         for (port, array) in entry.inputs.iter().zip(arrays) {
             let input = runner.input_mut(port.position)?;
             match array.dtype {
@@ -178,7 +180,8 @@ impl<'a> Session<'a> {
     pub fn invoke(&mut self) -> Result<Duration> {
         let mut runner = self.runner()?;
         let started = std::time::Instant::now();
-        let (result, elapsed) = (runner.invoke(), started.elapsed());
+        let result = runner.invoke();
+        let elapsed = started.elapsed();
         self.explain(result).map(|()| elapsed)
     }
 

@@ -26,7 +26,8 @@ impl Profiler {
         let Some(report_op) = unsafe { self.0.as_ref() }.report_op else { return };
         for step in inspect::steps(runner) {
             let Some((_, time)) = step.timing else { continue };
-            let (name, node) = (c_string(&step.op), step.sources.first().map_or(-1, |&node| node as i64));
+            let name = c_string(&step.op);
+            let node = step.sources.first().map_or(-1, |&node| node as i64);
             // SAFETY: the name is terminated, and lives through the call.
             unsafe { report_op(self, name.as_ptr(), time.as_micros() as u64, node, subgraph as i64) };
         }

@@ -106,7 +106,8 @@ fn positions() -> Subgraph {
 fn total() -> Subgraph {
     graph(|graph| {
         let x = graph.add_input(&named("x", F32, &[1, 1]));
-        let (one, zero) = (graph.add(Tensor::of(&[1, 1], &[1f32])), graph.add(Tensor::of(&[1], &[0f32])));
+        let one = graph.add(Tensor::of(&[1, 1], &[1f32]));
+        let zero = graph.add(Tensor::of(&[1], &[0f32]));
         let state = graph.add(Tensor { is_variable: true, ..named("state", F32, &[1, 1]) });
         graph.apply(
             Builtin::Rnn,

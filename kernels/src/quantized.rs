@@ -75,7 +75,8 @@ impl Quantized {
             Number::U8 => (0, 255),
             _ => (-32768, 32767),
         };
-        let (rule, factor) = (Requantize::new(self.zero_point, low, high), self.scale.recip());
+        let rule = Requantize::new(self.zero_point, low, high);
+        let factor = self.scale.recip();
         dispatch!(isa, |s| {
             let factor = s.splat(factor);
             if self.number == Number::I16 {
@@ -104,7 +105,8 @@ impl Quantized {
 
     #[inline(always)]
     fn dequantize<S: Simd, T: Lane>(self, s: S, stored: &[u8], values: &mut [f32]) {
-        let (zero, scale) = (s.splat_int(self.zero_point), s.splat(self.scale));
+        let zero = s.splat_int(self.zero_point);
+        let scale = s.splat(self.scale);
         inlined!(in_pieces(s, cast_slice(stored), values), |from, to| {
             s.store(s.to_float(T::ints(s, from) - zero) * scale, to)
         });

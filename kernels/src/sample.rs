@@ -16,7 +16,8 @@ pub struct Taps {
 impl Taps {
     /// The two neighbours of `at`, if it is on an axis of length `len`.
     pub fn linear(at: f32, len: usize) -> Self {
-        let (low, share) = (at.floor(), at - at.floor());
+        let low = at.floor();
+        let share = at - at.floor();
         Self::inside(at, len, [low, at.ceil()], [1.0 - share, share])
     }
 
@@ -104,7 +105,8 @@ mod tests {
         for (channels, taps) in (1..=9).flat_map(|channels| kinds.map(|taps| (channels, taps))) {
             let pixel = |y: f32, x: f32| (0..channels).map(move |channel| plane(y, x, channel));
             let values: Vec<_> = (0..36u8).flat_map(|at| pixel((at / 6).into(), (at % 6).into())).collect();
-            let (columns, mut got) = ([1.0, 1.5, 3.75], vec![0.0; 3 * channels]);
+            let columns = [1.0, 1.5, 3.75];
+            let mut got = vec![0.0; 3 * channels];
             Image { values: &values, width: 6, channels, background: 0.0 }.sample(
                 &taps(2.25),
                 &columns.map(taps),

@@ -48,8 +48,10 @@ pub fn windows(count: usize) -> impl Iterator<Item = Window> {
             let taps = square.unwrap_or_else(|| random.between(1, 8));
             let stride = [1, 1, 1, 2, 2, 3][random.between(0, 5)];
             let dilation = [1, 1, 1, 1, 2, 3][random.between(0, 5)];
-            let (input, reach) = (random.between(1, longest), (taps - 1) * dilation + 1);
-            let (before, after) = (random.between(0, reach), random.between(0, reach));
+            let input = random.between(1, longest);
+            let reach = (taps - 1) * dilation + 1;
+            let before = random.between(0, reach);
+            let after = random.between(0, reach);
             let output = (before + input + after).saturating_sub(reach) / stride + 1;
             Axis { input, output, taps, stride, dilation, before }
         };

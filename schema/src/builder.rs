@@ -59,13 +59,15 @@ impl Options {
     /// For fuzzing: a copy with another value in one field, or in one element of a vector field.
     /// Both positions wrap around. The element after the last is added, and the next drops the last.
     pub fn with_field(&self, slot: usize, element: usize, value: i64) -> Self {
-        let (kinds, mut values) = (field_kinds(self.kind), self.values.to_vec());
+        let kinds = field_kinds(self.kind);
+        let mut values = self.values.to_vec();
         let Some(slot) = slot.checked_rem(values.len()) else { return self.clone() };
         values[slot] = Some(match (kinds[slot], values[slot].take()) {
             (FieldKind::Int(_), _) => Value::Int(value),
             (FieldKind::Vector(width), old) => {
                 let mut bytes = if let Some(Value::Vector(bytes)) = old { bytes } else { Vec::new() };
-                let (len, start) = (bytes.len(), element % (bytes.len() / width + 2) * width);
+                let len = bytes.len();
+                let start = element % (bytes.len() / width + 2) * width;
                 if start > len {
                     bytes.truncate(len.saturating_sub(width));
                 } else {

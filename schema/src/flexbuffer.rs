@@ -55,7 +55,8 @@ impl<'a> Flex<'a> {
 
     /// An element of a vector.
     pub fn at(self, index: usize) -> Option<Self> {
-        let ((start, width), count) = (self.target()?, self.count().filter(|&count| index < count)?);
+        let (start, width) = self.target()?;
+        let count = self.count().filter(|&count| index < count)?;
         let packed = match self.kind() {
             MAP | VECTOR => *self.bytes.get(count.checked_mul(width)?.checked_add(start + index)?)?,
             kind if TYPED_VECTOR.contains(&kind) => (kind - TYPED_VECTOR.start() + INT) << 2,

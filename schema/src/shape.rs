@@ -55,7 +55,8 @@ impl Shape {
 
     /// An axis that may count from the end.
     pub fn axis(&self, axis: impl Into<i64>) -> Result<usize> {
-        let (axis, rank) = (axis.into(), self.rank() as i64);
+        let axis = axis.into();
+        let rank = self.rank() as i64;
         ensure!((-rank..rank).contains(&axis), "axis {axis} is outside shape {self}");
         Ok(axis.rem_euclid(rank) as usize)
     }

@@ -32,7 +32,8 @@ impl Kernel for Affine {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (input, output) = (io.input::<i32>(0)?, io.output::<i32>(0)?);
+        let input = io.input::<i32>(0)?;
+        let output = io.output::<i32>(0)?;
         output.iter_mut().zip(input).for_each(|(y, x)| *y = x * self.factor + self.offset);
         Ok(())
     }
@@ -79,7 +80,8 @@ fn an_op_reads_its_options_and_is_prepared_again_after_a_resize() -> Result<()> 
 
 #[test]
 fn a_closure_can_stand_in_for_a_built_in_custom_op() -> Result<()> {
-    let (name, factor) = ("TFLite_Detection_PostProcess", 7);
+    let name = "TFLite_Detection_PostProcess";
+    let factor = 7;
     let options = Options::new().custom_op(name, move |node| Ok(Affine { factor, ..Affine::prepare(node)? }));
     let mut interpreter = one_op(name, &i32s(&[1], &[0]), &options)?;
     invoke(&mut interpreter, &[i32s(&[1], &[2])])?;

@@ -15,9 +15,10 @@ fn rate(cpu: &Cpu, problem: &Problem) -> f64 {
     let product = Product::new(cpu.isa, 1, problem).unwrap();
     let [input, stored] =
         [problem.window.pixels(), problem.columns].map(|n| Random(1).floats(n * problem.depth()));
-    let (mut packed, mut sums) = (vec![0; product.packed_len()], vec![0; product.sums_len()]);
-    let (mut output, mut scratch) =
-        (vec![0u32; problem.window.pixels() * problem.columns], vec![0; product.scratch_len()]);
+    let mut packed = vec![0; product.packed_len()];
+    let mut sums = vec![0; product.sums_len()];
+    let mut output = vec![0u32; problem.window.pixels() * problem.columns];
+    let mut scratch = vec![0; product.scratch_len()];
     let output = &mut bytemuck::cast_slice_mut(&mut output)
         [..problem.window.pixels() * problem.columns * problem.output.bytes()];
     let weights = Weights { bytes: bytemuck::cast_slice(&stored), ..Weights::default() };
@@ -25,7 +26,8 @@ fn rate(cpu: &Cpu, problem: &Problem) -> f64 {
     product.sum_columns(&weights, &mut sums);
     let weights = Weights { packed: &packed, sums: &sums, ..weights };
     let epilogue = Epilogue { scales: &[0.01], factor: 1.0, ..Epilogue::default() };
-    let (mut best, began) = (Duration::MAX, Instant::now());
+    let mut best = Duration::MAX;
+    let began = Instant::now();
     while began.elapsed() < Duration::from_millis(50) {
         let started = Instant::now();
         product.run(cpu, bytemuck::cast_slice(&input), &weights, &epilogue, output, &mut scratch);
@@ -35,7 +37,8 @@ fn rate(cpu: &Cpu, problem: &Problem) -> f64 {
 }
 
 fn main() {
-    let (floats, bytes) = (Output::Floats(Clamp::NONE), WeightFormat::Bytes(Quantized::plain(Number::I8)));
+    let floats = Output::Floats(Clamp::NONE);
+    let bytes = WeightFormat::Bytes(Quantized::plain(Number::I8));
     let flavours = [
         ("f32", Input::Floats, WeightFormat::F32, floats),
         (

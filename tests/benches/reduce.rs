@@ -13,7 +13,8 @@ const RUNS: usize = 20;
 
 /// `a + b`, or `a + b + a * b`.
 fn body(three_ops: bool) -> Subgraph {
-    let (mut graph, scalar) = (Subgraph::default(), f32s(&[], &[0.0]));
+    let mut graph = Subgraph::default();
+    let scalar = f32s(&[], &[0.0]);
     let pair = [graph.add_input(&scalar), graph.add_input(&scalar)];
     let mut result = graph.apply(Builtin::StablehloAdd, &pair, (), &scalar);
     if three_ops {
@@ -45,7 +46,8 @@ fn interpreter(axis: i32, body: Option<Subgraph>) -> Result<Interpreter> {
 fn times(mut interpreters: [Interpreter; 3]) -> Result<[f64; 3]> {
     let mut least = [Duration::MAX; 3];
     for run in 0..ROUNDS * 3 * RUNS {
-        let (index, started) = (run / RUNS % 3, Instant::now());
+        let index = run / RUNS % 3;
+        let started = Instant::now();
         interpreters[index].invoke()?;
         least[index] = least[index].min(started.elapsed());
     }

@@ -95,7 +95,8 @@ const GRAPHS: &[(&str, Build)] = &[
 ];
 
 fn milliseconds(model: &Model) -> Result<f64> {
-    let (file, started) = (model.to_bytes(), Instant::now());
+    let file = model.to_bytes();
+    let started = Instant::now();
     let mut interpreter = Interpreter::new(&flintlite::Model::from_bytes(file)?)?;
     for index in 0..model.subgraphs[0].inputs.len() {
         interpreter.input_mut(index)?.data_mut::<f32>()?.fill(0.5);
@@ -108,7 +109,8 @@ fn milliseconds(model: &Model) -> Result<f64> {
 fn main() -> Result<()> {
     println!("{:24}{:>14}{:>14}{:>7}", "graph", "10,000 nodes", "100,000 nodes", "ratio");
     for (name, build) in GRAPHS {
-        let (small, large) = (milliseconds(&build(10_000))?, milliseconds(&build(100_000))?);
+        let small = milliseconds(&build(10_000))?;
+        let large = milliseconds(&build(100_000))?;
         println!("{name:24}{small:11.0} ms{large:11.0} ms{:7.1}", large / small);
     }
     Ok(())

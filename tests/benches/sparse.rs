@@ -94,7 +94,8 @@ fn layer(net: &mut Net, rows: usize, layout: Layout, density: f64, quantized: bo
 
 /// The shortest invoke in microseconds.
 fn time(interpreter: &mut Interpreter) -> f64 {
-    let (started, mut best) = (Instant::now(), Duration::MAX);
+    let started = Instant::now();
+    let mut best = Duration::MAX;
     while started.elapsed() < Duration::from_millis(50) {
         let before = Instant::now();
         interpreter.invoke().unwrap();
@@ -118,10 +119,11 @@ fn main() {
                 invoke(&mut interpreter, &net.inputs).unwrap();
                 interpreter
             });
-            let (times, is_dense) =
-                ([time(&mut sparse), time(&mut dense)], plan_of(&mut chosen) == plan_of(&mut dense));
+            let times = [time(&mut sparse), time(&mut dense)];
+            let is_dense = plan_of(&mut chosen) == plan_of(&mut dense);
             let is_wrong = times[usize::from(is_dense)] > 1.1 * times[usize::from(!is_dense)];
-            let (choice, mark) = (if is_dense { 'D' } else { 'S' }, if is_wrong { '!' } else { ' ' });
+            let choice = if is_dense { 'D' } else { 'S' };
+            let mark = if is_wrong { '!' } else { ' ' };
             print!(" {density}: {:.1} / {:.1} {choice}{mark}", times[0], times[1]);
         }
         println!();

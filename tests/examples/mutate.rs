@@ -103,7 +103,8 @@ fn supervise(mode: &str, paths: &[String], trials: &mut Range<u64>, ran: &mut u6
     let mut command = Command::new(env::current_exe().expect("this program's path"));
     command.args([mode, &format!("{trials:?}")]).args(paths).env(WORKER_VARIABLE, "1").stdout(Stdio::piped());
     let mut child = command.spawn().expect("a child process");
-    let (output, (sender, lines)) = (BufReader::new(child.stdout.take().expect("piped")), mpsc::channel());
+    let output = BufReader::new(child.stdout.take().expect("piped"));
+    let (sender, lines) = mpsc::channel();
     thread::spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
     let finding = loop {
         match lines.recv_timeout(HANG) {
@@ -143,7 +144,9 @@ fn main() -> ExitCode {
         work(&source, trials);
         return ExitCode::SUCCESS;
     }
-    let (count, mut ran, mut findings) = (trials.clone().count(), 0, 0);
+    let count = trials.clone().count();
+    let mut ran = 0;
+    let mut findings = 0;
     while let Some(finding) = supervise(mode, paths, &mut trials, &mut ran)
         && let Some(trial) = trials.next()
     {

@@ -31,7 +31,8 @@ fn the_classifier_allocates_nothing_when_warm_and_wastes_little_arena() {
 #[test]
 fn no_static_case_allocates_when_warm() {
     let sized = |tensor: &Tensor| tensor.dtype.bits() > 0;
-    let (mut checked, mut faults) = (0, Vec::new());
+    let mut checked = 0;
+    let mut faults = Vec::new();
     for case in crate::all_cases() {
         let fixed = case.model.subgraphs.iter().all(|graph| graph.tensors.iter().all(sized));
         let Some(call) = case.calls.first().filter(|call| fixed && call.expected.is_ok()) else { continue };

@@ -34,7 +34,8 @@ fn an_endless_loop_stops_and_the_next_invoke_works() {
 
 #[test]
 fn one_huge_convolution_stops() {
-    let (mut graph, image) = (Subgraph::default(), Tensor::new(DataType::F32, &[1, 4096, 4096, 1]));
+    let mut graph = Subgraph::default();
+    let image = Tensor::new(DataType::F32, &[1, 4096, 4096, 1]);
     let operands =
         [graph.add_input(&image), graph.add(noise(&[1, 1024, 1024, 1], 0)), graph.add(noise(&[1], 0))];
     let options = options::Conv2d { stride_w: 1, stride_h: 1, ..Default::default() };

@@ -57,13 +57,15 @@ fn a_shared_table_cannot_multiply_the_work() {
 fn weights_past_four_gigabytes_are_read_in_place() {
     const OFFSET: u64 = 1 << 31;
     const SHAPE: [usize; 2] = [3 << 27, 2];
-    let (mut graph, last_row) = (Subgraph::default(), f32s(&[2], &[1.5, -2.]));
+    let mut graph = Subgraph::default();
+    let last_row = f32s(&[2], &[1.5, -2.]);
     let table = Tensor { shape: SHAPE[..].into(), ..last_row.clone() };
     let operands = [graph.add(table), graph.add_input(&i32s(&[], &[0]))];
     graph.outputs = vec![graph.apply(Builtin::Gather, &operands, (), &last_row)];
 
     // Buffer 1 becomes a new table at the end: a vtable, the way back to it, an offset and a size.
-    let (mut flat, size) = (Flat(Model::from(graph).to_bytes()), 8 * SHAPE[0] as u64);
+    let mut flat = Flat(Model::from(graph).to_bytes());
+    let size = 8 * SHAPE[0] as u64;
     flat.0.resize(flat.0.len().next_multiple_of(8), 0);
     flat.0.extend(bytemuck::bytes_of(&[10u16, 20, 0, 4, 12, 0]));
     flat.point(flat.entry(BUFFERS, 1), flat.0.len());

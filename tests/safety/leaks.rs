@@ -9,7 +9,8 @@ static ALLOCATOR: Counting = Counting;
 /// The graph has weights to pack, a shape to fold and a pair of nodes to fuse.
 #[test]
 fn resizing_back_and_forth_leaks_nothing() {
-    let (mut graph, like) = (Subgraph::default(), Tensor::new(DataType::F32, &[1, 4]));
+    let mut graph = Subgraph::default();
+    let like = Tensor::new(DataType::F32, &[1, 4]);
     let operands = [graph.add_input(&like), graph.add(noise(&[4, 4], 0))];
     let product = graph.apply(Builtin::FullyConnected, &operands, (), &like);
     let shape = options::Shape { out_type: DataType::I32 };

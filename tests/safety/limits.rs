@@ -59,7 +59,8 @@ fn calls_cannot_nest_or_multiply_without_end() {
 
 #[test]
 fn constants_cannot_grow_past_the_memory_limit() {
-    let (shape, like) = (i32s(&[2], &[1 << 15, 1 << 15]), f32s(&[], &[1.]));
+    let shape = i32s(&[2], &[1 << 15, 1 << 15]);
+    let like = f32s(&[], &[1.]);
     let operands: [(_, &[&Tensor]); 4] = [
         (Builtin::Fill, &[&shape, &like]),
         (Builtin::BroadcastTo, &[&like, &shape]),

@@ -14,7 +14,9 @@ fn eight_interpreters_of_one_model_agree() {
         let image = noise(interpreter.main().inputs().next().unwrap().shape(), 1);
         invoke(&mut interpreter, &[image]).unwrap().remove(0).data.unwrap().to_vec()
     };
-    let (want, shared, start) = (scores(&open(), 1), open(), Barrier::new(8));
+    let want = scores(&open(), 1);
+    let shared = open();
+    let start = Barrier::new(8);
     thread::scope(|scope| {
         for _ in 0..8 {
             scope.spawn(|| {

@@ -23,7 +23,8 @@ pub struct Call {
 impl Case {
     /// A model of one op. Add its operands in order, then its results with [`Case::gives`].
     pub fn op(name: &str, code: impl Into<OpCode>, options: impl Into<schema::options::Options>) -> Self {
-        let (mut graph, code) = (Subgraph::default(), code.into());
+        let mut graph = Subgraph::default();
+        let code = code.into();
         let name = format!("{code}: {name}");
         graph.add_op(code, &[], &[], options);
         Self::graph(&name, graph).then(&[], &[])

@@ -21,7 +21,8 @@ pub fn invoke(interpreter: &mut Interpreter, inputs: &[Tensor]) -> Result<Vec<Te
         interpreter.resize_input(index, &input.shape)?;
     }
     for (index, input) in inputs.iter().enumerate() {
-        let (tensor, data) = (interpreter.input_mut(index)?, input.data.as_ref().expect("an input's values"));
+        let tensor = interpreter.input_mut(index)?;
+        let data = input.data.as_ref().expect("an input's values");
         if input.dtype == DataType::String {
             tensor.set_strings(
                 &flintlite_schema::Strings::parse(data, input.shape.elements())?.iter().collect::<Vec<_>>(),

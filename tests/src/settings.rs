@@ -14,7 +14,8 @@ pub fn settings_with_lists(numbers: &[(&str, f32)], lists: &[(&str, &[f32])]) ->
     let mut entries: Vec<_> =
         numbers.chain(lists.iter().map(|&(key, values)| (key, values, FLOATS))).collect();
     entries.sort_by_key(|entry| entry.0);
-    let (mut bytes, mut keys) = (Vec::new(), Vec::new());
+    let mut bytes = Vec::new();
+    let mut keys = Vec::new();
     for (key, ..) in &entries {
         keys.push(bytes.len());
         bytes.extend(key.bytes().chain([0]));

@@ -39,9 +39,12 @@ impl Layout<'_> {
                 [(length, step), inner @ ..] => (0..*length).any(|at| holds_any(&values[at * step..], inner)),
             }
         }
-        let (mut offsets, mut levels) = (vec![0], Vec::new());
+        let mut offsets = vec![0];
+        let mut levels = Vec::new();
         for (depth, kind) in self.levels.chars().enumerate() {
-            let ((length, step), mut segments, mut indices) = (axes[depth], vec![0], Vec::new());
+            let (length, step) = axes[depth];
+            let mut segments = vec![0];
+            let mut indices = Vec::new();
             for parent in std::mem::take(&mut offsets) {
                 for at in (0..length)
                     .filter(|at| kind == 'd' || holds_any(&values[parent + at * step..], &axes[depth + 1..]))

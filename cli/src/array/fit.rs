@@ -12,7 +12,8 @@ impl Array {
         shape: &[usize],
         numbers: impl IntoIterator<Item = Number>,
     ) -> Result<Self> {
-        let (mut bytes, part) = (Vec::new(), number::parts(dtype).0);
+        let mut bytes = Vec::new();
+        let part = number::parts(dtype).0;
         for (index, number) in numbers.into_iter().enumerate() {
             number.write(part, &mut bytes, index).with_context(|| format!("element {index}"))?;
         }
@@ -35,7 +36,8 @@ impl Array {
 
 /// The shape that `port` gets for an array of shape `given`. With `resize`, any axis may change.
 pub fn fit_shape(given: &[usize], port: &Port, resize: bool) -> Result<Vec<usize>> {
-    let (wanted, count) = (&port.shape, super::elements(given)?);
+    let wanted = &port.shape;
+    let count = super::elements(given)?;
     let squeezed = |shape: &[usize]| shape.iter().copied().filter(|&length| length != 1).collect::<Vec<_>>();
     let padded = [&vec![1; wanted.len().saturating_sub(given.len())], given].concat();
     let allowed = padded.len() == wanted.len()

@@ -25,7 +25,8 @@ pub struct Array {
 
 impl Array {
     pub fn new(dtype: DataType, shape: &[usize], bytes: Vec<u8>) -> Result<Self> {
-        let (needed, given) = (dtype.bytes_for(elements(shape)?), bytes.len());
+        let needed = dtype.bytes_for(elements(shape)?);
+        let given = bytes.len();
         ensure!(dtype.bits() == 0 || needed == given, "{dtype} {shape:?} takes {needed} bytes, not {given}");
         Ok(Self { dtype, shape: shape.into(), bytes })
     }

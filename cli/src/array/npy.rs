@@ -99,7 +99,8 @@ pub fn read_archive(bytes: &[u8]) -> Result<Vec<(String, Array)>> {
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).context("it is no valid .npz file")?;
     let count = archive.len();
     let entry = |index| {
-        let (mut file, mut bytes) = (archive.by_index(index)?, Vec::new());
+        let mut file = archive.by_index(index)?;
+        let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
         let name = file.name()?;
         let name = name.strip_suffix(".npy").unwrap_or(&name);

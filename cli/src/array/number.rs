@@ -58,7 +58,8 @@ impl Number {
 
     /// `None` for a type that is no number, or past the end.
     pub fn read(dtype: DataType, bytes: &[u8], index: usize) -> Option<Self> {
-        let (bits, mut word) = (dtype.bits(), [0; 8]);
+        let bits = dtype.bits();
+        let mut word = [0; 8];
         let (start, shift) = match bits {
             1..8 => (index / (8 / bits), index % (8 / bits) * bits),
             _ => (index * (bits / 8), 0),

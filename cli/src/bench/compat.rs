@@ -226,7 +226,8 @@ impl BenchmarkModelArgs {
         let list = |text: &'_ str, separator: char| {
             text.split(separator).filter(|item| !item.is_empty()).map(String::from).collect::<Vec<_>>()
         };
-        let (names, shapes) = (list(&self.input_layer, ','), list(&self.input_layer_shape, ':'));
+        let names = list(&self.input_layer, ',');
+        let shapes = list(&self.input_layer_shape, ':');
         for (flag, count) in [("--input_layer", names.len()), ("--input_layer_shape", shapes.len())] {
             ensure!(
                 count == 0 || count == ports.len(),
@@ -281,7 +282,8 @@ impl BenchmarkModelArgs {
 /// The lines that scripts look for.
 pub fn summary(figures: &Figures, page: &mut Page) {
     let Figures { load, warmup, runs, footprint, .. } = figures;
-    let (init, first) = (load.as_micros(), warmup.first().map_or(0, Duration::as_micros));
+    let init = load.as_micros();
+    let first = warmup.first().map_or(0, Duration::as_micros);
     let [warmup, inference] = [warmup, runs].map(|times| mean(times).as_nanos() as f64 / 1e3);
     page.line(&format!(
         "Inference timings in us: Init: {init}, First inference: {first}, Warmup (avg): {warmup}, Inference (avg): {inference}"

@@ -11,11 +11,13 @@ use crate::model::Port;
 
 /// The inputs that are given, and the same random values every time for the others.
 pub fn make(model: &Model, ports: &[Port], args: &Args) -> Result<Vec<Array>> {
-    let (sources, layers) = (Sources::parse(&args.inputs, ports)?, args.compat.layers(ports)?);
+    let sources = Sources::parse(&args.inputs, ports)?;
+    let layers = args.compat.layers(ports)?;
     let memory = args.session.limits.limits().memory;
     let loader = Loader::new(model, ports, &args.input, memory).load(sources.first_run())?;
     let mut inputs = loader.finish(|index, port| {
-        let (layer, context) = (&layers[index], || format!("input {:?}", port.name));
+        let layer = &layers[index];
+        let context = || format!("input {:?}", port.name);
         let shape = layer.shape.as_ref().unwrap_or(&port.shape);
         input::check_size(port, shape, memory).with_context(context)?;
         match &layer.file {

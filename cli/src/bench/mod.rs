@@ -142,7 +142,8 @@ pub fn bench(args: &Args) -> Result<()> {
 }
 
 fn repeat(phase: &Phase, mut run: impl FnMut() -> Result<Duration>) -> Result<Vec<Duration>> {
-    let (started, mut times) = (Instant::now(), Vec::new());
+    let started = Instant::now();
+    let mut times = Vec::new();
     while (times.len() < phase.runs || started.elapsed() < phase.least)
         && (times.is_empty() || started.elapsed() < phase.most)
     {

@@ -180,7 +180,8 @@ impl<'a> Loader<'a> {
         items: Vec<(String, T)>,
         convert: impl Fn(T, &Port) -> Result<Array>,
     ) -> Result<()> {
-        let (single, inputs) = (items.len() == 1, Port::names(self.ports));
+        let single = items.len() == 1;
+        let inputs = Port::names(self.ports);
         let mut used = false;
         for (name, item) in items {
             let target = match (input, Port::find(self.ports, &name)) {
@@ -230,7 +231,8 @@ impl<'a> Loader<'a> {
 
 /// The tensor's own bytes.
 fn raw(bytes: Vec<u8>, port: &Port, resize: bool) -> Result<Array> {
-    let (given, needed) = (bytes.len(), port.dtype.bytes_for(port.shape.iter().product()));
+    let given = bytes.len();
+    let needed = port.dtype.bytes_for(port.shape.iter().product());
     if given == needed {
         return Array::new(port.dtype, &port.shape, bytes);
     }

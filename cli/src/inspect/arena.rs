@@ -11,7 +11,8 @@ const COLOURS: [&str; 5] = ["#4c78a8", "#f58518", "#54a24b", "#b279a2", "#72b7b2
 const SCRATCH: &str = "#bab0ac";
 
 pub fn svg(plan: &Plan, graph: &Subgraph) -> String {
-    let (steps, arena) = (plan.steps.len().max(1), &plan.arena);
+    let steps = plan.steps.len().max(1);
+    let arena = &plan.arena;
     let x = |step: usize| LEFT + WIDTH * step.min(steps) as f64 / steps as f64;
     let y = |offset: usize| TOP + HEIGHT * (1.0 - offset as f64 / arena.bytes.max(1) as f64);
     let title = format!(
@@ -28,9 +29,12 @@ pub fn svg(plan: &Plan, graph: &Subgraph) -> String {
     }
     for (index, block) in arena.blocks.iter().enumerate().filter(|(_, block)| block.bytes > 0) {
         // Inputs and outputs live past the last step.
-        let (first, last) = (block.first_step.min(steps - 1), block.last_step.min(steps - 1));
-        let (left, top) = (x(first), y(block.offset + block.bytes));
-        let (width, height) = (x(last + 1) - left, (y(block.offset) - top).max(0.5));
+        let first = block.first_step.min(steps - 1);
+        let last = block.last_step.min(steps - 1);
+        let left = x(first);
+        let top = y(block.offset + block.bytes);
+        let width = x(last + 1) - left;
+        let height = (y(block.offset) - top).max(0.5);
         let fill = if block.tensor.is_some() { COLOURS[index % COLOURS.len()] } else { SCRATCH };
         let tip = format!("{}: {}, steps {first} to {last}", name(block, graph), bytes(block.bytes));
         chart.rectangle([left, top], [width, height], fill, &tip);

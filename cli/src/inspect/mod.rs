@@ -102,7 +102,8 @@ fn inspect_one(path: &Path, args: &Args) -> Result<()> {
 
 impl Facts<'_> {
     fn page(&self) -> Page {
-        let (file, mut page) = (self.model.file(), Page::default());
+        let file = self.model.file();
+        let mut page = Page::default();
         let nodes = counted(self.ops.iter().map(|op| op.1).sum(), "node");
         page.heading(&self.member.as_ref().map_or("Model".into(), |member| format!("Model {member}")));
         let size =
@@ -155,7 +156,8 @@ impl Facts<'_> {
     }
 
     fn json(&self) -> Value {
-        let (file, plan) = (self.model.file(), self.plan.as_ref().ok());
+        let file = self.model.file();
+        let plan = self.plan.as_ref().ok();
         let ports = |ports: &[Port]| ports.iter().map(port_json).collect::<Value>();
         let entry = |entry: &Entry| json!({"key": entry.key, "inputs": ports(&entry.inputs), "outputs": ports(&entry.outputs)});
         let mut facts = json!({

@@ -40,7 +40,8 @@ impl Plan {
     pub fn describe(&self, page: &mut Page) {
         let used: HashSet<_> = self.steps.iter().flat_map(|step| &step.sources).collect();
         let gone = (0..self.nodes.len()).filter(|node| !used.contains(node)).count();
-        let (steps, nodes) = (counted(self.steps.len(), "step"), counted(self.nodes.len(), "node"));
+        let steps = counted(self.steps.len(), "step");
+        let nodes = counted(self.nodes.len(), "node");
         page.section(&format!("{steps} for {nodes}, of which {gone} are computed ahead or not needed"));
         let header = ["step", "op", "kernel", "output", "multiply-adds", "nodes"].map(String::from);
         let rows = self.steps.iter().enumerate().map(|(index, step)| {

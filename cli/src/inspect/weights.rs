@@ -22,13 +22,15 @@ pub struct Weights {
 
 /// The largest first. Data that several tensors share counts once.
 pub fn by_type(model: &Model) -> Vec<Weights> {
-    let (mut all, mut seen) = (BTreeMap::<String, Weights>::new(), HashSet::new());
+    let mut all = BTreeMap::<String, Weights>::new();
+    let mut seen = HashSet::new();
     for tensor in model.subgraphs.iter().flat_map(|graph| &graph.tensors) {
         let Some(data) = tensor.data.as_ref().filter(|data| !data.is_empty() && seen.insert(data.as_ptr()))
         else {
             continue;
         };
-        let (dtype, values) = (tensor.dtype, tensor.shape.elements());
+        let dtype = tensor.dtype;
+        let values = tensor.shape.elements();
         let total = all.entry(dtype.to_string()).or_insert(Weights { dtype, ..Weights::default() });
         total.bytes = total.bytes.saturating_add(data.len());
         total.values = total.values.saturating_add(values);

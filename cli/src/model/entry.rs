@@ -75,7 +75,8 @@ impl Entry {
 
     /// The signature `key`, or by default the main subgraph.
     pub fn find(model: &Model, key: Option<&str>) -> Result<Self> {
-        let (signatures, keys) = (&model.file().signatures, model.signature_keys().collect::<Vec<_>>());
+        let signatures = &model.file().signatures;
+        let keys = model.signature_keys().collect::<Vec<_>>();
         let Some(key) = key else {
             let main = signatures.iter().find(|signature| signature.subgraph == 0);
             if let Some(Signature { key, .. }) = main.filter(|_| keys.len() > 1) {

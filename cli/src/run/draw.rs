@@ -86,7 +86,8 @@ impl Canvas {
         let size = [self.pixels.width(), self.pixels.height()];
         let [left, top, right, bottom] = [0, 1, 2, 3]
             .map(|edge| (found.edges[edge].clamp(0.0, 1.0) * f64::from(size[edge % 2])).round() as u32);
-        let (line, colour) = (self.dot + 1, colour(found.class.index));
+        let line = self.dot + 1;
+        let colour = colour(found.class.index);
         self.fill(left..right, top..top + line, colour);
         self.fill(left..right, bottom.saturating_sub(line)..bottom, colour);
         self.fill(left..left + line, top..bottom, colour);
@@ -129,13 +130,15 @@ impl Canvas {
     fn tag(&mut self, left: u32, top: u32, text: &str, colour: [u8; 3]) {
         let glyph = |c| BASIC_FONTS.get(c).or_else(|| LATIN_FONTS.get(c)).or_else(|| BASIC_FONTS.get('?'));
         let glyphs: Vec<_> = text.chars().take(60).filter_map(glyph).collect();
-        let (dot, width) = (self.dot, (glyphs.len() as u32 * GLYPH + 4) * self.dot);
+        let dot = self.dot;
+        let width = (glyphs.len() as u32 * GLYPH + 4) * self.dot;
         let left = left.min(self.pixels.width().saturating_sub(width));
         self.fill(left..left + width, top..top + self.tag_height(), colour);
         for (place, rows) in (0..).zip(glyphs) {
             let dots = (0..GLYPH * GLYPH).map(|at| (at % GLYPH, at / GLYPH));
             for (column, row) in dots.filter(|&(column, row)| rows[row as usize] >> column & 1 == 1) {
-                let (x, y) = (left + (2 + place * GLYPH + column) * dot, top + (2 + row) * dot);
+                let x = left + (2 + place * GLYPH + column) * dot;
+                let y = top + (2 + row) * dot;
                 self.fill(x..x + dot, y..y + dot, [0; 3]);
             }
         }

@@ -95,7 +95,8 @@ fn check(
         None if is_integer(actual.dtype) || actual.dtype == DataType::Bool => (0.0, 0.0),
         None => (1e-4, 1e-3),
     };
-    let (atol, rtol) = (args.atol.unwrap_or(atol), args.rtol.unwrap_or(rtol));
+    let atol = args.atol.unwrap_or(atol);
+    let rtol = args.rtol.unwrap_or(rtol);
     let pairs = actual.values(port).zip(wanted.values(port)).enumerate();
     let allowed =
         |wanted: Number| if wanted.real().is_finite() { atol + rtol * wanted.real().abs() } else { 0.0 };

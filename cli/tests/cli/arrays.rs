@@ -105,7 +105,8 @@ fn shapes() {
 
 #[test]
 fn two_names_for_one_tensor_need_one_shape() {
-    let (shell, mut model) = (Shell::new(), floats(&[-1]));
+    let shell = Shell::new();
+    let mut model = floats(&[-1]);
     let ports = vec![("a".into(), 0), ("b".into(), 0)];
     model.signatures =
         vec![Signature { key: "k".into(), subgraph: 0, inputs: ports.clone(), outputs: ports }];

@@ -8,7 +8,8 @@ use crate::shell::{Shell, npy, zipped};
 
 #[test]
 fn files_that_are_no_models() {
-    let (shell, model) = (Shell::new(), lookup("i").to_bytes());
+    let shell = Shell::new();
+    let model = lookup("i").to_bytes();
     let files: [(&str, &[u8]); 10] = [
         ("empty.tflite", b""),
         ("cut.tflite", &model[..model.len() / 2]),
@@ -90,10 +91,12 @@ fn limits() {
 
 #[test]
 fn damaged_metadata_is_no_crash() {
-    let (shell, model) = (Shell::new(), normalised(floats(&[1, 2, 2, 3]), &[1.0], &[2.0]));
+    let shell = Shell::new();
+    let model = normalised(floats(&[1, 2, 2, 3]), &[1.0], &[2.0]);
     let intact = model.metadata[0].1.to_vec();
     for at in (0..intact.len()).step_by(2) {
-        let (mut model, mut bytes) = (model.clone(), intact.clone());
+        let mut model = model.clone();
+        let mut bytes = intact.clone();
         bytes[at] ^= 0xf4;
         model.metadata[0].1 = flintlite_schema::Bytes::new(bytes);
         assert!(shell.model("m", model).stdout("inspect m").contains("[1, 2, 2, 3]"), "{at}");

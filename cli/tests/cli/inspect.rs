@@ -9,7 +9,8 @@ use crate::shell::{Shell, zipped};
 
 /// Two unknown ops, one of them twice, and a known op with a type that it lacks.
 fn unrunnable() -> Model {
-    let (text, mut graph) = (port("text", DataType::String, &[1]), Subgraph::default());
+    let text = port("text", DataType::String, &[1]);
+    let mut graph = Subgraph::default();
     let mut last = graph.add_input(&text);
     for name in ["Tokenize", "Tokenize", "FlexNoSuchOp"] {
         last = graph.apply(name, &[last], options::Options::default(), &text);

@@ -10,7 +10,8 @@ use crate::shell::Shell;
 
 /// A shell with `p.png`, two pixels wide and one high.
 fn with_picture() -> (Shell, RgbImage) {
-    let (shell, picture) = (Shell::new(), RgbImage::from_vec(2, 1, vec![0, 51, 102, 153, 204, 255]).unwrap());
+    let shell = Shell::new();
+    let picture = RgbImage::from_vec(2, 1, vec![0, 51, 102, 153, 204, 255]).unwrap();
     picture.save(shell.path("p.png")).unwrap();
     (shell, picture)
 }
@@ -165,10 +166,8 @@ fn a_picture_past_the_limit_is_refused_by_its_header() {
 
 #[test]
 fn sound() {
-    let (shell, spec) = (
-        Shell::new(),
-        WavSpec { channels: 1, sample_rate: 4, bits_per_sample: 16, sample_format: SampleFormat::Int },
-    );
+    let shell = Shell::new();
+    let spec = WavSpec { channels: 1, sample_rate: 4, bits_per_sample: 16, sample_format: SampleFormat::Int };
     wav(&shell, "mono.wav", spec, &[16384i16, -32768, 8192, 0, -16384]);
     wav(
         &shell,

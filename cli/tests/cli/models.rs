@@ -42,7 +42,8 @@ pub fn lookup(index_name: &str) -> Model {
 
 /// A WHILE that goes on for as long as its input is true.
 pub fn endless() -> Model {
-    let (flag, mut graph) = (port("go", DataType::Bool, &[]), Subgraph::default());
+    let flag = port("go", DataType::Bool, &[]);
+    let mut graph = Subgraph::default();
     let input = graph.add_input(&flag);
     graph.outputs = vec![graph.apply(Builtin::While, &[input], options::While { cond: 1, body: 1 }, &flag)];
     Model { subgraphs: vec![graph, echo(&[flag]).subgraphs.remove(0)], ..Model::default() }

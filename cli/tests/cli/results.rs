@@ -60,7 +60,8 @@ fn painted<const N: usize>(shell: &Shell, points: [(u32, u32); N]) -> [bool; N] 
 
 #[test]
 fn boxes() {
-    let (shell, list) = (with_picture(), |name| port(name, F32, &[1, 3]));
+    let shell = with_picture();
+    let list = |name| port(name, F32, &[1, 3]);
     shell.model(
         "m",
         seeing(&[list("scores"), port("boxes", F32, &[1, 3, 4]), port("count", F32, &[1]), list("classes")]),

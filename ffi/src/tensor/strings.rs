@@ -71,7 +71,8 @@ extern "C" fn TfLiteOpaqueTensorGetString(
     len: Option<&mut c_int>,
 ) -> Status {
     let read = |tensor: &Tensor| {
-        let (string, (start, len)) = (tensor.string(index)?, required(start.zip(len), "result")?);
+        let string = tensor.string(index)?;
+        let (start, len) = required(start.zip(len), "result")?;
         (*start, *len) = (string.as_ptr(), string.len() as c_int);
         Ok(())
     };

@@ -49,7 +49,8 @@ impl Default for Limits {
 
 impl Limits {
     pub(crate) fn checked(&self, shape: &[usize]) -> Result<Shape> {
-        let (rank, limit) = (shape.len(), self.rank);
+        let rank = shape.len();
+        let limit = self.rank;
         ensure!(rank <= limit, Limit, "a tensor's rank of {rank} passes the limit of {limit}");
         let shape = Shape::from(shape);
         shape.check().map(|()| shape)

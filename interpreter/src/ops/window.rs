@@ -16,7 +16,8 @@ pub(crate) fn axis(input: usize, taps: usize, stride: i32, dilation: i32, paddin
     ensure!(taps > 0, "the window is empty");
     let reach = (taps as u64 - 1).saturating_mul(dilation as u64).saturating_add(1);
     ensure!(reach <= MOST_REACH, Limit, "a window of {taps} taps, {dilation} apart, is past 2^24");
-    let (reach, stride) = (reach as usize, stride as usize);
+    let reach = reach as usize;
+    let stride = stride as usize;
     let output = match padding {
         Padding::Same => input.div_ceil(stride),
         Padding::Valid => (input + 1).saturating_sub(reach).div_ceil(stride),

@@ -69,7 +69,8 @@ fn bind(tensors: &[TensorInfo], call: &Node, body: &Graph) -> Option<Vec<Option<
     let outer = call.inputs.iter().copied().chain(call.outputs.iter().copied().map(Some));
     let mut ids = vec![None; body.tensors.len()];
     for (&inner, outer) in body.inputs.iter().chain(&body.outputs).zip(outer) {
-        let (a, b) = (&body.tensors[inner], &tensors[outer?]);
+        let a = &body.tensors[inner];
+        let b = &tensors[outer?];
         let alike = a.dtype == b.dtype && a.quantization == b.quantization && !b.is_variable;
         if !alike || ids[inner].replace(outer?).is_some() {
             return None;

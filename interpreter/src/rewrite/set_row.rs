@@ -18,7 +18,8 @@ fn set_row(editor: &mut Editor, node: &Node) -> Option<Node> {
     let [list, zeros, head_size] = operands(editor.producer(head)?, Builtin::Slice)?;
     let [same_list, tail_begin, everything] = operands(editor.producer(tail)?, Builtin::Slice)?;
     let rank = filled(editor, zeros, 0)?;
-    let (row, next) = (first_of(editor, head_size, -1, rank)?, first_of(editor, tail_begin, 0, rank)?);
+    let row = first_of(editor, head_size, -1, rank)?;
+    let next = first_of(editor, tail_begin, 0, rank)?;
     let sum = editor.producer(next)?;
     let [same_row, one] = operands(sum, Binary::Add)?;
 

@@ -47,7 +47,8 @@ impl<const NIBBLES: bool> Mac for Bytes<NIBBLES> {
 
     #[inline(always)]
     fn mac(self, activations: Ints<Self>, weights: Ints<Self>, sums: Ints<Self>) -> Ints<Self> {
-        let (mut left, mut right) = ([0; MOST_LANES], [0; MOST_LANES]);
+        let mut left = [0; MOST_LANES];
+        let mut right = [0; MOST_LANES];
         Portable.store_i32(activations, &mut left);
         Portable.store_i32(weights, &mut right);
         for (left, right) in left.iter_mut().zip(right).take(Portable::LANES) {

@@ -38,7 +38,8 @@ pub(crate) unsafe fn transpose_with<R: Register>(block: Block, from: &[u8], to: 
     };
     assert!(within(from.len(), columns.len, columns.from as usize, rows.len * run));
     assert!(within(to.len(), rows.len, rows.to, columns.len * run));
-    let (from, to) = (from.as_ptr(), to.as_mut_ptr());
+    let from = from.as_ptr();
+    let to = to.as_mut_ptr();
     // SAFETY: the block is in bounds and at least one tile large, and its runs have 1, 2, 4 or 8 bytes.
     unsafe {
         match run {
@@ -57,8 +58,11 @@ pub(crate) unsafe fn transpose_with<R: Register>(block: Block, from: &[u8], to: 
 /// The CPU must have `R`, and the block must be in bounds and at least one tile large.
 #[inline(always)]
 unsafe fn sweep<R: Register, const N: usize>(block: Block, from: *const u8, to: *mut u8) {
-    let (Block { rows, columns, .. }, width, across) = (block, 16 / N, N * R::LANES);
-    let (from_step, to_step) = (columns.from as usize, rows.to);
+    let Block { rows, columns, .. } = block;
+    let width = 16 / N;
+    let across = N * R::LANES;
+    let from_step = columns.from as usize;
+    let to_step = rows.to;
     for strip in 0..columns.len.div_ceil(STRIP) {
         let tiles = strip * STRIP / across..columns.len.min((strip + 1) * STRIP).div_ceil(across);
         for row in (0..rows.len.div_ceil(N)).map(|tile| (tile * N).min(rows.len - N)) {

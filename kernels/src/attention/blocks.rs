@@ -216,7 +216,8 @@ fn tiles<S: Simd, const V: usize>(
     factors: Option<&[f32]>,
     to: &mut [f32],
 ) {
-    let (pitch, Matrix { values, row_step, column_step }) = (V * S::LANES, left);
+    let pitch = V * S::LANES;
+    let Matrix { values, row_step, column_step } = left;
     let reach = (right.len() / pitch - 1) * column_step + 1;
     for (first, to) in (0..rows).step_by(HEIGHT).zip(to.chunks_exact_mut(HEIGHT * pitch)) {
         let mut starts = [values.as_ptr(); HEIGHT];

@@ -26,7 +26,8 @@ pub(super) fn run(isa: Isa, mut task: Task, scratch: &mut [f32]) {
     };
     let end = rows.clone().map(|row| task.shown(row).end).max().unwrap_or(0);
     // Each row's part of each stretch of keys.
-    let (mask, stretches) = (task.mask, (0..end).step_by(KEYS));
+    let mask = task.mask;
+    let stretches = (0..end).step_by(KEYS);
     let parts =
         stretches.flat_map(|first| rows.clone().map(move |row| (first, row))).filter_map(|(first, row)| {
             let shown = mask.map_or(0..count, |mask| mask.shown(row));

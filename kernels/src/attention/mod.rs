@@ -178,7 +178,8 @@ impl Attention {
             let scratch = bytemuck::cast_slice_mut(scratch);
             for mut units in indices.map(|index| cpu.tapered(heads * each, tasks, index)) {
                 while !units.is_empty() {
-                    let (head, first) = (units.start / each, units.start % each);
+                    let head = units.start / each;
+                    let first = units.start % each;
                     if has_few_rows {
                         let count = units.len().min(each - first);
                         few_rows::run(cpu.isa, task(head, first..first + count), scratch);

@@ -54,7 +54,8 @@ fn matrices(random: &mut Random, heads: usize, count: usize, len: usize) -> Matr
 
 #[test]
 fn every_layout_and_mask_matches_the_plain_twin() {
-    let (mut random, cpus) = (Random(3), cpus());
+    let mut random = Random(3);
+    let cpus = cpus();
     for case in 0..120 {
         let heads = random.between(1, 3);
         let rows = random.between(1, [4, 18, 140][case % 3]);
@@ -98,16 +99,20 @@ fn every_layout_and_mask_matches_the_plain_twin() {
 
 #[test]
 fn rotation_matches_the_plain_twin() {
-    let (mut random, cpus) = (Random(4), cpus());
+    let mut random = Random(4);
+    let cpus = cpus();
     for half in [1, 7, 16, 21, 40] {
         for table_step in [0, half] {
-            let (heads, tokens, table) = (3, 5, half + table_step);
+            let heads = 3;
+            let tokens = 5;
+            let table = half + table_step;
             let tables = View::dense(&[tokens, table]).without_last(1).broadcast(&[heads, tokens]).unwrap();
             let rows = [rows_of(&mut random, heads, tokens, 2 * half), tables.clone(), tables];
             let [input, cosines, sines] =
                 [heads * 2 * half, table, table].map(|len| random.floats(tokens * len));
             let turned = |index: usize| {
-                let (row, column) = (index / (2 * half), index % (2 * half));
+                let row = index / (2 * half);
+                let column = index % (2 * half);
                 let x = &input[rows[0].place(row)..];
                 let twin = if column < half { -x[column + half] } else { x[column - half] };
                 let angle = row % tokens * table + column % table;

@@ -85,10 +85,12 @@ impl Strided {
     pub fn new(from: &View, to: &View, width: usize) -> Self {
         assert!(from.lengths().eq(to.lengths()));
         let bytes = to.lengths().fold(width, usize::saturating_mul);
-        let (mut from_start, mut to_start) = (from.start.wrapping_mul(width), to.start.wrapping_mul(width));
+        let mut from_start = from.start.wrapping_mul(width);
+        let mut to_start = to.start.wrapping_mul(width);
         let mut axes = SmallVec::<[Axis; 8]>::new();
         for (&(len, from), &(_, to)) in from.axes.iter().zip(&to.axes).filter(|(axis, _)| axis.0 > 1) {
-            let (mut from, to) = (from.wrapping_mul(width as isize), to.wrapping_mul(width as isize));
+            let mut from = from.wrapping_mul(width as isize);
+            let to = to.wrapping_mul(width as isize);
             if to < 0 {
                 (from_start, to_start) = (step(from_start, len - 1, from), step(to_start, len - 1, to));
                 from = from.wrapping_neg();
@@ -106,7 +108,8 @@ impl Strided {
             adjoins
         });
         let run = axes.pop().map_or(0, |axis| axis.len);
-        let (axes, method) = (SmallVec::from_slice(&axes), Method::Whole);
+        let axes = SmallVec::from_slice(&axes);
+        let method = Method::Whole;
         let mut plan = Self { axes, run, from: from_start, to: to_start, method, major: None, bytes };
         if bytes > 0 && !plan.axes.is_empty() {
             plan.choose_method();
@@ -115,7 +118,8 @@ impl Strided {
     }
 
     fn choose_method(&mut self) {
-        let (axes, run) = (&mut self.axes, self.run);
+        let axes = &mut self.axes;
+        let run = self.run;
         let reach = |reach: usize, axis: &Axis| step(reach, axis.len.wrapping_sub(1), axis.to as isize);
         let separable = axes[1..].iter().fold(run, reach) <= axes[0].to;
         let mut major = 0;
@@ -168,7 +172,8 @@ impl Strided {
         let group = if tiled { TILE_ROWS } else { 1 };
         let end = to.len().min(axis.len.saturating_mul(axis.to));
         cpu.split(&mut to[..end], group * axis.to, work.div_ceil(axis.len) * group, |first, part| {
-            let (start, len) = (step(self.from, first * group, axis.from), part.len().div_ceil(axis.to));
+            let start = step(self.from, first * group, axis.from);
+            let len = part.len().div_ceil(axis.to);
             Walk { plan: self, isa: cpu.isa, cut: (major, len), shuffle, from }.inwards(0, start, part);
         });
     }

@@ -24,11 +24,13 @@ fn either_way<T: Pod, const N: usize>(isa: Isa, block: Block, from: &[u8], to: &
     else {
         return false;
     };
-    let (from_step, to_step) = (columns.from as usize, rows.to);
+    let from_step = columns.from as usize;
+    let to_step = rows.to;
     if from_step % run != 0 || to_step % run != 0 {
         return false;
     }
-    let (from_step, to_step) = (from_step / run, to_step / run);
+    let from_step = from_step / run;
+    let to_step = to_step / run;
     if (columns.len, to_step) == (N, N) {
         let planes = std::array::from_fn(|plane| &from[plane * from_step..][..rows.len]);
         let groups = &mut to.as_chunks_mut::<N>().0[..rows.len];

@@ -4,7 +4,8 @@
 /// The sign alone does not count in `floats`.
 pub fn for_each_nonzero(bytes: &[u8], width: usize, floats: bool, visit: &mut dyn FnMut(usize)) {
     let bits = 8 * width as u32;
-    let (element, sign) = (u64::MAX >> (64 - bits), u64::from(floats) << (bits - 1));
+    let element = u64::MAX >> (64 - bits);
+    let sign = u64::from(floats) << (bits - 1);
     let magnitudes = u64::MAX / element * (element ^ sign);
     // A word at a time, since masks are mostly zeros.
     let (words, rest) = bytes.as_chunks::<8>();

@@ -53,7 +53,8 @@ pub(super) fn copy(block: Block, from: &[u8], to: &mut [u8]) {
     let [from_end, to_end] = [from.len(), to.len()].map(|len| (len + 1).saturating_sub(run));
     by_length!(run, |copy| {
         for row in 0..rows.len {
-            let (mut source, mut target) = (step(start, row, rows.from), row * rows.to);
+            let mut source = step(start, row, rows.from);
+            let mut target = row * rows.to;
             for _ in 0..columns.len {
                 assert!(source < from_end && target < to_end);
                 // SAFETY: by the assertion.
@@ -87,7 +88,8 @@ pub(super) fn stream(isa: Isa, from: &[u8], to: &mut [u8]) {
     if !TUNING.prefetches {
         return to.copy_from_slice(from);
     }
-    let ((sources, last), (targets, rest)) = (from.as_chunks::<LINE>(), to.as_chunks_mut::<LINE>());
+    let (sources, last) = from.as_chunks::<LINE>();
+    let (targets, rest) = to.as_chunks_mut::<LINE>();
     dispatch!(isa, |_s| for (to, from) in targets.iter_mut().zip(sources) {
         prefetch_line((&raw const *from).wrapping_add(AHEAD));
         prefetch_line((&raw const *to).wrapping_add(AHEAD));
@@ -124,7 +126,8 @@ pub(super) fn fill(block: Block, from: &[u8], to: &mut [u8]) {
         return copy(block, from, to);
     }
     for row in 0..rows.len {
-        let (pattern, line) = (pattern(step(start, row, rows.from)), &mut to[row * rows.to..][..len]);
+        let pattern = pattern(step(start, row, rows.from));
+        let line = &mut to[row * rows.to..][..len];
         if len >= 256 && pattern == [pattern[0]; 16] {
             line.fill(pattern[0]);
         } else {

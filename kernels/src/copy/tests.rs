@@ -9,9 +9,11 @@ fn positions(view: &View) -> Vec<usize> {
 }
 
 fn check(cpus: &[Cpu], from: &View, to: &View, width: usize) {
-    let (sources, targets) = (positions(from), positions(to));
+    let sources = positions(from);
+    let targets = positions(to);
     let size = |positions: &[usize]| positions.iter().max().map_or(0, |last| (last + 1) * width);
-    let (source, before) = (Random(1).ints::<u8>(size(&sources)), Random(2).ints::<u8>(size(&targets)));
+    let source = Random(1).ints::<u8>(size(&sources));
+    let before = Random(2).ints::<u8>(size(&targets));
     let mut want = before.clone();
     for (from, to) in sources.into_iter().zip(targets) {
         want[to * width..][..width].copy_from_slice(&source[from * width..][..width]);
@@ -29,7 +31,8 @@ fn check(cpus: &[Cpu], from: &View, to: &View, width: usize) {
 
 #[test]
 fn transposes_match_around_every_tile_edge() {
-    let (cpus, sides) = (cpus(), [1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 32, 33, 65, 130]);
+    let cpus = cpus();
+    let sides = [1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 32, 33, 65, 130];
     for width in [1, 2, 4, 8, 16] {
         for (rows, columns) in sides.into_iter().flat_map(|rows| sides.map(|columns| (rows, columns))) {
             check(
@@ -59,7 +62,8 @@ fn runs_and_fills_of_every_length_match() {
 
 #[test]
 fn random_views_match() {
-    let (cpus, mut random) = (cpus(), Random(3));
+    let cpus = cpus();
+    let mut random = Random(3);
     for round in 0..400 {
         let rank = random.between(0, 4);
         let most = if round % 8 == 0 { [1, 30000, 200, 40, 16][rank] } else { 6 };
@@ -81,7 +85,8 @@ fn random_views_match() {
                 )
             })
         };
-        let (from, to) = (view(&[1, 1, 1, 0, 2, -1]), view(&[1, 1, 1, 1, 2, -1]));
+        let from = view(&[1, 1, 1, 0, 2, -1]);
+        let to = view(&[1, 1, 1, 1, 2, -1]);
         check(&cpus, &from, &to, 1 << (round % 3));
     }
 }
@@ -115,7 +120,8 @@ fn shuffles_of_short_axes_match() {
 #[test]
 fn picks_of_every_length_match() {
     for run in 1..=140 {
-        let (table, mut got) = (Random(4).ints::<u8>(3 * run), vec![0; 2 * run]);
+        let table = Random(4).ints::<u8>(3 * run);
+        let mut got = vec![0; 2 * run];
         pick(&table, &[2, 0], run, &mut got);
         assert_eq!(got, [&table[2 * run..], &table[..run]].concat());
     }

@@ -21,7 +21,8 @@ impl Clone for View {
 impl View {
     /// Every element of a row-major tensor.
     pub fn dense(shape: &[usize]) -> Self {
-        let (mut axes, mut stride) = (SmallVec::from_elem((0, 0), shape.len()), 1isize);
+        let mut axes = SmallVec::from_elem((0, 0), shape.len());
+        let mut stride = 1isize;
         for (axis, &len) in axes.iter_mut().zip(shape).rev() {
             *axis = (len, stride);
             stride = stride.wrapping_mul(len as isize);
@@ -55,9 +56,11 @@ impl View {
 
     /// The same elements in the same order under another shape, if strides can express that.
     pub fn reshaped(&self, shape: &[usize]) -> Option<Self> {
-        let (mut view, mut old) = (Self::dense(shape), self.axes.iter().rev().filter(|axis| axis.0 != 1));
+        let mut view = Self::dense(shape);
+        let mut old = self.axes.iter().rev().filter(|axis| axis.0 != 1);
         // An even run of old axes that the new ones have not used up.
-        let (mut left, mut stride) = (1, 1isize);
+        let mut left = 1;
+        let mut stride = 1isize;
         for axis in view.axes.iter_mut().rev() {
             while usize::checked_rem(left, axis.0)? != 0 {
                 let &(len, next) = old.next()?;

@@ -47,8 +47,10 @@ impl<'a, T: Copy> Row<'a, T> {
         bias: &'a [T],
         clamp: Clamp,
     ) -> Self {
-        let (x, taps) = (window.x, window.y.taps_inside(y));
-        let (row_len, filter_row) = (x.input * bias.len(), x.taps * bias.len());
+        let x = window.x;
+        let taps = window.y.taps_inside(y);
+        let row_len = x.input * bias.len();
+        let filter_row = x.taps * bias.len();
         let input = match window.y.source(y, taps.start) {
             Some(top) if !taps.is_empty() => {
                 &image[top * row_len..][..((taps.len() - 1) * window.y.dilation + 1) * row_len]
@@ -98,7 +100,8 @@ impl<'a, T: Copy> Row<'a, T> {
         to: &mut [T],
     ) {
         let on_input = |column: usize| tile.input.wrapping_add(column * self.x.dilation) < self.x.input;
-        let (mut first, mut end) = (0, (tile.count - 1) * STRIDE + TAPS);
+        let mut first = 0;
+        let mut end = (tile.count - 1) * STRIDE + TAPS;
         if const { TAPS == 3 } {
             // The commonest tile has a copy without tests.
             if tile.count == PIXELS && on_input(0) && on_input(end - 1) {
@@ -158,7 +161,8 @@ impl<'a, T: Copy> Row<'a, T> {
         tile: Phase,
         to: &mut [T],
     ) {
-        let (x, channels) = (self.x, self.bias.len());
+        let x = self.x;
+        let channels = self.bias.len();
         let lanes = if NARROW { channels.min(S::LANES - 1) } else { S::LANES };
         let step = x.stride * tile.apart;
         let pitch = step.wrapping_mul(channels);
@@ -171,8 +175,8 @@ impl<'a, T: Copy> Row<'a, T> {
                 while tap < x.taps {
                     let at = tile.input.wrapping_add(tap * x.dilation);
                     let inside = |column: usize| at.wrapping_add(column.wrapping_mul(step)) < x.input;
-                    let (weights, input) =
-                        (weights[tap * channels..].as_ptr(), input.wrapping_add(at.wrapping_mul(channels)));
+                    let weights = weights[tap * channels..].as_ptr();
+                    let input = input.wrapping_add(at.wrapping_mul(channels));
                     // SAFETY: the taps are in this row of the filter, and `inside` keeps to the input row.
                     unsafe {
                         if !NARROW && step == x.dilation && tap + 3 <= x.taps {
@@ -296,7 +300,8 @@ impl<S: Arithmetic, const PIXELS: usize> Sums<S, PIXELS> {
         pitch: usize,
         inside: impl Fn(usize) -> bool,
     ) {
-        let (s, mut taps) = (self.s, [self.pixels[0]; TAPS]);
+        let s = self.s;
+        let mut taps = [self.pixels[0]; TAPS];
         input = opaque_pointer(input);
         for (index, tap) in taps.iter_mut().enumerate() {
             // SAFETY: the caller's promise.

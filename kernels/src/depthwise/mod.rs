@@ -221,13 +221,15 @@ impl Plan {
 impl Layer<'_> {
     /// Runs on all threads. `scratch` has [`Plan::scratch`] values for each.
     pub fn run(&self, cpu: &Cpu, window: &Window, input: &[u8], output: &mut [u8], scratch: &mut [f32]) {
-        let (window, Plan { channels, taps, number, .. }) = (&window.upright(), self.plan);
+        let window = &window.upright();
+        let Plan { channels, taps, number, .. } = self.plan;
         let work_of = |pixels: usize| (pixels * channels).saturating_mul(taps + 4) / 12;
         // A few long rows, as in a 1-D convolution, are cut up too.
         let few = window.batch * window.y.output < 2 * cpu.threads();
         let cut = few || work_of(window.x.output) > LONG_WORK;
         let pixels = if cut { window.x.output.min(32) } else { window.x.output };
-        let (unit, work) = (pixels * channels * number.width(), work_of(pixels));
+        let unit = pixels * channels * number.width();
+        let work = work_of(pixels);
         let at_once = (LONG_WORK / work.max(1)).max(1);
         cpu.split_with(output, unit, work, scratch, |first, part, scratch| {
             let pieces = part.chunks_mut(at_once.saturating_mul(unit)).enumerate();

@@ -101,8 +101,10 @@ pub(super) fn pixels(
 ) {
     let row_len = window.x.input * window.channels;
     scratch[..row_len].fill(rescale.input_zero_point as u8);
-    let (padding, packed) = (&scratch[..row_len], bytemuck::cast_slice(layer.weights));
-    let (inputs, scales) = ([padding; MOST_TAPS], layer.scales);
+    let padding = &scratch[..row_len];
+    let packed = bytemuck::cast_slice(layer.weights);
+    let inputs = [padding; MOST_TAPS];
+    let scales = layer.scales;
     let mut row = Row { inputs, padding, packed, scales, x: window.x, rule: rescale.rule };
     window.for_each_span(first, [window.channels; 2], input, output, |image, y, columns, to| {
         for (tap, input) in row.inputs[..window.y.taps].iter_mut().enumerate() {
@@ -139,7 +141,9 @@ fn pack<P: Products, const TAPS: usize>(
         isa,
         #[inline(always)]
         |p| {
-            let (s, lanes, channels) = (p.simd(), P::S::LANES, bias.len());
+            let s = p.simd();
+            let lanes = P::S::LANES;
+            let channels = bias.len();
             let padding = p.inputs(&[&[zero_point as u8; crate::simd::MOST_LANES][..]; 4][..P::ROWS]);
             let blocks = to.chunks_exact_mut((TAPS * words::<P>(TAPS) + 1) * lanes);
             for (channel, block) in overlapping(channels, lanes).zip(blocks) {
@@ -173,8 +177,11 @@ fn row<P: Products, const TAPS: usize, const STRIDE: usize>(
         isa,
         #[inline(always)]
         |p| {
-            let (s, lanes, channels) = (p.simd(), P::S::LANES, row.scales.len());
-            let (row_len, rule) = (row.padding.len(), row.rule);
+            let s = p.simd();
+            let lanes = P::S::LANES;
+            let channels = row.scales.len();
+            let row_len = row.padding.len();
+            let rule = row.rule;
             assert!(
                 row.inputs.iter().all(|input| input.len() == row_len)
                     && output.len() == columns.len() * channels
@@ -182,7 +189,8 @@ fn row<P: Products, const TAPS: usize, const STRIDE: usize>(
             let padding = p.inputs(&[&row.padding[..lanes]; 4][..P::ROWS]);
             let inputs = std::array::from_fn(|tap| row.inputs[tap].as_ptr());
 
-            let (pitch, end) = (row.x.dilation * channels, row_len - lanes + 1);
+            let pitch = row.x.dilation * channels;
+            let end = row_len - lanes + 1;
             // Below it, all the new columns of two windows are on the input.
             let inner_end = end.saturating_sub(pitch.saturating_mul(2 * STRIDE - 1));
 
@@ -226,7 +234,8 @@ fn row<P: Products, const TAPS: usize, const STRIDE: usize>(
                         } else {
                             unrolled!(column < 2 * STRIDE, { walk.take(TAPS - STRIDE + column, false) });
                         }
-                        let ([first, second], [.., a, b, c, d]) = (walk.finished, walk.sums);
+                        let [first, second] = walk.finished;
+                        let [.., a, b, c, d] = walk.sums;
                         s.store_rounded(rule, [first * scale, second * scale], [next(), next()]);
                         walk.sums = [a, b, c, d, bias, bias];
                     }
@@ -264,7 +273,8 @@ impl<P: Products, const TAPS: usize, const STRIDE: usize> Walk<'_, P, TAPS, STRI
     /// to lie on the input.
     #[inline(always)]
     fn take(&mut self, column: usize, is_inside: bool) {
-        let (p, lanes) = (self.p, P::S::LANES);
+        let p = self.p;
+        let lanes = P::S::LANES;
         let mut inputs = [self.padding; TAPS];
         if is_inside || self.at < self.end {
             let mut rows = [&[][..]; TAPS];
@@ -293,7 +303,8 @@ impl<P: Products, const TAPS: usize, const STRIDE: usize> Walk<'_, P, TAPS, STRI
     #[inline(always)]
     fn add(&mut self, window: usize, tap: usize, inputs: &[Word<P>; TAPS]) {
         for (word, &input) in inputs[..words::<P>(TAPS)].iter().enumerate() {
-            let (p, index) = (self.p, tap * words::<P>(TAPS) + word);
+            let p = self.p;
+            let index = tap * words::<P>(TAPS) + word;
             let weights =
                 if TAPS == 3 { self.held[index] } else { weights::<P>(p.simd(), self.block, index) };
             self.sums[window] = p.dot(input, weights, self.sums[window]);

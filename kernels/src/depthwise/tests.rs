@@ -9,9 +9,11 @@ use crate::{Cpu, Number};
 
 /// The plain twin: each output's sum of products.
 fn sums(window: &Window, multiplier: usize, input: &[f64], weights: &[f64]) -> Vec<f64> {
-    let (Window { y, x, channels, .. }, wide) = (*window, window.channels * multiplier);
+    let Window { y, x, channels, .. } = *window;
+    let wide = window.channels * multiplier;
     let sum = |index: usize| {
-        let (pixel, channel) = (index / wide, index % wide);
+        let pixel = index / wide;
+        let channel = index % wide;
         let product = |tap: usize| {
             let row = pixel / x.output / y.output * y.input
                 + y.source(pixel / x.output % y.output, tap / x.taps)?;
@@ -49,7 +51,8 @@ fn shapes() -> impl Iterator<Item = (Window, usize)> {
 
 #[test]
 fn floats_match_their_twin() {
-    let (cpus, mut random) = (cpus(), Random(1));
+    let cpus = cpus();
+    let mut random = Random(1);
     for (window, multiplier) in shapes() {
         let wide = window.channels * multiplier;
         let [input, weights, bias, slopes] =
@@ -68,8 +71,8 @@ fn floats_match_their_twin() {
         let filter = Filter { kind: Weights::F32, weights: cast_slice(&weights), scales: &[], bias };
         let layer = (filter, Epilogue::Float(Clamp { low: -1.5, high: 2.0 }, Curve::Prelu(&slopes)));
         for cpu in &cpus {
-            let (plan, mut got) =
-                (Plan::new(cpu.isa, Number::F32, &window, multiplier).unwrap(), vec![9.0; want.len()]);
+            let plan = Plan::new(cpu.isa, Number::F32, &window, multiplier).unwrap();
+            let mut got = vec![9.0; want.len()];
             run(cpu, plan, &window, layer, cast_slice(&input), cast_slice_mut(&mut got));
             assert_close(&got, &want, 1e-5, (window, multiplier, cpu.isa));
         }
@@ -97,9 +100,11 @@ fn scratch_does_not_grow_with_a_long_row() {
 
 #[test]
 fn bytes_match_their_twin_exactly() {
-    let (cpus, mut random) = (cpus(), Random(2));
+    let cpus = cpus();
+    let mut random = Random(2);
     for (window, multiplier) in shapes() {
-        let (wide, signed) = (window.channels * multiplier, random.bits() % 2 == 0);
+        let wide = window.channels * multiplier;
+        let signed = random.bits() % 2 == 0;
         let [input, weights] =
             [input_len(&window), window.taps() * wide].map(|count| random.ints::<u8>(count));
         let (number, kind, low) = match signed {
@@ -130,8 +135,8 @@ fn bytes_match_their_twin_exactly() {
             Filter { kind, weights: &weights, scales: &scales, bias: Some((Number::I32, cast_slice(&bias))) };
         let layer = (filter, Epilogue::Quantized(Rescale { input_zero_point, ratio: 0.5, rule }));
         for cpu in &cpus {
-            let (plan, mut got) =
-                (Plan::new(cpu.isa, number, &window, multiplier).unwrap(), vec![9; want.len()]);
+            let plan = Plan::new(cpu.isa, number, &window, multiplier).unwrap();
+            let mut got = vec![9; want.len()];
             run(cpu, plan, &window, layer, &input, &mut got);
             assert!(got == want, "{window:?} x {multiplier}, {number:?}, {:?}", cpu.isa);
         }
@@ -144,7 +149,8 @@ fn sixteen_bits_are_the_same_on_every_cpu_and_in_bands() {
     let axis = |input, output| Axis { input, output, taps: 5, stride: 2, dilation: 1, before: 2 };
     // Tall enough for several bands of scratch.
     let window = Window { batch: 1, y: axis(61, 31), x: axis(40, 20), channels: 35 };
-    let (input, weights) = (random.ints::<i16>(input_len(&window)), random.ints::<i8>(25 * 35));
+    let input = random.ints::<i16>(input_len(&window));
+    let weights = random.ints::<i8>(25 * 35);
     let rule = Requantize::new(0, -32768, 32767);
     let filter = Filter { kind: Weights::I8, weights: cast_slice(&weights), scales: &[1e-3], bias: None };
     let epilogue = Epilogue::Quantized(Rescale { input_zero_point: 0, ratio: 1.0, rule });
@@ -156,8 +162,8 @@ fn sixteen_bits_are_the_same_on_every_cpu_and_in_bands() {
 
     let mut results = Vec::new();
     for cpu in cpus() {
-        let (plan, mut whole) =
-            (Plan::new(cpu.isa, Number::I16, &window, 1).unwrap(), vec![0i16; want.len()]);
+        let plan = Plan::new(cpu.isa, Number::I16, &window, 1).unwrap();
+        let mut whole = vec![0i16; want.len()];
         run(&cpu, plan, &window, (filter, epilogue), cast_slice(&input), cast_slice_mut(&mut whole));
         assert!(
             whole
@@ -168,7 +174,8 @@ fn sixteen_bits_are_the_same_on_every_cpu_and_in_bands() {
 
         // Output rows 10 to 13 read input rows 18 to 28.
         let band = Window { y: Axis { before: 0, ..axis(11, 4) }, ..window };
-        let (mut room, mut scratch) = (vec![0.0; plan.room(Weights::I8)], vec![0.0; plan.scratch(&window)]);
+        let mut room = vec![0.0; plan.room(Weights::I8)];
+        let mut scratch = vec![0.0; plan.scratch(&window)];
         let mut rows = vec![0i16; 4 * 20 * 35];
         let from = cast_slice(&input[18 * 40 * 35..29 * 40 * 35]);
         plan.pack(filter, epilogue, &mut room);

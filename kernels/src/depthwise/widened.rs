@@ -150,7 +150,8 @@ fn widen(isa: Isa, quantized: Quantized, from: &[u8], narrow: &mut [f32], to: &m
     if count == to.len() {
         return quantized.decode(isa, from, to);
     }
-    let (narrow, repeats) = (&mut narrow[..count], to.len() / count);
+    let narrow = &mut narrow[..count];
+    let repeats = to.len() / count;
     quantized.decode(isa, from, narrow);
     dispatch!(isa, |s| repeat(s, narrow, repeats, to));
 }

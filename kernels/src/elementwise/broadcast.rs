@@ -71,7 +71,8 @@ impl Broadcast {
         if out.is_empty() {
             return;
         }
-        let (count, isa) = (self.axes.iter().map(|axis| axis.len).product(), cpu.isa);
+        let count = self.axes.iter().map(|axis| axis.len).product();
+        let isa = cpu.isa;
         let tasks = cpu.tasks_for(row.work(count));
         if tasks == 1 && matches!(self.axes[..], [only] if !only.strides[..operands.len()].contains(&0)) {
             return row.run(isa, operands, out);
@@ -139,7 +140,8 @@ struct Stretched<'a> {
 impl<'a> Tiles<'a> {
     fn new(axes: &'a [Axis], row: &'a Row) -> Self {
         let room = WORKING_BYTES / row.input_widths().max().unwrap_or(1);
-        let (mut cut, mut slice) = (axes.len() - 1, 1);
+        let mut cut = axes.len() - 1;
+        let mut slice = 1;
         while cut > 0 && axes[cut].len <= room / slice {
             (cut, slice) = (cut - 1, slice * axes[cut].len);
         }
@@ -193,20 +195,23 @@ impl<'a> Tiles<'a> {
         mut next: usize,
         mut out: &mut [u8],
     ) {
-        let (cut, slice_bytes) = (self.cut(), self.slice * self.row.width());
+        let cut = self.cut();
+        let slice_bytes = self.slice * self.row.width();
         while !out.is_empty() {
             let slices = self.most_slices.min(cut.len - next % cut.len).min(out.len() / slice_bytes);
             let starts = offsets(self.outer, next);
             let mut runs = [None; MOST_INPUTS];
             for ((index, operand), buffer) in operands.iter().enumerate().zip(&mut buffers) {
                 let (Some(bytes), width) = (operand, self.row.widths[index]) else { continue };
-                let (from, len) = (&bytes[starts[index] * width..], slices * self.slice * width);
+                let from = &bytes[starts[index] * width..];
+                let len = slices * self.slice * width;
                 if self.is_direct(index, slices) {
                     runs[index] = Some(&from[..len]);
                     continue;
                 }
                 if buffer.holds.0 != starts[index] || buffer.holds.1 < slices {
-                    let (axis, to) = (Axis { len: slices, ..cut }, &mut buffer.bytes[..len]);
+                    let axis = Axis { len: slices, ..cut };
+                    let to = &mut buffer.bytes[..len];
                     stretcher(width)(index, axis, self.inner, from, to);
                     buffer.holds = (starts[index], slices);
                 }
@@ -237,7 +242,8 @@ fn stretcher(width: usize) -> Stretcher {
 
 /// Writes out an input over `axis` and those inside it.
 fn stretch<T: Copy>(input: usize, axis: Axis, inner: &[Axis], from: &[T], to: &mut [T]) {
-    let (stride, part) = (axis.strides[input], to.len() / axis.len);
+    let stride = axis.strides[input];
+    let part = to.len() / axis.len;
     match (stride, inner) {
         (0, []) => to.fill(from[0]),
         (_, []) => to.copy_from_slice(&from[..to.len()]),

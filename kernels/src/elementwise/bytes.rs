@@ -21,7 +21,8 @@ pub(crate) type Block = [u8; BLOCK];
 pub(crate) fn each_block([a, b]: [Operand; 2], out: &mut [u8], function: impl Fn(Block, Block) -> Block) {
     let (blocks, rest) = out.as_chunks_mut();
     let count = blocks.len();
-    let (whole_a, whole_b) = (a.map(|a| &a.as_chunks().0[..count]), b.map(|b| &b.as_chunks().0[..count]));
+    let whole_a = a.map(|a| &a.as_chunks().0[..count]);
+    let whole_b = b.map(|b| &b.as_chunks().0[..count]);
     for at in 0..count {
         blocks[at] = function(whole_a.unwrap_or(blocks)[at], whole_b.unwrap_or(blocks)[at]);
     }
@@ -145,9 +146,11 @@ pub(super) fn binary(function: Binary, clamp: Clamp, [a, b]: [Format; 2], to: Fo
         }
         _ => None,
     };
-    let ((scale_a, zero_a), (scale_b, zero_b), (scale, zero_point)) =
-        (unsigned(a)?, unsigned(b)?, unsigned(to)?);
-    let (steps, zero_points) = (requantize(to, clamp)?.clamp, [zero_a, zero_b, zero_point]);
+    let (scale_a, zero_a) = unsigned(a)?;
+    let (scale_b, zero_b) = unsigned(b)?;
+    let (scale, zero_point) = unsigned(to)?;
+    let steps = requantize(to, clamp)?.clamp;
+    let zero_points = [zero_a, zero_b, zero_point];
     let [low, high] = [steps.low, steps.high].map(|steps| (steps as i32 + zero_point) as u8);
     let range = Range { flip, low, high };
     match function {
@@ -156,8 +159,8 @@ pub(super) fn binary(function: Binary, clamp: Clamp, [a, b]: [Format; 2], to: Fo
             Add::new([scale_a / scale, -scale_b / scale], zero_points, range).map(Kernel::AddBytes)
         }
         Binary::Mul => {
-            let (zero_points, scale) =
-                (zero_points.map(|zero| zero as i16), (scale_a * scale_b / scale) as f32);
+            let zero_points = zero_points.map(|zero| zero as i16);
+            let scale = (scale_a * scale_b / scale) as f32;
             (scale <= Mul::MOST_SCALE).then_some(Kernel::MulBytes(Mul { zero_points, scale, range }))
         }
         _ => None,

@@ -40,8 +40,11 @@ fn zip_inline<S: Simd, const WHOLE: bool>(
     function: impl Fn([S::F32; 3]) -> S::F32,
 ) {
     let out: &mut [f32] = cast_slice_mut(out);
-    let (a, b, c) = (a.map(cast_slice), b.map(cast_slice), c.map(cast_slice));
-    let (len, mut at) = (out.len(), 0);
+    let a = a.map(cast_slice);
+    let b = b.map(cast_slice);
+    let c = c.map(cast_slice);
+    let len = out.len();
+    let mut at = 0;
     macro_rules! step {
         ($lanes:expr) => {
             // The choice between an operand and the output is hoisted, so one loop serves every case.
@@ -91,7 +94,9 @@ pub(super) fn sum_or_product(isa: Isa, function: Binary, a: &[u8], b: &[u8], out
         }
     }
     Part::BinaryF32.assert_built();
-    let (a, b, out) = (cast_slice(a), cast_slice(b), cast_slice_mut(out));
+    let a = cast_slice(a);
+    let b = cast_slice(b);
+    let out = cast_slice_mut(out);
     dispatch!(isa, |_s| match function {
         Binary::Add => fill(a, b, out, |x, y| x + y),
         _ => fill(a, b, out, |x, y| x * y),
@@ -147,7 +152,8 @@ pub(super) fn unary(isa: Isa, function: Unary, a: Operand, out: &mut [u8]) {
 
 #[inline(always)]
 fn unary_on<S: Simd>(s: S, function: Unary, a: Operand, out: &mut [u8]) {
-    let (zero, one) = (s.splat(0.0), s.splat(1.0));
+    let zero = s.splat(0.0);
+    let one = s.splat(1.0);
     match function {
         Unary::Abs => map!(s, a, out, |x| s.abs(x)),
         Unary::Ceil => map!(s, a, out, |x| negated(s, s.floor(negated(s, x)))),
@@ -209,7 +215,8 @@ fn with_large_angles<S: Simd>(s: S, x: S::F32, result: S::F32, exact: fn(f32) ->
     if s.sum(s.select(s.less(s.splat(math::LARGEST_ANGLE), s.abs(x)), s.splat(1.0), s.splat(0.0))) == 0.0 {
         return result;
     }
-    let (mut angles, mut results) = ([0.0; MOST_LANES], [0.0; MOST_LANES]);
+    let mut angles = [0.0; MOST_LANES];
+    let mut results = [0.0; MOST_LANES];
     s.store(x, &mut angles);
     s.store(result, &mut results);
     mend(&angles, &mut results, exact);
@@ -276,7 +283,8 @@ pub(super) fn with_scalar(isa: Isa, function: Binary, clamp: Clamp, a: Operand, 
 /// Rounds the product, as two separate ops would.
 pub(super) fn mul_add(isa: Isa, clamp: Clamp, operands: [Operand; 3], out: &mut [u8]) {
     if let (Clamp::NONE, [Some(a), Some(b), Some(c)]) = (clamp, operands) {
-        let ([a, b, c], out) = ([a, b, c].map(cast_slice::<u8, f32>), cast_slice_mut::<u8, f32>(out));
+        let [a, b, c] = [a, b, c].map(cast_slice::<u8, f32>);
+        let out = cast_slice_mut::<u8, f32>(out);
         return dispatch!(isa, |_s| {
             for (((out, x), y), z) in out.iter_mut().zip(a).zip(b).zip(c) {
                 *out = x * y + z;

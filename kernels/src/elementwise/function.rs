@@ -139,7 +139,8 @@ impl Unary {
             Self::Exp => x.exp(),
             Self::Expm1 => x.exp_m1(),
             Self::FakeQuant { range, step } => {
-                let (low, step) = (f64::from(range.low), f64::from(step));
+                let low = f64::from(range.low);
+                let step = f64::from(step);
                 ((within(range) - low) / step).round() * step + low
             }
             Self::Floor => x.floor(),

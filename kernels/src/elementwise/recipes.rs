@@ -140,7 +140,8 @@ impl Value {
 
     /// The row of a function of one input: a table, if it maps quantized bytes to bytes.
     fn finish(self, from: Format, to: Format) -> Row {
-        let (row, quantized) = (self.row(), matches!(from, Format::Quantized(_)));
+        let row = self.row();
+        let quantized = matches!(from, Format::Quantized(_));
         let copies = matches!(row.root.source, Source::Kernel(Kernel::Copy, _));
         if copies || !quantized || from.number().width() != 1 || to.number().width() != 1 {
             return row;

@@ -38,7 +38,9 @@ impl Row {
             Source::Input(_) => Term { width: root.width, source: Source::Kernel(Kernel::Copy, vec![root]) },
             Source::Kernel(..) => root,
         };
-        let (mut widths, mut working, mut cost) = ([0; MOST_INPUTS], 0, 0);
+        let mut widths = [0; MOST_INPUTS];
+        let mut working = 0;
+        let mut cost = 0;
         let mut terms = vec![&root];
         while let Some(term) = terms.pop() {
             match &term.source {

@@ -94,7 +94,8 @@ fn float_pairs_match_their_definitions() {
         (Binary::Rem, |a, b| a % b),
     ];
     for ((function, twin), len) in twins.into_iter().flat_map(|twin| LENGTHS.map(|len| (twin, len))) {
-        let (a, b) = (Random(1).floats(len), Random(2).floats(len));
+        let a = Random(1).floats(len);
+        let b = Random(2).floats(len);
         let want: Vec<f32> = a.iter().zip(&b).map(|(&a, &b)| twin(a, b).clamp(-0.5, 0.75)).collect();
         let row = Row::binary(function, Clamp { low: -0.5, high: 0.75 }, [FLOAT; 2], FLOAT);
         assert_eq!(run::<_, f32>(row, &[&a, &b]), want, "{function:?}");
@@ -112,7 +113,8 @@ fn a_product_is_rounded_before_it_is_added() {
 }
 
 fn check_quantized<T: Pod + Into<i32>>(number: Number) {
-    let (mut random, (low, high)) = (Random(7), number.limits().unwrap());
+    let mut random = Random(7);
+    let (low, high) = number.limits().unwrap();
     for (round, len) in LENGTHS.into_iter().cycle().take(140).enumerate() {
         // The widest ratios pass what the byte kernels take.
         let scales = [0; 3].map(|_| 2f32.powf(random.floats(1)[0] * (1 + round % 5) as f32 - 6.0));
@@ -168,7 +170,8 @@ fn a_table_gives_every_entry() {
 #[test]
 fn integers_wrap_and_never_trap() {
     let int = Format::Plain(Number::I32);
-    let (a, b) = ([i32::MIN, 7, -7, 7, -1], [-1, 0, 2, -2, 33]);
+    let a = [i32::MIN, 7, -7, 7, -1];
+    let b = [-1, 0, 2, -2, 33];
     let of = |function| run::<_, i32>(Row::binary(function, Clamp::NONE, [int; 2], int), &[&a, &b]);
     assert_eq!(of(Binary::Add), [i32::MAX, 7, -5, 5, 32]);
     assert_eq!(of(Binary::Div), [i32::MIN, 0, -3, -3, 0]);
@@ -191,7 +194,8 @@ fn every_type_casts_to_every_other() {
         let mut values = Buffer([0; 64]);
         values.0[..12].copy_from_slice(cast_slice(&[0f32, 1.0, 6.0]));
         for [from, to] in [[F32, first], [first, second], [second, F32]] {
-            let (row, inputs) = (Row::convert(from.into(), to.into()).unwrap(), Buffer(values.0));
+            let row = Row::convert(from.into(), to.into()).unwrap();
+            let inputs = Buffer(values.0);
             row.run(Isa::PORTABLE, &[Some(&inputs.0[..3 * from.width()])], &mut values.0[..3 * to.width()]);
         }
         let last = if first == Bool || second == Bool { 1.0 } else { 6.0 };
@@ -217,7 +221,8 @@ fn packing_undoes_unpacking() {
     for (cpu, (bits, low, high)) in
         cpus().iter().flat_map(|cpu| [(4, -8, 7), (4, 0, 15), (2, -2, 1)].map(|kind| (cpu, kind)))
     {
-        let (mut values, mut again) = (vec![0; packed.len() * 8 / bits], vec![0; packed.len()]);
+        let mut values = vec![0; packed.len() * 8 / bits];
+        let mut again = vec![0; packed.len()];
         unpack(cpu, bits, low < 0, &packed, &mut values);
         pack(bits, (low, high), &values, &mut again);
         assert_eq!(again, packed);
@@ -225,7 +230,9 @@ fn packing_undoes_unpacking() {
 }
 
 fn check_broadcast<T: Pod + PartialEq>(number: Number) {
-    let (mut random, row, cpus) = (Random(11), Row::select(number).unwrap(), cpus());
+    let mut random = Random(11);
+    let row = Row::select(number).unwrap();
+    let cpus = cpus();
     for round in 0..150 {
         let mut output: Vec<usize> = (0..random.between(0, 5)).map(|_| random.between(1, 5)).collect();
         output.insert(random.between(0, output.len()), [1, 3, 67, 700, 2100, 9000][round % 6]);
@@ -241,7 +248,8 @@ fn check_broadcast<T: Pod + PartialEq>(number: Number) {
         let conditions: Vec<u8> = random.ints::<u8>(conditions).iter().map(|byte| byte & 2).collect();
         let values: [Vec<T>; 2] = [random.ints(thens), random.ints(otherwises)];
         let source = |input: usize, mut index: usize| {
-            let (mut offset, mut stride) = (0, 1);
+            let mut offset = 0;
+            let mut stride = 1;
             for (own, len) in shapes[input].iter().rev().zip(output.iter().rev()) {
                 (offset, stride, index) = (offset + index % len % own * stride, stride * own, index / len);
             }
@@ -276,7 +284,8 @@ fn broadcasting_reads_the_right_elements() {
 #[test]
 fn long_lines_with_a_scalar_each() {
     let mut random = Random(12);
-    let (lines, len) = (70, 203);
+    let lines = 70;
+    let len = 203;
     let values = random.floats(len);
     let scalars = random.floats(lines);
     type Twin = fn(f32, f32) -> f32;

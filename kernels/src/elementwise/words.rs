@@ -29,29 +29,35 @@ impl Words {
             }
             _ => None,
         };
-        let ((scale_a, zero_a), (scale_b, zero_b), (scale, _)) = (affine(a)?, affine(b)?, affine(to)?);
+        let (scale_a, zero_a) = affine(a)?;
+        let (scale_b, zero_b) = affine(b)?;
+        let (scale, _) = affine(to)?;
         let weights = match function {
             Binary::Add => [scale_a / scale, scale_b / scale],
             Binary::Sub => [scale_a / scale, -scale_b / scale],
             Binary::Mul => [scale_a / scale * scale_b, 1.0],
             _ => return None,
         };
-        let (multiplies, rule) = (function == Binary::Mul, requantize(to, clamp)?);
+        let multiplies = function == Binary::Mul;
+        let rule = requantize(to, clamp)?;
         let words = Self { zero_points: [zero_a, zero_b], weights, multiplies, rule };
         weights.iter().all(|weight| weight.abs() < Self::MOST_WEIGHT).then_some(words)
     }
 
     pub fn run(self, isa: Isa, operands: [Operand; 2], out: &mut [u8]) {
         Part::BinaryInt16.assert_built();
-        let ([a, b], out) = (operands.map(|operand| operand.map(cast_slice)), cast_slice_mut::<_, i16>(out));
+        let [a, b] = operands.map(|operand| operand.map(cast_slice));
+        let out = cast_slice_mut::<_, i16>(out);
         dispatch!(isa, |s| self.run_on(s, a, b, out));
     }
 
     #[inline(always)]
     fn run_on<S: Simd>(self, s: S, a: Option<&[i16]>, b: Option<&[i16]>, out: &mut [i16]) {
-        let (len, mut at) = (out.len(), 0);
+        let len = out.len();
+        let mut at = 0;
         while len - at >= S::LANES {
-            let (x, y) = (&a.unwrap_or(out)[..len][at..], &b.unwrap_or(out)[..len][at..]);
+            let x = &a.unwrap_or(out)[..len][at..];
+            let y = &b.unwrap_or(out)[..len][at..];
             s.store_i16(self.of(s, &x[..S::LANES], &y[..S::LANES]), &mut out[at..][..S::LANES]);
             at += S::LANES;
         }

@@ -27,7 +27,8 @@ impl Runs {
     #[inline(always)]
     pub fn walk<const R: usize>(&self, mut rows: [*const u8; R], mut each: impl FnMut(&[*const u8; R])) {
         // There is always a run. A loop that might have none sets up the sums once for each way out.
-        let (mut y, mut x) = (1, 1);
+        let mut y = 1;
+        let mut x = 1;
         loop {
             each(&rows);
             let step;
@@ -45,7 +46,9 @@ impl Runs {
     /// Each run's first byte.
     #[inline(always)]
     pub fn starts(&self) -> impl Iterator<Item = usize> {
-        let (Self { counts, steps, .. }, mut y, mut x) = (*self, 0, 0);
+        let Self { counts, steps, .. } = *self;
+        let mut y = 0;
+        let mut x = 0;
         std::iter::from_fn(move || {
             let start = (y < counts[0]).then_some(y * steps[0] + x * steps[1]);
             (y, x) = if x + 1 == counts[1] { (y + 1, 0) } else { (y, x + 1) };

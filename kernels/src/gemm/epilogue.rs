@@ -58,8 +58,10 @@ pub(crate) fn prefetch_columns(Target { epilogue, sums, .. }: &Target, column: u
 impl<M: Mac, const V: usize> Columns<M, V> {
     #[inline(always)]
     pub fn load(m: M, job: &Job, columns: Range<usize>) -> Self {
-        let (s, Target { epilogue, sums, .. }) = (m.simd(), job.target);
-        let (first, zeros) = (columns.start, [s.splat(0.0); V]);
+        let s = m.simd();
+        let Target { epilogue, sums, .. } = job.target;
+        let first = columns.start;
+        let zeros = [s.splat(0.0); V];
         let outlet = Outlet::new(s, job, columns, M::WORD != Word::Float);
         let mut this = Self {
             outlet,
@@ -125,8 +127,10 @@ pub(crate) unsafe fn finish<M: Mac, const R: usize, const V: usize>(
     columns: &Columns<M, V>,
     row: usize,
 ) {
-    let (s, output) = (m.simd(), columns.output);
-    let (integers, quads) = (M::WORD != Word::Float, matches!(M::WORD, Word::Quad { .. }));
+    let s = m.simd();
+    let output = columns.output;
+    let integers = M::WORD != Word::Float;
+    let quads = matches!(M::WORD, Word::Quad { .. });
     if quads && !job.block.corrections.is_empty() {
         let corrections = &job.block.corrections[row..row + R];
         each!(sums[r][v] = sums[r][v] + s.splat_int(corrections[r]));

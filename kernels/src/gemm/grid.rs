@@ -24,7 +24,8 @@ impl Rectangle {
 
 /// Blocks of equal size, with about `rows` pixels at most.
 pub(crate) fn block_size(window: &Window, rows: usize, tile: usize) -> [usize; 2] {
-    let (height, width) = (window.y.output.max(1), window.x.output.max(1));
+    let height = window.y.output.max(1);
+    let width = window.x.output.max(1);
     if width > rows + rows / 2 || height == 1 {
         return [1, width.div_ceil(width.div_ceil(rows)).next_multiple_of(tile).min(width)];
     }
@@ -44,11 +45,13 @@ pub(crate) struct Grid {
 impl Grid {
     /// The pixels are all that there are, or whole lines of one image, or part of the only line.
     pub fn new(window: &Window, pixels: Range<usize>, images: usize, size: [usize; 2]) -> Self {
-        let (height, width) = (window.y.output, window.x.output);
+        let height = window.y.output;
+        let width = window.x.output;
         let area = if window.pixels() == width {
             Rectangle { images: 0..1, y: 0..1, x: pixels }
         } else {
-            let (line, lines) = (pixels.start / width, pixels.len() / width);
+            let line = pixels.start / width;
+            let lines = pixels.len() / width;
             let y = line % height..line % height + lines.min(height);
             Rectangle { images: line / height..line / height + lines.div_ceil(height), y, x: 0..width }
         };

@@ -138,7 +138,8 @@ pub(crate) trait Lanes: Simd {
     /// `a + b * factor` on `i16`s, wrapping.
     #[inline(always)]
     fn add_pairs(self, a: Self::I32, b: Self::I32, factor: i16) -> Self::I32 {
-        let (low, factor) = (self.splat_int(0xffff), self.splat_int(factor.into()));
+        let low = self.splat_int(0xffff);
+        let factor = self.splat_int(factor.into());
         let high = (a ^ (a & low)) + (b ^ (b & low)) * factor;
         high | (a + b * factor) & low
     }
@@ -156,14 +157,17 @@ pub(crate) trait Lanes: Simd {
     fn split_nibbles(self, words: Self::I32) -> [Self::I32; 2] {
         let [mask, eights, carry, signs] = [0x0f, 0x08, 0x78, 0x80].map(|byte| i32::from_ne_bytes([byte; 4]));
         let biased = words ^ self.splat_int(eights | signs);
-        let (mask, carry, signs) = (self.splat_int(mask), self.splat_int(carry), self.splat_int(signs));
+        let mask = self.splat_int(mask);
+        let carry = self.splat_int(carry);
+        let signs = self.splat_int(signs);
         [((biased & mask) + carry) ^ signs, ((self.shift_right(biased, 4) & mask) + carry) ^ signs]
     }
 
     /// The sum of each four adjacent lanes, in order.
     #[inline(always)]
     fn sum_fours(self, vectors: [Self::I32; 4]) -> Self::I32 {
-        let (mut words, mut sums) = ([0; 4 * MOST_LANES], [0; MOST_LANES]);
+        let mut words = [0; 4 * MOST_LANES];
+        let mut sums = [0; MOST_LANES];
         for (at, vector) in vectors.into_iter().enumerate() {
             self.store_i32(vector, &mut words[at * Self::LANES..]);
         }
@@ -250,7 +254,8 @@ pub(crate) trait Mac: Copy {
         at: usize,
         panel: &mut *const i32,
     ) {
-        let (s, lanes) = (self.simd(), Self::S::LANES);
+        let s = self.simd();
+        let lanes = Self::S::LANES;
         let mut weights = [s.splat_int(0); V];
         for (v, weights) in weights.iter_mut().enumerate() {
             // SAFETY: within the panel, by the caller's promise.

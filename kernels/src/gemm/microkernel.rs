@@ -247,7 +247,8 @@ impl Microkernel {
             let offsets = &OFFSETS[..OFFSETS.len().min(rows - first)];
             let block = Block { values: &[], offsets, runs, ranges: &[], corrections: &[], zero: 0 };
             let partial = &sums[first * columns.len().next_multiple_of(self.lanes)..];
-            let (columns, target) = (columns.clone(), Target { row: target.row + first, ..target });
+            let columns = columns.clone();
+            let target = Target { row: target.row + first, ..target };
             let job = Job { block, columns, target, ahead: &[], partial };
             // SAFETY: a block without runs reads nothing, and the caller promises the rest.
             unsafe { self.multiply(isa, &job, &self.cover(offsets.len()), &[]) };

@@ -163,9 +163,12 @@ fn pack<S: Lanes>(
     pitch: usize,
     compact: bool,
 ) {
-    let (weight_rows, block_len) = (block_rows(compact) - 1, block_rows(compact) * pitch);
-    let (lines, blocks) = (matrix.lanes::<S>(columns.clone()), matrix.depth / BLOCK);
-    let (mut vectors, blocks_a_vector) = ([s.splat_int(0); MOST_LANES], S::LANES / HALF_BLOCK);
+    let weight_rows = block_rows(compact) - 1;
+    let block_len = block_rows(compact) * pitch;
+    let lines = matrix.lanes::<S>(columns.clone());
+    let blocks = matrix.depth / BLOCK;
+    let mut vectors = [s.splat_int(0); MOST_LANES];
+    let blocks_a_vector = S::LANES / HALF_BLOCK;
     for first in (0..blocks).step_by(blocks_a_vector) {
         let count = blocks_a_vector.min(blocks - first);
         for lane in 0..S::LANES {
@@ -258,7 +261,8 @@ fn block_sums<M: Mac>(
     unrolled!(vector < HALF_BLOCK, {
         let at = 4 * M::S::LANES * vector;
         if at < len {
-            let (evens, odds) = (s.load_words(&evens[at..]), s.load_words(&odds[at..]));
+            let evens = s.load_words(&evens[at..]);
+            let odds = s.load_words(&odds[at..]);
             unrolled!(side < PAIR, {
                 if at.is_multiple_of(LINE) {
                     prefetch_line(weights[side].as_ptr().wrapping_add(AHEAD + at));
@@ -274,7 +278,8 @@ fn block_sums<M: Mac>(
 /// The low and the high nibbles as signed bytes. Where sums have room they stay times 16, which is quicker.
 #[inline(always)]
 pub(crate) fn as_bytes<M: Mac>(m: M, words: Ints<M>) -> [Ints<M>; 2] {
-    let (s, high) = (m.simd(), m.simd().splat_int(i32::from_ne_bytes([0xf0; 4])));
+    let s = m.simd();
+    let high = m.simd().splat_int(i32::from_ne_bytes([0xf0; 4]));
     if M::NARROW { s.split_nibbles(words) } else { [s.shift_left(words, 4) & high, words & high] }
 }
 

@@ -108,7 +108,8 @@ impl<S: simd::Arithmetic, const V: usize> Outlet<S, V> {
     pub fn new(s: S, job: &Job, columns: Range<usize>, from_integers: bool) -> Self {
         let Target { bytes, row, stride, output, epilogue, .. } = job.target;
         let size = if from_integers { output.bytes() } else { size_of::<S::Element>() };
-        let (rows, width) = (job.block.offsets.len(), columns.len());
+        let rows = job.block.offsets.len();
+        let width = columns.len();
         let start =
             bytes.pointer((row * stride + columns.start) * size, ((rows - 1) * stride + width) * size);
         let place = Place { start, stride, width };
@@ -218,7 +219,8 @@ impl<S: simd::Arithmetic, const V: usize> Outlet<S, V> {
         store: impl Fn(S::Vector, &mut [T]),
         ragged: impl FnOnce(&[S::Vector], Place<T>),
     ) {
-        let (place, lanes) = (self.output.at_row::<T>(row), S::LANES);
+        let place = self.output.at_row::<T>(row);
+        let lanes = S::LANES;
         // SAFETY: every row and column is in the tile, or has room.
         unsafe {
             unrolled!(r < R, {
@@ -256,13 +258,15 @@ impl<S: Lanes, const V: usize> Outlet<S, V> {
         row: usize,
         rule: Requantize,
     ) {
-        let (s, width) = (self.s, 2 * S::LANES);
+        let s = self.s;
+        let width = 2 * S::LANES;
         // SAFETY: every row and column is in the tile.
         unsafe {
             if size_of::<T>() == 1 && V == 2 && self.output.width == width {
                 let place = self.output.at_row::<u8>(row);
                 unrolled!(pair < R.div_ceil(2), {
-                    let (top, bottom) = (2 * pair, (2 * pair + 1).min(R - 1));
+                    let top = 2 * pair;
+                    let bottom = (2 * pair + 1).min(R - 1);
                     let steps =
                         [[steps[top][0], steps[top][V - 1]], [steps[bottom][0], steps[bottom][V - 1]]];
                     let spare = &mut [0; 2 * MOST_LANES];
@@ -331,7 +335,8 @@ unsafe fn add<S: simd::Arithmetic, const R: usize, const V: usize>(
     values: &mut [[S::Vector; V]; R],
     addend: Place<S::Element>,
 ) {
-    let (whole, rest) = (addend.width / S::LANES, addend.width % S::LANES);
+    let whole = addend.width / S::LANES;
+    let rest = addend.width % S::LANES;
     // SAFETY: each row has `width` values from its start.
     let at = |r: usize, v: usize, count| unsafe {
         std::slice::from_raw_parts(addend.start.add(r * addend.stride + v * S::LANES), count)

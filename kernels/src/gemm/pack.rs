@@ -65,7 +65,8 @@ impl<'a> Matrix<'a> {
     /// The weights of a vector of columns. Lanes past the end repeat the last one.
     #[inline(always)]
     pub fn lanes<S: Simd>(&self, columns: Range<usize>) -> Lines<'a> {
-        let (mut starts, len) = ([std::ptr::null(); MOST_LANES], self.column_bytes);
+        let mut starts = [std::ptr::null(); MOST_LANES];
+        let len = self.column_bytes;
         if self.order == Order::ByColumn && columns.len() >= S::LANES {
             let all = self.bytes[columns.start * self.pitch..][..(S::LANES - 1) * self.pitch + len].as_ptr();
             (0..S::LANES).for_each(|lane| starts[lane] = all.wrapping_add(lane * self.pitch));
@@ -324,14 +325,19 @@ fn transpose_columns<S: Lanes, D: Decode>(
     } else {
         s.splat(1.0)
     };
-    let (lines, step, runs) = (matrix.lanes::<S>(columns), S::LANES * D::BYTES, matrix.runs);
-    let (mut count, mut len, mut words) = (runs.count(), matrix.format.bytes_for(runs.values), runs.words);
+    let lines = matrix.lanes::<S>(columns);
+    let step = S::LANES * D::BYTES;
+    let runs = matrix.runs;
+    let mut count = runs.count();
+    let mut len = matrix.format.bytes_for(runs.values);
+    let mut words = runs.words;
     if len == words * D::BYTES {
         (count, len, words) = (1, count * len, count * words);
     }
     let mut vectors = [s.splat_int(0); MOST_LANES];
     for run in 0..count {
-        let (mut done, mut word) = (0, run * words);
+        let mut done = 0;
+        let mut word = run * words;
         while len - done >= step {
             for lane in 0..S::LANES {
                 vectors[lane] = decode.whole(s, lines.get::<S>(lane, run * len + done, step));

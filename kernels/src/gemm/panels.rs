@@ -23,7 +23,9 @@ pub(crate) struct Panels {
 
 impl Panels {
     pub fn new(kernel: &Microkernel, Stage { problem, runs, .. }: &Stage) -> Self {
-        let (groups, width, lanes) = (problem.groups, kernel.width(), kernel.lanes);
+        let groups = problem.groups;
+        let width = kernel.width();
+        let lanes = kernel.lanes;
         let words = match kernel.flush {
             Flush::Blocks => problem.depth() / nibbles::BLOCK * nibbles::block_rows(kernel.compact),
             _ => runs.count().saturating_mul(runs.words),

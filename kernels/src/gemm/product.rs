@@ -181,8 +181,11 @@ impl Product {
 
     /// Compares costs in multiply-adds of vectors.
     fn prefers_dots(&self, kept: bool) -> bool {
-        let (problem, runs, lanes) = (self.problem(), self.stage.runs, self.kernel.lanes as f32);
-        let (rows, words) = (problem.window.pixels() as f32, runs.count() as f32 * runs.words as f32);
+        let problem = self.problem();
+        let runs = self.stage.runs;
+        let lanes = self.kernel.lanes as f32;
+        let rows = problem.window.pixels() as f32;
+        let words = runs.count() as f32 * runs.words as f32;
         let costs = match self.kernel.word {
             Word::Float => TUNING.float_products,
             Word::Halves => return false,

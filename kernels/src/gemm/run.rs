@@ -49,7 +49,8 @@ impl Product {
 
     /// Makes [`Weights::packed`].
     pub fn pack(&self, weights: &Weights, mut packed: &mut [u32]) {
-        let (matrix, panels) = (self.matrix(weights), &self.panels);
+        let matrix = self.matrix(weights);
+        let panels = &self.panels;
         let count = if self.packed_len() > 0 { panels.count() } else { 0 };
         for columns in (0..count).map(|panel| panels.columns_of(panel..panel + 1)) {
             let panel = packed.split_off_mut(..panels.len_of(columns.len())).expect("room for every panel");
@@ -154,7 +155,8 @@ impl Product {
 
         // With too few blocks, each is cut into slices of panels. Threads keep out of each other's cache lines.
         let tasks = if self.threads < cpu.threads() { 1 } else { cpu.tasks_for(self.work(pixels.len())) };
-        let (blocks, panels) = (grid.len(), self.panels.count());
+        let blocks = grid.len();
+        let panels = self.panels.count();
         let unit =
             (LINE / (self.panels.width * target.output.bytes())).clamp(1, panels.div_ceil(self.threads));
         let units = panels.div_ceil(unit);

@@ -53,7 +53,8 @@ fn span(axis: &Axis, outputs: usize) -> usize {
 impl Stage {
     pub fn new(problem: &Problem, word: Word, size: [usize; 2]) -> Self {
         let Window { y, x, channels, .. } = problem.window;
-        let (value, group) = (4 / word.values(), channels / problem.groups);
+        let value = 4 / word.values();
+        let group = channels / problem.groups;
         let joined = problem.groups == 1 && x.dilation == 1;
         let (runs_across, mut values) =
             if joined { (1, x.taps.saturating_mul(group)) } else { (x.taps, group) };
@@ -64,8 +65,8 @@ impl Stage {
             (Input::Bytes(quantized), Word::Quad { offset }) => quantized.flip() == offset,
             _ => false,
         };
-        let (pixel, unpadded) =
-            (channels.saturating_mul(value), |axis: &Axis| axis.before == 0 && axis.padded() <= axis.input);
+        let pixel = channels.saturating_mul(value);
+        let unpadded = |axis: &Axis| axis.before == 0 && axis.padded() <= axis.input;
         let small = u32::try_from(pixel.saturating_mul(x.input).saturating_mul(y.input)).is_ok();
         let in_place = is_words && unpadded(&y) && unpadded(&x) && values % word.values() == 0 && small;
         let line = pixel.saturating_mul(if in_place { x.input } else { span(&x, size[1]) });
@@ -320,11 +321,15 @@ impl Stage {
     #[inline(never)]
     fn correct(&self, isa: Isa, block: &Block, corrections: &mut [u32]) {
         let flip = if self.word == (Word::Quad { offset: 0 }) { 0x80 } else { 0 };
-        let (zeros, factor) = ((block.zero + i32::from(flip)) as u32, -self.weights_zero() as u32);
+        let zeros = (block.zero + i32::from(flip)) as u32;
+        let factor = -self.weights_zero() as u32;
         let zeros = zeros.wrapping_mul(self.problem.depth() as u32);
         dispatch!(isa, |_s| {
             // Copies that the stores cannot alias.
-            let (block, flip, zeros, factor) = (*block, flip, zeros, factor);
+            let block = *block;
+            let flip = flip;
+            let zeros = zeros;
+            let factor = factor;
             corrections.fill(zeros.wrapping_neg());
             for start in block.runs.starts() {
                 let values = &block.values[start..];

@@ -34,7 +34,8 @@ fn halves(random: &mut Random, count: usize) -> (Vec<u32>, Vec<f64>) {
 impl Case {
     fn new(problem: Problem, random: &mut Random) -> Self {
         let Window { batch, y, x, channels } = problem.window;
-        let (inputs, count) = (batch * y.input * x.input * channels, problem.columns * problem.depth());
+        let inputs = batch * y.input * x.input * channels;
+        let count = problem.columns * problem.depth();
         let floats = |values: Vec<f32>| (words(&values), values.into_iter().map(f64::from).collect());
         let input = match problem.input {
             Input::Floats => floats(random.floats(inputs)),
@@ -79,12 +80,12 @@ impl Case {
 
     fn sum(&self, pixel: usize, column: usize) -> f64 {
         let Problem { window: Window { y, x, channels, .. }, groups, columns, order, .. } = self.problem;
-        let (image, group, depth) = (pixel / x.output / y.output, channels / groups, self.problem.depth());
+        let image = pixel / x.output / y.output;
+        let group = channels / groups;
+        let depth = self.problem.depth();
         let term = |at: usize| {
-            let (line, across) = (
-                y.source(pixel / x.output % y.output, at / group / x.taps)?,
-                x.source(pixel % x.output, at / group % x.taps)?,
-            );
+            let line = y.source(pixel / x.output % y.output, at / group / x.taps)?;
+            let across = x.source(pixel % x.output, at / group % x.taps)?;
             let channel = column / (columns / groups) * group + at % group;
             let weight = match order {
                 Order::ByColumn => column * depth + at,
@@ -102,7 +103,8 @@ impl Case {
     fn expected(&self) -> Vec<f32> {
         let Problem { columns, format, input, output, .. } = self.problem;
         let value = |at: usize| {
-            let (sum, bias) = (self.sum(at / columns, at % columns), f64::from(self.bias[at % columns]));
+            let sum = self.sum(at / columns, at % columns);
+            let bias = f64::from(self.bias[at % columns]);
             let real = match (format, input) {
                 (WeightFormat::F32 | WeightFormat::F16, _) => (sum + bias) as f32,
                 (WeightFormat::ScaledBytes, _) => (sum * f64::from(self.scales[at % columns]) + bias) as f32,
@@ -120,22 +122,24 @@ impl Case {
     }
 
     fn run(&self, cpu: &Cpu, extra: Epilogue) -> Vec<f32> {
-        let (problem, product) =
-            (&self.problem, Product::new(cpu.isa, cpu.threads(), &self.problem).unwrap());
+        let problem = &self.problem;
+        let product = Product::new(cpu.isa, cpu.threads(), &self.problem).unwrap();
         let stored = &bytemuck::cast_slice(&self.weights.0)[..problem.format.bytes_for(self.weights.1.len())];
         let blocks = match Self::block(problem) {
             None => BlockScales::None,
             Some(size) => BlockScales::F16(&self.block_scales, size),
         };
         let weights = Weights { bytes: stored, blocks, scales: &self.scales, ..Weights::default() };
-        let (mut packed, mut sums) = (vec![!0; product.packed_len()], vec![!0; product.sums_len()]);
+        let mut packed = vec![!0; product.packed_len()];
+        let mut sums = vec![!0; product.sums_len()];
         product.pack(&weights, &mut packed);
         product.sum_columns(&weights, &mut sums);
         let integer_bias = matches!(problem.input, Input::Bytes(_)) && !problem.is_wide();
         let bias: Vec<_> =
             self.bias.iter().map(|&x| if integer_bias { x as u32 } else { (x as f32).to_bits() }).collect();
         let factor = if problem.is_dynamic() { 500.0 } else { 1.0 };
-        let (count, width) = (problem.window.pixels() * problem.columns, problem.output.bytes());
+        let count = problem.window.pixels() * problem.columns;
+        let width = problem.output.bytes();
         let mut output = vec![1f32; count];
         product.run(
             cpu,
@@ -170,7 +174,8 @@ fn check(cpus: &[Cpu], problem: Problem, random: &mut Random) {
         Input::Bytes(_) if !problem.is_wide() => 0.0,
         _ => 1e-3,
     };
-    let (want, first) = (case.expected(), case.run(&cpus[0], Epilogue::default()));
+    let want = case.expected();
+    let first = case.run(&cpus[0], Epilogue::default());
     for cpu in cpus {
         let got = case.run(cpu, Epilogue::default());
         assert_close(&got, &want, tolerance, (cpu.isa, problem));
@@ -179,9 +184,10 @@ fn check(cpus: &[Cpu], problem: Problem, random: &mut Random) {
 }
 
 fn flavours() -> [(Input, WeightFormat, Output); 10] {
-    let (signed, unsigned) = (Quantized::unscaled(Number::I8, -7), Quantized::unscaled(Number::U8, 140));
-    let (floats, symmetric) =
-        (Output::Floats(Clamp::NONE), WeightFormat::Bytes(Quantized::plain(Number::I8)));
+    let signed = Quantized::unscaled(Number::I8, -7);
+    let unsigned = Quantized::unscaled(Number::U8, 140);
+    let floats = Output::Floats(Clamp::NONE);
+    let symmetric = WeightFormat::Bytes(Quantized::plain(Number::I8));
     [
         (Input::Floats, WeightFormat::F32, Output::Floats(Clamp { low: -90.0, high: 100.0 })),
         (Input::Floats, WeightFormat::F16, floats),
@@ -205,12 +211,13 @@ fn float_weights_cannot_give_bytes() {
 
 #[test]
 fn matrices_of_every_flavour() {
-    let (cpus, mut random) = (cpus(), Random(1));
+    let cpus = cpus();
+    let mut random = Random(1);
     for (input, format, output) in flavours() {
         for rows in (1..=19).chain([100, 203]) {
             for constant in [false, true] {
-                let (depth, columns) =
-                    (random.between(0, if rows < 6 { 300 } else { 40 }), random.between(1, 70));
+                let depth = random.between(0, if rows < 6 { 300 } else { 40 });
+                let columns = random.between(1, 70);
                 check(
                     &cpus,
                     Problem { input, format, output, constant, ..Problem::new(rows, depth, columns) },
@@ -230,7 +237,8 @@ fn matrices_of_every_flavour() {
 
 #[test]
 fn nibbles_and_other_orders() {
-    let (cpus, mut random) = (cpus(), Random(2));
+    let cpus = cpus();
+    let mut random = Random(2);
     for rows in 1..=14 {
         for blocks in [1, 3, 8, 10, 19, 22, 27] {
             let plain = Problem::new(rows, 32 * blocks, random.between(1, 40) * 3);
@@ -250,12 +258,14 @@ fn nibbles_and_other_orders() {
 
 #[test]
 fn windows_of_every_flavour() {
-    let (cpus, mut random) = (cpus(), Random(3));
+    let cpus = cpus();
+    let mut random = Random(3);
     for (input, format, output) in flavours() {
         for round in 0..40 {
             let mut axis = |most| {
                 let [taps, stride, dilation] = [(); 3].map(|()| random.between(1, 3));
-                let (before, output) = (random.between(0, 3) * (round % 2), random.between(1, most));
+                let before = random.between(0, 3) * (round % 2);
+                let output = random.between(1, most);
                 let axis = Axis { input: 0, output, taps, stride, dilation, before };
                 Axis {
                     input: axis.padded().saturating_sub(before + random.between(0, 2) * (round % 2)).max(1),
@@ -274,7 +284,8 @@ fn windows_of_every_flavour() {
 
 #[test]
 fn few_rows_on_long_columns() {
-    let (cpus, mut random) = (cpus(), Random(8));
+    let cpus = cpus();
+    let mut random = Random(8);
     for (input, format, output) in flavours() {
         for rows in 1..=8 {
             let plain = Problem::new(
@@ -290,7 +301,8 @@ fn few_rows_on_long_columns() {
 
 #[test]
 fn windows_that_are_mostly_padding_and_groups_of_one_channel() {
-    let (cpus, mut random) = (cpus(), Random(9));
+    let cpus = cpus();
+    let mut random = Random(9);
     for (input, format, output) in flavours() {
         for (height, width, dilation) in [(1, 1, 1), (2, 2, 1), (1, 5, 1), (5, 1, 1), (4, 4, 6), (3, 9, 4)] {
             let axis = |len| Axis { input: len, output: len, taps: 3, stride: 1, dilation, before: dilation };
@@ -339,10 +351,12 @@ fn addends_and_curves() {
     let mut random = Random(4);
     for cpu in cpus() {
         for columns in 1..=50 {
-            let (rows, width, clamp) =
-                (random.between(1, 20), random.between(1, columns), Clamp { low: -50.0, high: 70.0 });
+            let rows = random.between(1, 20);
+            let width = random.between(1, columns);
+            let clamp = Clamp { low: -50.0, high: 70.0 };
             let case = Case::new(Problem::new(rows, 21, columns), &mut random);
-            let (values, slopes) = (random.floats(rows * width), random.floats(columns));
+            let values = random.floats(rows * width);
+            let slopes = random.floats(columns);
             let curve = [Curve::None, Curve::HardSwish, Curve::Swish, Curve::Logistic, Curve::Prelu(&slopes)]
                 [columns % 5];
             let in_place = columns % 3 == 0;
@@ -352,7 +366,8 @@ fn addends_and_curves() {
                 clamp,
             });
             let finished = |(at, x): (usize, f32)| {
-                let (row, column) = (at / columns, at % columns);
+                let row = at / columns;
+                let column = at % columns;
                 let added = if column >= width {
                     0.0
                 } else if in_place {
@@ -407,7 +422,9 @@ fn halves_where_the_cpu_has_them() {
 
 #[test]
 fn winograd_in_floats_and_exactly_in_integers() {
-    let (cpus, mut random, mut names) = (cpus(), Random(5), std::collections::HashSet::new());
+    let cpus = cpus();
+    let mut random = Random(5);
+    let mut names = std::collections::HashSet::new();
     for (input, format, output) in [0, 3, 4, 5, 9].map(|index| flavours()[index]) {
         // Floats take the small tile only on outputs such as 6x6, which the large one covers badly.
         for (size, spread, channels, columns) in
@@ -431,10 +448,8 @@ fn winograd_in_floats_and_exactly_in_integers() {
 fn winograd_is_exact_on_the_largest_sums() {
     let axis = Axis { input: 18, output: 16, taps: 3, stride: 1, dilation: 1, before: 0 };
     let window = Window { batch: 1, y: axis, x: axis, channels: 228 };
-    let (input, format) = (
-        Input::Bytes(Quantized::unscaled(Number::I8, -128)),
-        WeightFormat::Bytes(Quantized::plain(Number::I8)),
-    );
+    let input = Input::Bytes(Quantized::unscaled(Number::I8, -128));
+    let format = WeightFormat::Bytes(Quantized::plain(Number::I8));
     let problem = Problem { window, input, format, output: Output::Sums, ..Problem::new(0, 0, 32) };
     let mut case = Case::new(problem, &mut Random(6));
     case.input.0.fill(0x7f7f_7f7f);

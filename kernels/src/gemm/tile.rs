@@ -102,7 +102,8 @@ unsafe fn down<M: Mac, const R: usize, const V: usize>(
 /// Spreads the fetching of the next weights evenly over a job's tiles of `height` rows, from `row` on.
 #[inline(always)]
 fn ahead_of(job: &Job, panel: &[u32], pitch: usize, row: usize, height: usize) -> Prefetcher {
-    let (rows, words) = (job.block.offsets.len(), panel.len() / pitch);
+    let rows = job.block.offsets.len();
+    let words = panel.len() / pitch;
     if rows <= FEW_ROWS {
         return Prefetcher { at: panel.as_ptr().cast::<u8>().wrapping_add(STREAM_AHEAD), step: 4 * pitch };
     }
@@ -120,7 +121,9 @@ fn load<M: Mac, const R: usize, const V: usize>(
     row: usize,
     start: [Ints<M>; V],
 ) -> [[Ints<M>; V]; R] {
-    let (s, lanes, mut sums) = (m.simd(), M::S::LANES, [start; R]);
+    let s = m.simd();
+    let lanes = M::S::LANES;
+    let mut sums = [start; R];
     let partial = &bytemuck::cast_slice(job.partial)[row * V * lanes..][..R * V * lanes];
     unrolled!(r < R, {
         for v in 0..V {
@@ -147,8 +150,11 @@ unsafe fn sum<M: Mac, const R: usize, const V: usize>(
     start: [Ints<M>; V],
     ahead: &mut Prefetcher,
 ) -> [[Ints<M>; V]; R] {
-    let (s, runs, mut panel) = (m.simd(), &job.block.runs, panel.as_ptr().cast::<i32>());
-    let (mut totals, zeros) = ([start; R], [[s.splat_int(0); V]; R]);
+    let s = m.simd();
+    let runs = &job.block.runs;
+    let mut panel = panel.as_ptr().cast::<i32>();
+    let mut totals = [start; R];
+    let zeros = [[s.splat_int(0); V]; R];
     // SAFETY: each run of each row is in the block, and the panel has a row of vectors for each word.
     unsafe {
         match M::FLUSH {
@@ -160,7 +166,8 @@ unsafe fn sum<M: Mac, const R: usize, const V: usize>(
             Flush::Wide => {
                 for start in runs.starts() {
                     for word in (0..runs.words).step_by(WIDE_WORDS) {
-                        let (mut sums, words) = (zeros, WIDE_WORDS.min(runs.words - word));
+                        let mut sums = zeros;
+                        let words = WIDE_WORDS.min(runs.words - word);
                         m.accumulate(&mut sums, rows, (start + 4 * word, words), &mut panel, ahead);
                         flush(m, &mut totals, &sums, [s.splat(1.0); V]);
                     }
@@ -168,7 +175,9 @@ unsafe fn sum<M: Mac, const R: usize, const V: usize>(
             }
             Flush::Blocks => {
                 for block in 0..runs.words / (2 * HALF_BLOCK) {
-                    let (mut sums, start, mut scales) = (zeros, 4 * HALF_BLOCK * block, [s.splat(0.0); V]);
+                    let mut sums = zeros;
+                    let start = 4 * HALF_BLOCK * block;
+                    let mut scales = [s.splat(0.0); V];
                     let halves = [start, start + 2 * runs.words];
                     if M::COMPACT {
                         accumulate_compact(m, &mut sums, rows, halves, &mut panel);
@@ -201,7 +210,8 @@ unsafe fn accumulate_compact<M: Mac, const R: usize, const V: usize>(
     halves: [usize; 2],
     panel: &mut *const i32,
 ) {
-    let (s, lanes) = (m.simd(), M::S::LANES);
+    let s = m.simd();
+    let lanes = M::S::LANES;
     for word in 0..HALF_BLOCK {
         for v in 0..V {
             // SAFETY: by the caller's promise.

@@ -32,7 +32,8 @@ pub struct Gather {
 /// The windows whose taps lie on `position`, each with that tap.
 #[inline(always)]
 fn meeting(axis: &Axis, position: usize) -> impl Iterator<Item = (usize, usize)> {
-    let (axis, at) = (*axis, position + axis.before);
+    let at = position + axis.before;
+    let axis = *axis;
     let first = (at + 1).saturating_sub(axis.reach()).div_ceil(axis.stride);
     (first..axis.output.min(at / axis.stride + 1)).filter_map(move |window| {
         let distance = at - window * axis.stride;
@@ -115,7 +116,8 @@ impl Gather {
         let output = &mut output[band.lines.start * line_bytes..band.lines.end * line_bytes];
         cpu.split_with(output, line_bytes, len, scratch, |first, lines, sums| {
             for (line, to) in (band.lines.start + first..).zip(lines.chunks_exact_mut(line_bytes)) {
-                let (image, sums) = (line / y.input / z.input, &mut sums[..len]);
+                let image = line / y.input / z.input;
+                let sums = &mut sums[..len];
                 start(bias, sums);
                 for (from_z, tap_z) in meeting(&z, line / y.input % z.input) {
                     for (from_y, tap_y) in meeting(&y, line % y.input) {
@@ -132,7 +134,9 @@ impl Gather {
 
     #[inline(always)]
     fn add_line<S: Simd>(&self, s: S, parts: &[f32], pixel: usize, sums: &mut [f32]) {
-        let (x, channels, interior) = (self.axes[2], self.channels, self.axes[2].interior());
+        let x = self.axes[2];
+        let channels = self.channels;
+        let interior = self.axes[2].interior();
         let is_short = x.dilation == 1 && x.taps * channels < SHORT_WINDOW;
         let mut windows = 0..x.output;
         while let Some(window) = windows.next() {

@@ -189,7 +189,8 @@ pub fn cos<S: Simd>(s: S, x: S::F32) -> S::F32 {
 /// The nearest integer, ties to even, for any float.
 #[inline(always)]
 pub fn round<S: Simd>(s: S, x: S::F32) -> S::F32 {
-    let (size, whole) = (s.abs(x), s.splat((1 << 23) as f32));
+    let size = s.abs(x);
+    let whole = s.splat((1 << 23) as f32);
     let rounded = s.select(s.less(size, whole), size + whole - whole, size);
     s.with_bits(s.to_bits(rounded) | (s.to_bits(x) & s.splat_int(i32::MIN)))
 }

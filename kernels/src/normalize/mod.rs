@@ -50,7 +50,8 @@ impl Rows {
     /// Without an `input`, the `output` holds it, and both are `f32`.
     /// Quantized results are the same on every CPU.
     pub fn run(&self, cpu: &Cpu, op: RowOp, input: Option<&[u8]>, output: &mut [u8], scratch: &mut [f32]) {
-        let (from, to) = (self.input.number.width(), self.output.number.width());
+        let from = self.input.number.width();
+        let to = self.output.number.width();
         let block = (BLOCK / self.len).max(1) * self.len;
         // Chosen for the whole tensor, so that it does not depend on the threads.
         let as_planes = planes::suit(self.len, output.len() / (self.len * to));
@@ -59,7 +60,8 @@ impl Rows {
             && !as_planes;
         cpu.split_with(output, self.len * to, 32 + self.len / 2, scratch, |first, part, scratch| {
             for (index, results) in part.chunks_mut(block * to).enumerate() {
-                let (start, count) = (first * self.len + index * block, results.len() / to);
+                let start = first * self.len + index * block;
+                let count = results.len() / to;
                 let compute = |values: &mut [f32]| {
                     if let Some(input) = input {
                         self.input.decode(cpu.isa, &input[start * from..][..count * from], values);

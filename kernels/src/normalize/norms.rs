@@ -32,7 +32,9 @@ impl Norm<'_> {
 
     #[inline(always)]
     fn apply_to_group<S: Simd>(self, s: S, rows: &mut [f32], len: usize) {
-        let (share, mut means, mut squares) = ((len as f32).recip(), [0.0; GROUP], [0.0; GROUP]);
+        let share = (len as f32).recip();
+        let mut means = [0.0; GROUP];
+        let mut squares = [0.0; GROUP];
         if self.centered {
             for (row, mean) in rows.chunks_exact(len).zip(&mut means) {
                 *mean = inlined!(total(s, row), |x| x) * share;
@@ -43,7 +45,9 @@ impl Norm<'_> {
         }
         let factors = squares.map(|squares| (squares * share + self.epsilon).sqrt().recip());
         for ((row, mean), factor) in rows.chunks_exact_mut(len).zip(means).zip(factors) {
-            let (mean, factor, whole) = (s.splat(mean), s.splat(factor), len - len % S::LANES);
+            let mean = s.splat(mean);
+            let factor = s.splat(factor);
+            let whole = len - len % S::LANES;
             for column in (0..whole).step_by(S::LANES) {
                 self.finish(s, row, column..column + S::LANES, mean, factor);
             }

@@ -28,7 +28,8 @@ pub fn peak<S: Simd>(s: S, row: &[f32], sign: f32) -> f32 {
 /// The sum of a `term` of each value.
 #[inline(always)]
 pub fn total<S: Simd>(s: S, row: &[f32], term: impl Fn(S::F32) -> S::F32) -> f32 {
-    let (blocks, mut sums) = (row.chunks_exact(4 * S::LANES), [s.splat(0.0); 4]);
+    let blocks = row.chunks_exact(4 * S::LANES);
+    let mut sums = [s.splat(0.0); 4];
     let rest = blocks.remainder();
     for block in blocks {
         for (index, sum) in sums.iter_mut().enumerate() {
@@ -52,7 +53,8 @@ pub fn total<S: Simd>(s: S, row: &[f32], term: impl Fn(S::F32) -> S::F32) -> f32
 pub fn repeatable_total<S: Simd>(s: S, row: &[f32], term: impl Fn(S::F32) -> S::F32) -> f32 {
     let mut lanes = [0.0; MOST_LANES];
     for (index, lanes) in lanes.chunks_exact_mut(S::LANES).enumerate() {
-        let (mut rest, mut sum) = (row.get(index * S::LANES..).unwrap_or(&[]), s.splat(0.0));
+        let mut rest = row.get(index * S::LANES..).unwrap_or(&[]);
+        let mut sum = s.splat(0.0);
         while rest.len() >= MOST_LANES {
             (sum, rest) = (sum + term(s.load(rest)), &rest[MOST_LANES..]);
         }

@@ -142,7 +142,8 @@ fn subtract_pivots(isa: Isa, rows: &mut [f32], len: usize, sign: f32) {
 /// [`exp_of_negative`] without fused operations.
 #[inline(always)]
 fn repeatable_exp<S: Simd>(s: S, x: S::F32) -> S::F32 {
-    let (x, rounder) = (s.max(x, s.splat(-88.0)), s.splat(ROUNDER + 127.0));
+    let x = s.max(x, s.splat(-88.0));
+    let rounder = s.splat(ROUNDER + 127.0);
     let shifted = x * s.splat(LOG2_E) + rounder;
     let n = shifted - rounder;
     let r = x - n * s.splat(0.693_359_4) + n * s.splat(2.121_944_4e-4);

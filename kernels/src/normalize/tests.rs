@@ -17,7 +17,8 @@ fn plain_twin(op: RowOp, row: &[f32]) -> Vec<f32> {
     let values = || row.iter().map(|&x| f64::from(x));
     let powers = |beta: f64| values().map(|x| (x * beta).exp()).sum::<f64>();
     let squares = |center: f64| values().map(|x| (x - center).powi(2)).sum::<f64>();
-    let (len, sum) = (row.len() as f64, values().sum::<f64>());
+    let len = row.len() as f64;
+    let sum = values().sum::<f64>();
     let result: Box<dyn Fn(f64, usize) -> f64> = match op {
         RowOp::Softmax { beta } => {
             let total = powers(beta.into());
@@ -44,10 +45,12 @@ fn plain_twin(op: RowOp, row: &[f32]) -> Vec<f32> {
 
 #[test]
 fn float_rows_match_apart_and_in_place() {
-    let (cpus, quantized) = (cpus(), Quantized::plain(Number::F32));
+    let cpus = cpus();
+    let quantized = Quantized::plain(Number::F32);
     for (count, len) in shapes() {
         let input: Vec<_> = Random(1).floats(count * len).iter().map(|x| 9.0 * x + 3.0).collect();
-        let (scale, shift) = (Random(2).floats(len), Random(3).floats(len));
+        let scale = Random(2).floats(len);
+        let shift = Random(3).floats(len);
         let ops = [
             RowOp::Softmax { beta: 1.5 },
             RowOp::Softmax { beta: -9.0 },
@@ -61,7 +64,8 @@ fn float_rows_match_apart_and_in_place() {
             for cpu in &cpus {
                 // Workers always flush denormals.
                 let _session = cpu.session();
-                let (mut apart, mut in_place) = (vec![0f32; input.len()], input.clone());
+                let mut apart = vec![0f32; input.len()];
+                let mut in_place = input.clone();
                 rows.run(cpu, op, Some(cast_slice(&input)), cast_slice_mut(&mut apart), &mut []);
                 rows.run(cpu, op, None, cast_slice_mut(&mut in_place), &mut []);
                 assert_close(&apart, &want, 1e-5, (op, len));
@@ -73,21 +77,24 @@ fn float_rows_match_apart_and_in_place() {
 
 #[test]
 fn quantized_rows_are_rounded_alike_on_every_cpu() {
-    let (cpus, input) = (cpus(), Quantized { number: Number::I8, scale: 0.05, zero_point: 3 });
+    let cpus = cpus();
+    let input = Quantized { number: Number::I8, scale: 0.05, zero_point: 3 };
     let output = Quantized { number: Number::I16, scale: 1.0 / 1024.0, zero_point: 0 };
     for (count, len, op) in shapes().flat_map(|(count, len)| {
         [RowOp::Softmax { beta: 1.0 }, RowOp::LogSoftmax, RowOp::UnitLength { least: 1e-6 }]
             .map(|op| (count, len, op))
     }) {
-        let (stored, rows) = (Random(4).ints::<i8>(count * len), Rows { len, input, output });
+        let stored = Random(4).ints::<i8>(count * len);
+        let rows = Rows { len, input, output };
         let real: Vec<_> = stored.iter().map(|&x| (f32::from(x) - 3.0) * 0.05).collect();
         let results = |cpu: &Cpu| {
-            let (mut got, mut scratch) =
-                (vec![0i16; stored.len()], vec![0.0; rows.scratch() * cpu.threads()]);
+            let mut got = vec![0i16; stored.len()];
+            let mut scratch = vec![0.0; rows.scratch() * cpu.threads()];
             rows.run(cpu, op, Some(cast_slice(&stored)), cast_slice_mut(&mut got), &mut scratch);
             got
         };
-        let (first, want) = (results(&cpus[0]), real.chunks(len).flat_map(|row| plain_twin(op, row)));
+        let first = results(&cpus[0]);
+        let want = real.chunks(len).flat_map(|row| plain_twin(op, row));
         assert!(first.iter().zip(want).all(|(&got, want)| (f32::from(got) - want * 1024.0).abs() < 0.52));
         assert!(cpus.iter().all(|cpu| results(cpu) == first), "{op:?} {len}");
     }
@@ -95,7 +102,8 @@ fn quantized_rows_are_rounded_alike_on_every_cpu() {
 
 #[test]
 fn local_responses_match_for_narrow_and_wide_windows() {
-    let (len, input) = (40, Random(6).floats(120));
+    let len = 40;
+    let input = Random(6).floats(120);
     for (radius, beta) in [(0, 0.3), (2, 0.5), (5, 0.75), (17, 1.0), (99, 0.6)] {
         let response = |at: usize| {
             let near =
@@ -111,7 +119,8 @@ fn local_responses_match_for_narrow_and_wide_windows() {
 #[test]
 fn an_outlier_stays_within_its_local_response_windows() {
     for (radius, outlier) in [(3, f32::NAN), (17, f32::NAN), (17, f32::INFINITY), (20, 1e15)] {
-        let (mut input, mut got) = ([1.0; 100], [0.0; 100]);
+        let mut input = [1.0; 100];
+        let mut got = [0.0; 100];
         input[2] = outlier;
         let response = LocalResponse { len: 100, radius, bias: 0.0, alpha: 1.0, beta: 1.0 };
         response.run(&cpus()[0], &input, &mut got);

@@ -21,18 +21,23 @@ pub fn max_with_taps(
     places: &mut [f32],
 ) {
     let Window { y, x, channels, .. } = *window;
-    let (row_len, places) = (x.output * channels, Disjoint::new(places));
+    let row_len = x.output * channels;
+    let places = Disjoint::new(places);
     cpu.split(maxima, row_len, row_len.saturating_mul(window.taps()) / 2, |first, maxima| {
         // SAFETY: the parts of `maxima` do not meet, and these are the same parts of `places`.
         let places = unsafe { places.part(first * row_len, maxima.len()) };
         let pixels = maxima.chunks_exact_mut(channels).zip(places.chunks_exact_mut(channels));
         dispatch!(cpu.isa, |s| for (pixel, (maxima, places)) in (first * x.output..).zip(pixels) {
-            let (row, column) = (pixel / x.output, pixel % x.output);
-            let (top, rows, columns) =
-                (row / y.output * y.input, covered(y, row % y.output), covered(x, column));
-            let (first_y, first_x) = (y.taps_inside(row % y.output).start, x.taps_inside(column).start);
+            let row = pixel / x.output;
+            let column = pixel % x.output;
+            let top = row / y.output * y.input;
+            let rows = covered(y, row % y.output);
+            let columns = covered(x, column);
+            let first_y = y.taps_inside(row % y.output).start;
+            let first_x = x.taps_inside(column).start;
             for channel in (0..channels).step_by(lanes(s)) {
-                let (mut best, mut place) = (s.splat(f32::MIN), s.splat(0.0));
+                let mut best = s.splat(f32::MIN);
+                let mut place = s.splat(0.0);
                 for (tap_y, row) in (first_y..).zip(rows.clone()) {
                     let mut tap = s.splat(tap_y as f32 * x.taps as f32 + first_x as f32);
                     for column in columns.clone() {
@@ -65,7 +70,8 @@ pub fn unpool(
             for (pixel, block) in (row / taps[0] * width..).zip(to.chunks_exact_mut(taps[1] * channels)) {
                 for channel in (0..channels).step_by(lanes(s)) {
                     let at = pixel * channels + channel;
-                    let (value, place) = (s.load(&values[at..]), s.floor(s.load(&places[at..])));
+                    let value = s.load(&values[at..]);
+                    let place = s.floor(s.load(&places[at..]));
                     for tap in 0..taps[1] {
                         let here = s.equal(place, s.splat((first_tap + tap) as f32));
                         let to = &mut block[tap * channels..][..channels];

@@ -160,11 +160,13 @@ impl Pool {
             }
             let factor = s.splat(nudge / (rows as f32 * taps.len() as f32));
             let window = &columns[taps.start * channels..];
-            let (last, to) = ((taps.len() - 1) * channels, &mut results[pixel * channels..]);
+            let last = (taps.len() - 1) * channels;
+            let to = &mut results[pixel * channels..];
             // A last vector that is too long spills into the next pixel, which then overwrites it.
             for channel in (0..channels.div_ceil(lanes(s))).map(|index| index * lanes(s)) {
                 let window = &window[channel..][..last + lanes(s)];
-                let (mut value, mut at) = (s.load(&window[last..]), 0);
+                let mut value = s.load(&window[last..]);
+                let mut at = 0;
                 while at < last {
                     value = combine::<_, OP>(s, value, s.load(&window[at..][..lanes(s)]));
                     at += channels;
@@ -198,7 +200,8 @@ fn combine<S: Simd, const OP: u8>(s: S, so_far: S::F32, value: S::F32) -> S::F32
 fn down<T: Lane, const OP: u8>(isa: Isa, rows: &[u8], pitch: usize, columns: &mut [f32]) {
     dispatch!(isa, |s| {
         for (index, rows) in cast_slice::<_, T>(rows).chunks(ROWS_AT_ONCE * pitch).enumerate() {
-            let (len, mut at) = (columns.len(), 0);
+            let len = columns.len();
+            let mut at = 0;
             while at + 4 * lanes(s) <= len {
                 down_vectors::<_, T, OP, 4>(
                     s,

@@ -22,7 +22,8 @@ fn shapes() -> impl Iterator<Item = Window> {
 fn pooled(window: &Window, input: &[f32], combine: impl Fn(&[(usize, f64)]) -> f64) -> Vec<f32> {
     let Window { y, x, channels, .. } = *window;
     let result = |index: usize| {
-        let (row, column) = (index / channels / x.output, index / channels % x.output);
+        let row = index / channels / x.output;
+        let column = index / channels % x.output;
         let value = |tap: usize| {
             let row = row / y.output * y.input + y.source(row % y.output, tap / x.taps)?;
             Some((
@@ -41,10 +42,12 @@ fn noise(window: &Window, random: &mut Random) -> Vec<f32> {
 
 #[test]
 fn every_kind_matches_its_twin() {
-    let (cpus, mut random) = (cpus(), Random(1));
+    let cpus = cpus();
+    let mut random = Random(1);
     let types = [(Number::F32, 1.0), (Number::I8, 120.0), (Number::U8, 250.0), (Number::I16, 30000.0)];
     for (window, (number, peak)) in shapes().zip(types.into_iter().flat_map(|row| [row; 3]).cycle()) {
-        let (quantized, float) = (Quantized::plain(number), number == Number::F32);
+        let quantized = Quantized::plain(number);
+        let float = number == Number::F32;
         let mut values: Vec<_> = noise(&window, &mut random).into_iter().map(|x| x * peak).collect();
         let mut input = vec![0u32; values.len()];
         let input = &mut cast_slice_mut(&mut input)[..values.len() * number.width()];
@@ -54,7 +57,8 @@ fn every_kind_matches_its_twin() {
 
         for &kind in &[Kind::Average, Kind::Max, Kind::L2][..2 + usize::from(float)] {
             let want = pooled(&window, &values, |taps| {
-                let (values, count) = (taps.iter().map(|tap| tap.1), taps.len() as f64);
+                let values = taps.iter().map(|tap| tap.1);
+                let count = taps.len() as f64;
                 let result = match kind {
                     Kind::Average => values.sum::<f64>() / count,
                     Kind::Max => values.fold(f64::MIN, f64::max),
@@ -64,7 +68,8 @@ fn every_kind_matches_its_twin() {
             });
             let pool = Pool { kind, number, window, clamp };
             for cpu in &cpus {
-                let (mut stored, mut got) = (vec![0u32; want.len()], vec![0.0; want.len()]);
+                let mut stored = vec![0u32; want.len()];
+                let mut got = vec![0.0; want.len()];
                 let len = want.len() * number.width();
                 let mut scratch = vec![f32::NAN; pool.scratch() * cpu.threads()];
                 pool.run(cpu, input, &mut cast_slice_mut(&mut stored)[..len], &mut scratch);
@@ -77,7 +82,8 @@ fn every_kind_matches_its_twin() {
 
 #[test]
 fn places_match_their_twin() {
-    let (cpus, mut random) = (cpus(), Random(2));
+    let cpus = cpus();
+    let mut random = Random(2);
     for window in shapes() {
         // Few values, so that there are ties.
         let input: Vec<_> = noise(&window, &mut random).into_iter().map(|x| (x * 3.0).floor()).collect();
@@ -86,16 +92,18 @@ fn places_match_their_twin() {
             pooled(&window, &input, |taps| best(taps).1),
             pooled(&window, &input, |taps| best(taps).0 as f64),
         );
-        let (Window { y, x, channels, .. }, width) = (window, window.x.output * window.x.taps);
+        let Window { y, x, channels, .. } = window;
+        let width = window.x.output * window.x.taps;
         let spread = |index: usize| {
-            let (row, column) = (index / channels / width, index / channels % width);
+            let row = index / channels / width;
+            let column = index / channels % width;
             let from = (row / y.taps * x.output + column / x.taps) * channels + index % channels;
             if want.1[from] as usize == row % y.taps * x.taps + column % x.taps { want.0[from] } else { 0.0 }
         };
         let spread: Vec<_> = (0..want.0.len() * window.taps()).map(spread).collect();
         for cpu in &cpus {
-            let (mut got, mut output) =
-                ((vec![9.0; want.0.len()], vec![9.0; want.0.len()]), vec![9.0; spread.len()]);
+            let mut got = (vec![9.0; want.0.len()], vec![9.0; want.0.len()]);
+            let mut output = vec![9.0; spread.len()];
             max_with_taps(cpu, &window, Clamp::NONE, &input, &mut got.0, &mut got.1);
             unpool(cpu, [x.output, channels], [y.taps, x.taps], &got.0, &got.1, &mut output);
             assert!(got == want && output == spread, "{window:?}, {:?}", cpu.isa);

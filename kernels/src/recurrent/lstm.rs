@@ -82,7 +82,8 @@ fn multiply(values: &mut [f32], factors: &[f32]) {
 
 #[inline(always)]
 fn mean(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
-    let (mut sums, (blocks, rest)) = ([0.0; 8], values.as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    let (blocks, rest) = values.as_chunks::<8>();
     for block in blocks {
         sums.iter_mut().zip(block).for_each(|(sum, &x)| *sum += term(x));
     }

@@ -52,7 +52,9 @@ fn scaled_tanh<S: Simd>(s: S, scale: f32, values: &mut [f32]) {
     const BELOW: [f32; 4] = [8.171_871e-7, 3.353_769_4e-4, 2.603_448_4e-2, 0.467_491_84];
     for chunk in values.chunks_mut(S::LANES) {
         let x = s.clamp(s.load(chunk) * s.splat(scale), -8.5, 8.5);
-        let (square, mut above, mut below) = (x * x, s.splat(ABOVE[0]), s.splat(BELOW[0]));
+        let square = x * x;
+        let mut above = s.splat(ABOVE[0]);
+        let mut below = s.splat(BELOW[0]);
         for power in 1..4 {
             (above, below) = (above * square + s.splat(ABOVE[power]), below * square + s.splat(BELOW[power]));
         }

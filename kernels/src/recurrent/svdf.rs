@@ -17,8 +17,9 @@ pub fn remember<T: Copy>(state: &mut [T], newest: &[T]) {
 pub fn weigh_floats(state: &[f32], weights: &[f32], sums: &mut [f32]) {
     let len = weights.len() / sums.len();
     for (sum, (state, weights)) in zip(sums, zip(state.chunks_exact(len), weights.chunks_exact(len))) {
-        let (mut lanes, (state, state_rest), (weights, rest)) =
-            ([0.0; 4], state.as_chunks::<4>(), weights.as_chunks::<4>());
+        let mut lanes = [0.0; 4];
+        let (state, state_rest) = state.as_chunks::<4>();
+        let (weights, rest) = weights.as_chunks::<4>();
         for (state, weights) in zip(state, weights) {
             lanes = std::array::from_fn(|lane| lanes[lane] + state[lane] * weights[lane]);
         }

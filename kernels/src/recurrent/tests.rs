@@ -28,7 +28,8 @@ fn a_cell_matches_its_equations() {
     for (cpu, units) in cpus().iter().flat_map(|cpu| (1..36).map(move |units| (cpu, units))) {
         let mut random = Random(units as u64);
         let [inputs, mut sums] = [(); 2].map(|()| [(); 4].map(|()| random.floats(units)));
-        let (mut state, peephole) = (random.floats(units), random.floats(units));
+        let mut state = random.floats(units);
+        let peephole = random.floats(units);
         let plain = |unit: usize| {
             let sum =
                 |gate: usize, state: f32| inputs[gate][unit] + sums[gate][unit] + peephole[unit] * state;
@@ -37,8 +38,9 @@ fn a_cell_matches_its_equations() {
                 (logistic(sum(1, old)) * old + logistic(sum(0, old)) * sum(2, old).tanh()).clamp(-0.7, 0.7);
             logistic(sum(3, new)) * new.tanh()
         };
-        let (want, mut hidden, mut inputs) =
-            (Vec::from_iter((0..units).map(plain)), vec![0.0; units], inputs.iter());
+        let want = Vec::from_iter((0..units).map(plain));
+        let mut hidden = vec![0.0; units];
+        let mut inputs = inputs.iter();
         let gates = sums.each_mut().map(|sums| Gate {
             from_input: inputs.next().unwrap(),
             sums,
@@ -58,8 +60,10 @@ fn a_cell_matches_its_equations() {
 #[test]
 fn integers_are_rounded_and_saturated() {
     for (cpu, len) in cpus().iter().flat_map(|cpu| (1..36).map(move |len| (cpu, len))) {
-        let (values, rule) = (Random(7).floats(len), Requantize::new(3, -100, 127));
-        let (mut bytes, mut shorts) = (vec![0i8; len], vec![0i16; len]);
+        let values = Random(7).floats(len);
+        let rule = Requantize::new(3, -100, 127);
+        let mut bytes = vec![0i8; len];
+        let mut shorts = vec![0i16; len];
         Format::Bytes(1.0 / 256.0, rule).store(cpu.isa, &values, bytemuck::cast_slice_mut(&mut bytes));
         Format::Shorts(1.0 / 256.0, rule).store(cpu.isa, &values, bytemuck::cast_slice_mut(&mut shorts));
         for ((value, byte), short) in values.iter().zip(bytes).zip(shorts) {
@@ -71,10 +75,11 @@ fn integers_are_rounded_and_saturated() {
 #[test]
 fn small_products_match_plain_ones() {
     for (columns, depth) in (1..36).flat_map(|columns| [(columns, 1), (columns, 7)]) {
-        let (weights, row) = (Random(1).floats(columns * depth), Random(2).floats(depth));
+        let weights = Random(1).floats(columns * depth);
+        let row = Random(2).floats(depth);
         let dot = |weights: &[f32]| weights.iter().zip(&row).map(|(weight, x)| weight * x).sum();
-        let (want, mut packed) =
-            (Vec::from_iter(weights.chunks(depth).map(dot)), vec![0.0; small::packed_len(columns, depth)]);
+        let want = Vec::from_iter(weights.chunks(depth).map(dot));
+        let mut packed = vec![0.0; small::packed_len(columns, depth)];
         small::pack(&weights, depth, &mut packed);
         for cpu in cpus() {
             let mut got = vec![0.0; columns];

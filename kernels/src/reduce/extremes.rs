@@ -71,7 +71,8 @@ impl Search {
             return;
         }
         for (index, positions) in positions.chunks_mut(S::LANES * self.words).enumerate() {
-            let (input, sign) = (&input[index * S::LANES..], s.splat(self.sign));
+            let input = &input[index * S::LANES..];
+            let sign = s.splat(self.sign);
             let mut best = s.splat(f32::NEG_INFINITY);
             let mut at = s.splat(0.0);
             let mut here = s.splat(0.0);
@@ -98,7 +99,9 @@ impl Search {
     fn in_row<S: Simd, T: Lane>(self, s: S, row: &[T]) -> u32 {
         let lowest = s.splat(f32::NEG_INFINITY);
         // Positions count down, so that the first is the greatest.
-        let (mut best, mut at, mut here) = (lowest, s.splat(0.0), s.splat(0.0) - iota(s));
+        let mut best = lowest;
+        let mut at = s.splat(0.0);
+        let mut here = s.splat(0.0) - iota(s);
         for first in (0..self.extent.len).step_by(S::LANES) {
             let value = T::floats(s, &row[first..]) * s.splat(self.sign);
             let value = padded(s, value, self.extent.len - first, f32::NEG_INFINITY);

@@ -116,7 +116,8 @@ pub fn update<S: simd::Arithmetic>(
 /// Calls `task` on matching pieces of one vector each.
 #[inline(always)]
 pub fn in_pieces<S: Simd, T, U>(_: S, from: &[T], to: &mut [U], task: impl Fn(&[T], &mut [U])) {
-    let (mut from, mut to) = (from.chunks_exact(S::LANES), to.chunks_exact_mut(S::LANES));
+    let mut from = from.chunks_exact(S::LANES);
+    let mut to = to.chunks_exact_mut(S::LANES);
     for (from, to) in from.by_ref().zip(to.by_ref()) {
         task(from, to);
     }

@@ -139,7 +139,9 @@ impl Reduction {
         output: &mut [u8],
     ) {
         let Some((last, earlier)) = self.passes.split_last() else { return };
-        let (mut reducer, mut input, mut scratch) = (reducer, input, scratch);
+        let mut reducer = reducer;
+        let mut input = input;
+        let mut scratch = scratch;
         for pass in earlier {
             let (partials, rest) = scratch.split_at_mut(pass.lines() * reducer.gives().width());
             reduce(cpu, reducer, reducer.identity(), *pass, input, partials);

@@ -16,7 +16,8 @@ pub fn wide_product(
     let [m, k, n] = sizes;
     cpu.split(out, n, k.saturating_mul(n), |first, part| {
         for (row, sums) in (first..).zip(part.chunks_exact_mut(n)) {
-            let (left, right) = (&left[row * k..][..k], &right[row / m * k * n..][..k * n]);
+            let left = &left[row * k..][..k];
+            let right = &right[row / m * k * n..][..k * n];
             sums.fill(0);
             match number {
                 Number::F64 => add_rows(left, right, sums, |sum, a: f64, b| sum + a * b),

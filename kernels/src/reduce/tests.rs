@@ -34,7 +34,8 @@ fn plain_twin<T: Copy, A: Copy>(
     let kept = || shape.iter().zip(reduced).filter(|axis| !axis.1).map(|axis| axis.0);
     let mut results = vec![start; kept().product()];
     for (mut position, &value) in input.iter().enumerate() {
-        let (mut at, mut stride) = (0, 1);
+        let mut at = 0;
+        let mut stride = 1;
         for (&len, &reduced) in shape.iter().zip(reduced).rev() {
             if !reduced {
                 (at, stride) = (at + position % len * stride, stride * len);
@@ -53,13 +54,17 @@ fn sweep<T: Pod, A: Pod>(
     fold: fn(A, T) -> A,
     compare: impl Fn(&[A], &[A]),
 ) {
-    let (cpus, start) = (cpus(), bytemuck::pod_read_unaligned(reducer.identity()));
+    let cpus = cpus();
+    let start = bytemuck::pod_read_unaligned(reducer.identity());
     for (shape, reduced) in edge_cases() {
-        let (input, reduction) = (draw(&mut Random(7), product(&shape)), Reduction::new(&shape, &reduced));
+        let input = draw(&mut Random(7), product(&shape));
+        let reduction = Reduction::new(&shape, &reduced);
         let want = plain_twin(&shape, &reduced, &input, start, fold);
         for cpu in &cpus {
-            let (mut partials, mut got) = (vec![0u64; reduction.partials()], vec![A::zeroed(); want.len()]);
-            let (partials, output) = (cast_slice_mut(&mut partials), cast_slice_mut(&mut got));
+            let mut partials = vec![0u64; reduction.partials()];
+            let mut got = vec![A::zeroed(); want.len()];
+            let partials = cast_slice_mut(&mut partials);
+            let output = cast_slice_mut(&mut got);
             reduction.run(cpu, reducer, reducer.identity(), cast_slice(&input), partials, output);
             compare(&got, &want);
         }
@@ -86,8 +91,8 @@ fn float_folds_match_and_keep_nan() {
 
 #[test]
 fn integer_folds_match() {
-    let (wide, same) =
-        (|number| Reducer::wide_sum(number, 1).unwrap(), |fold, number| Reducer::new(fold, number).unwrap());
+    let wide = |number| Reducer::wide_sum(number, 1).unwrap();
+    let same = |fold, number| Reducer::new(fold, number).unwrap();
     sweep(wide(Number::I8), Random::ints, |sum: i32, x: i8| sum + i32::from(x), equal);
     sweep(wide(Number::U8), Random::ints, |sum: i32, x: u8| sum + i32::from(x), equal);
     sweep(wide(Number::I16), Random::ints, |sum: i32, x: i16| sum + i32::from(x), equal);
@@ -153,9 +158,11 @@ fn top_k_is_the_start_of_a_stable_sort() {
 #[test]
 fn scans_match_in_every_direction() {
     for (inner, exclusive, reverse) in (0..8).map(|bits| (1 + (bits & 4), bits & 1 > 0, bits & 2 > 0)) {
-        let (len, input) = (6, Random(2).ints::<i32>(3 * 6 * inner));
+        let len = 6;
+        let input = Random(2).ints::<i32>(3 * 6 * inner);
         let total = |at: usize| {
-            let (step, line) = (at / inner % len, at - at / inner % len * inner);
+            let step = at / inner % len;
+            let line = at - at / inner % len * inner;
             let counts = |other: &usize| if *other == step { !exclusive } else { (*other > step) == reverse };
             (0..len).filter(counts).fold(0, |sum, other| input[line + other * inner].wrapping_add(sum))
         };
@@ -172,7 +179,8 @@ fn unzip_deals_elements_of_every_width() {
     let words = Random(8).ints::<u64>(4 * 131);
     for cpu in cpus() {
         for (width, len) in [1, 2, 4, 8, 16].into_iter().flat_map(|width| EDGES.map(|len| (width, len))) {
-            let (mut even, mut odd) = (words.clone(), words.clone());
+            let mut even = words.clone();
+            let mut odd = words.clone();
             let [even, odd] = [&mut even, &mut odd].map(|side| &mut cast_slice_mut(side)[..len * width]);
             unzip(cpu.isa, width, cast_slice(&words), even, odd);
             let zipped = even.chunks(width).zip(odd.chunks(width)).flat_map(|(a, b)| [a, b].concat());

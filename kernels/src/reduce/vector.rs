@@ -59,7 +59,8 @@ impl<const UPPER: bool> Combine for Bound<UPPER> {
 
     #[inline(always)]
     fn vectors<S: Simd>(s: S, a: S::I32, b: S::I32) -> S::I32 {
-        let (a, b) = (s.with_bits(a), s.with_bits(b));
+        let a = s.with_bits(a);
+        let b = s.with_bits(b);
         s.to_bits(s.select(s.equal(b, b), if UPPER { s.max(a, b) } else { s.min(a, b) }, b))
     }
 
@@ -78,7 +79,8 @@ pub fn fold<T: Lane, C: Combine>(isa: Isa, input: &[u8], len: usize, stride: usi
     }
     let band = (BAND / stride).max(8);
     for first in (0..len).step_by(band) {
-        let (input, len) = (&input[first * stride..], band.min(len - first));
+        let input = &input[first * stride..];
+        let len = band.min(len - first);
         dispatch!(isa, |s| columns::<_, T, C>(s, input, len, stride, results));
     }
 }
@@ -86,7 +88,8 @@ pub fn fold<T: Lane, C: Combine>(isa: Isa, input: &[u8], len: usize, stride: usi
 #[inline(always)]
 fn rows<S: Simd, T: Lane, C: Combine>(s: S, input: &[T], len: usize, results: &mut [i32]) {
     for (result, row) in results.iter_mut().zip(input.chunks_exact(len)) {
-        let (blocks, mut sums) = (row.chunks_exact(UNROLL * S::LANES), [s.splat_int(C::IDENTITY); UNROLL]);
+        let blocks = row.chunks_exact(UNROLL * S::LANES);
+        let mut sums = [s.splat_int(C::IDENTITY); UNROLL];
         let rest = blocks.remainder();
         for block in blocks {
             accumulate::<S, T, C>(s, block, &mut sums);
@@ -106,7 +109,8 @@ fn rows<S: Simd, T: Lane, C: Combine>(s: S, input: &[T], len: usize, results: &m
 
 #[inline(always)]
 fn columns<S: Simd, T: Lane, C: Combine>(s: S, input: &[T], len: usize, stride: usize, results: &mut [i32]) {
-    let (identity, block) = (s.splat_int(C::IDENTITY), UNROLL * S::LANES);
+    let identity = s.splat_int(C::IDENTITY);
+    let block = UNROLL * S::LANES;
     let (whole, rest) = results.split_at_mut(results.len() - results.len() % block);
     for (index, results) in whole.chunks_exact_mut(block).enumerate() {
         let mut sums = [identity; UNROLL];
@@ -118,7 +122,8 @@ fn columns<S: Simd, T: Lane, C: Combine>(s: S, input: &[T], len: usize, stride: 
         }
     }
     for (index, results) in rest.chunks_mut(S::LANES).enumerate() {
-        let (input, mut sums) = (&input[whole.len() + index * S::LANES..], [identity; 2]);
+        let input = &input[whole.len() + index * S::LANES..];
+        let mut sums = [identity; 2];
         for row in 0..len {
             // Lanes past the last column hold its neighbours, and are never stored.
             sums = [sums[1], C::vectors(s, sums[0], T::ints(s, &input[row * stride..]))];

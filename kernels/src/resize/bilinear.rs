@@ -24,8 +24,11 @@ impl Resize {
 
     /// `number` is `F32`, `I8`, `U8` or `I16`, or `F16` on a CPU that has its arithmetic.
     pub fn bilinear(&self, cpu: &Cpu, number: Number, input: &[u8], output: &mut [u8], scratch: &mut [f32]) {
-        let (Self { y, x, channels }, isa) = (*self, cpu.isa);
-        let (from_len, to_len, width) = (x.input * channels, x.output * channels, number.width());
+        let Self { y, x, channels } = *self;
+        let isa = cpu.isa;
+        let from_len = x.input * channels;
+        let to_len = x.output * channels;
+        let width = number.width();
         let stretch = match number {
             Number::F32 => stretch::<f32>,
             Number::F16 if Fp16::<1>::new(isa).is_some() => stretch::<half::f16>,
@@ -42,7 +45,8 @@ impl Resize {
             }
             let (even, odd) = scratch.split_at_mut(to_len + MOST_LANES);
             // Neighbouring rows differ in parity, so they never want the same place.
-            let (stretched, mut held) = ([even, odd], [None; 2]);
+            let stretched = [even, odd];
+            let mut held = [None; 2];
             for (row, to) in (first..).zip(part.chunks_exact_mut(to_len * width)) {
                 let (rows, share) = y.between(row % y.output);
                 let rows = rows.map(|at| row / y.output * y.input + at);
@@ -145,7 +149,8 @@ fn mix<S: Simd, T>(
     to: &mut [T],
     store: impl Fn(S::F32, &mut [T]),
 ) {
-    let (share, whole) = (s.splat(share), to.len() - to.len() % S::LANES);
+    let share = s.splat(share);
+    let whole = to.len() - to.len() % S::LANES;
     let pairs = first[..whole].chunks_exact(S::LANES).zip(second[..whole].chunks_exact(S::LANES));
     for ((first, second), to) in pairs.zip(to.chunks_exact_mut(S::LANES)) {
         store(mixed(s, first, second, share), to);

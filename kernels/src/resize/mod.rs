@@ -48,7 +48,8 @@ impl Scale {
     #[inline(always)]
     fn between(self, output: usize) -> ([usize; 2], f32) {
         let place = ((output as i32 as f32 + self.half()) * self.ratio - self.half()).max(0.0);
-        let (below, last) = (place as i32, self.input - 1);
+        let below = place as i32;
+        let last = self.input - 1;
         ([(below as usize).min(last), (below as usize + 1).min(last)], place - below as f32)
     }
 }
@@ -64,8 +65,10 @@ pub struct Resize {
 impl Resize {
     /// For elements of any type, `width` bytes each.
     pub fn nearest(&self, cpu: &Cpu, width: usize, input: &[u8], output: &mut [u8]) {
-        let (Self { y, x, .. }, pixel) = (*self, self.channels * width);
-        let (from_len, to_len) = (x.input * pixel, x.output * pixel);
+        let Self { y, x, .. } = *self;
+        let pixel = self.channels * width;
+        let from_len = x.input * pixel;
+        let to_len = x.output * pixel;
         let source = |row: usize| row / y.output * y.input + y.nearest(row % y.output);
         cpu.split(output, to_len, 4 * x.output + to_len / 32, |first, part| {
             for (row, at) in (first..).zip((0..part.len()).step_by(to_len)) {
@@ -73,7 +76,8 @@ impl Resize {
                     part.copy_within(at - to_len..at, at);
                     continue;
                 }
-                let (from, to) = (&input[source(row) * from_len..][..from_len], &mut part[at..][..to_len]);
+                let from = &input[source(row) * from_len..][..from_len];
+                let to = &mut part[at..][..to_len];
                 // A constant length makes each copy one move.
                 match pixel {
                     1 => pick(x, 1, from, to),

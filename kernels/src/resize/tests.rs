@@ -23,7 +23,8 @@ fn resized<T: Copy>(
 ) -> Vec<T> {
     let Resize { y, x, channels } = resize;
     let result = |index: usize| {
-        let (row, column) = (index / channels / x.output, index / channels % x.output);
+        let row = index / channels / x.output;
+        let column = index / channels % x.output;
         let at = |at_y, at_x| {
             input[((row / y.output * y.input + at_y) * x.input + at_x) * channels + index % channels]
         };
@@ -64,24 +65,27 @@ fn bilinear_matches_its_twin_exactly() {
     for (resize, number) in
         shapes().zip([Number::F32, Number::I8, Number::U8, Number::I16].into_iter().cycle())
     {
-        let (quantized, count) =
-            (Quantized::plain(number), BATCH * resize.y.input * resize.x.input * resize.channels);
-        let (mut values, mut input) = (vec![0.0; count], Random(3).ints::<f32>(count));
+        let quantized = Quantized::plain(number);
+        let count = BATCH * resize.y.input * resize.x.input * resize.channels;
+        let mut values = vec![0.0; count];
+        let mut input = Random(3).ints::<f32>(count);
         if number == Number::F32 {
             input = Random(3).floats(count);
         }
         let input = &cast_slice(&input)[..count * number.width()];
         quantized.decode(cpus[0].isa, input, &mut values);
         let want = resized(resize, &values, |at, y, x| {
-            let ((rows, down), ([left, right], across)) = (resize.y.between(y), resize.x.between(x));
+            let (rows, down) = resize.y.between(y);
+            let ([left, right], across) = resize.x.between(x);
             let [top, bottom] = rows.map(|row| at(row, left) + (at(row, right) - at(row, left)) * across);
             let value = top + (bottom - top) * down;
             if number == Number::F32 { value } else { (value + 1.0 / 2048.0).round_ties_even() }
         });
         for cpu in &cpus {
-            let (mut stored, mut got) = (vec![0u32; want.len()], vec![0.0; want.len()]);
-            let (len, mut scratch) =
-                (want.len() * number.width(), vec![f32::NAN; resize.scratch() * cpu.threads()]);
+            let mut stored = vec![0u32; want.len()];
+            let mut got = vec![0.0; want.len()];
+            let len = want.len() * number.width();
+            let mut scratch = vec![f32::NAN; resize.scratch() * cpu.threads()];
             resize.bilinear(cpu, number, input, &mut cast_slice_mut(&mut stored)[..len], &mut scratch);
             quantized.decode(cpu.isa, &cast_slice(&stored)[..len], &mut got);
             assert_close(&got, &want, 0.0, (resize, number, cpu.isa));

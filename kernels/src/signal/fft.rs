@@ -54,7 +54,8 @@ pub fn real(
     out: &mut [f32],
     scratch: &mut [Point],
 ) {
-    let (isa, half) = (cpu.isa, twiddles.len());
+    let isa = cpu.isa;
+    let half = twiddles.len();
     let row = (half + 1) * if bins == Bins::Complex { 2 } else { 1 };
     cpu.split_with(out, LANES * row, half.saturating_mul(64), scratch, |first, part, points| {
         let points = &mut points[..half + 1];
@@ -75,7 +76,8 @@ pub fn real(
 /// Transforms the columns of matrices in place. They have `2 * twiddles.len()` rows of `width`
 /// numbers, and a thread needs a point for each row.
 pub fn columns(cpu: &Cpu, twiddles: &[Twiddle], width: usize, data: &mut [[f32; 2]], scratch: &mut [Point]) {
-    let (isa, height) = (cpu.isa, 2 * twiddles.len());
+    let isa = cpu.isa;
+    let height = 2 * twiddles.len();
     cpu.split_with(data, height * width, (height * width).saturating_mul(16), scratch, |_, part, points| {
         let points = &mut points[..height];
         for matrix in part.chunks_exact_mut(height * width) {
@@ -111,7 +113,8 @@ impl Frames<'_> {
         for pair in 0..points.len() {
             let point = &mut points[reversed(pair, points.len())];
             for (index, part) in (2 * pair..).zip(point) {
-                let (at, factor) = (index.saturating_mul(self.step), self.window.get(index).unwrap_or(&1.0));
+                let at = index.saturating_mul(self.step);
+                let factor = self.window.get(index).unwrap_or(&1.0);
                 for (value, samples) in part.iter_mut().zip(lanes) {
                     *value = f64::from(*samples.get(at).unwrap_or(&0.0)) * factor;
                 }
@@ -174,7 +177,8 @@ fn untangle(points: &mut [Point], twiddles: &[Twiddle]) {
     let half = twiddles.len();
     points[half] = points[0];
     for index in 0..half / 2 + 1 {
-        let (a, b) = (points[index], points[half - index]);
+        let a = points[index];
+        let b = points[half - index];
         let even = zip(a, b, |a, b| [0.5 * (a[0] + b[0]), 0.5 * (a[1] - b[1])]);
         let odd = zip(a, b, |a, b| [0.5 * (a[1] + b[1]), 0.5 * (b[0] - a[0])]);
         let (low, high) = butterfly(even, odd, twiddles[index]);

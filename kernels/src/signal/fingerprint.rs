@@ -9,7 +9,8 @@ const K1: Word = Wrapping(0xb492_b66f_be98_f273);
 const K2: Word = Wrapping(0x9ae1_6a3b_2f90_404f);
 
 pub fn fingerprint(bytes: &[u8]) -> u64 {
-    let (n, at) = (bytes.len(), |at: usize| word::<8>(bytes, at));
+    let n = bytes.len();
+    let at = |at: usize| word::<8>(bytes, at);
     let len = Wrapping(n as u64);
     let factor = K2 + len + len;
     let hash = match n {
@@ -20,18 +21,23 @@ pub fn fingerprint(bytes: &[u8]) -> u64 {
         }
         4..8 => mix(len + (word::<4>(bytes, 0) << 3), word::<4>(bytes, n - 4), factor),
         8..=16 => {
-            let (a, b) = (at(0) + K2, at(n - 8));
+            let a = at(0) + K2;
+            let b = at(n - 8);
             mix(turn(b, 37) * factor + a, (turn(a, 25) + b) * factor, factor)
         }
         17..=64 => {
-            let (a, b, c) = (at(0) * if n <= 32 { K1 } else { K2 }, at(8), at(n - 8) * factor);
+            let a = at(0) * if n <= 32 { K1 } else { K2 };
+            let b = at(8);
+            let c = at(n - 8) * factor;
             let y = turn(a + b, 43) + turn(c, 30) + at(n - 16) * K2;
             let z = mix(y, a + turn(b + K2, 18) + c, factor);
             if n <= 32 {
                 return z.0;
             }
-            let (e, f) = (at(16) * factor, at(24));
-            let (g, h) = ((y + at(n - 32)) * factor, (z + at(n - 24)) * factor);
+            let e = at(16) * factor;
+            let f = at(24);
+            let g = (y + at(n - 32)) * factor;
+            let h = (z + at(n - 24)) * factor;
             mix(turn(e + f, 43) + turn(g, 30) + h, e + turn(f + a, 18) + g, factor)
         }
         _ => long(bytes),
@@ -49,7 +55,8 @@ struct State {
 }
 
 fn long(bytes: &[u8]) -> Word {
-    let (seed, n) = (Wrapping(81), bytes.len());
+    let seed = Wrapping(81);
+    let n = bytes.len();
     let y = seed * K1 + Wrapping(113);
     let z = fold(y * K2 + Wrapping(113)) * K2;
     let mut state = State { x: seed * K2 + word::<8>(bytes, 0), y, z, ..State::default() };
@@ -66,12 +73,14 @@ fn long(bytes: &[u8]) -> Word {
 
 impl State {
     fn absorb(&mut self, block: &[u8], factor: Word, weight: Word) {
-        let (Self { x, y, z, v, w }, at) = (&*self, |at: usize| word::<8>(block, at));
+        let Self { x, y, z, v, w } = &*self;
+        let at = |at: usize| word::<8>(block, at);
         let x = (turn(x + y + v[0] + at(8), 37) * factor) ^ (w[1] * weight);
         let y = turn(y + v[1] + at(48), 42) * factor + v[0] * weight + at(40);
         let z = turn(z + w[0], 33) * factor;
         let half = |start: usize, a: Word, b: Word| {
-            let (first, last) = (a + at(start), at(start + 24));
+            let first = a + at(start);
+            let last = at(start + 24);
             let sum = first + at(start + 8) + at(start + 16);
             [sum + last, turn(b + first + last, 21) + turn(sum, 44) + first]
         };

@@ -4,7 +4,8 @@ use crate::{Cpu, dispatch};
 
 /// Rotates each run of `size` values in place. `size` is a power of two.
 pub fn hadamard(cpu: &Cpu, size: usize, values: &mut [f32]) {
-    let (isa, scale) = (cpu.isa, 1.0 / (size as f32).sqrt());
+    let isa = cpu.isa;
+    let scale = 1.0 / (size as f32).sqrt();
     cpu.split(values, size, size, |_, part| {
         dispatch!(isa, |_s| {
             for run in part.chunks_exact_mut(size) {

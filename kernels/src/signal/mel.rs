@@ -24,7 +24,8 @@ pub fn fill_positions(positions: &mut [Position], rate: f64, [low, high]: [f64; 
 
 /// Fills the first rows of the DCT-II matrix for `bands` values.
 pub fn fill_cosines(cosines: &mut [f64], bands: usize) {
-    let (scale, step) = ((2.0 / bands as f64).sqrt(), PI / bands as f64);
+    let scale = (2.0 / bands as f64).sqrt();
+    let step = PI / bands as f64;
     for (index, cosine) in cosines.iter_mut().enumerate() {
         *cosine = scale * ((index / bands) as f64 * step * ((index % bands) as f64 + 0.5)).cos();
     }
@@ -35,7 +36,8 @@ pub fn cepstrum(powers: &[f32], positions: &[Position], cosines: &[f64], edges: 
     let bands = edges.len() - 2;
     edges.fill(0.0);
     for (&power, &position) in powers.iter().zip(positions).filter(|bin| *bin.1 >= 0.0) {
-        let (magnitude, below) = (f64::from(power).sqrt(), (position as usize).min(bands));
+        let magnitude = f64::from(power).sqrt();
+        let below = (position as usize).min(bands);
         let upper = magnitude * (position - below as f64);
         edges[below] += magnitude - upper;
         edges[below + 1] += upper;

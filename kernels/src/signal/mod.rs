@@ -28,7 +28,8 @@ pub fn magnitudes(cpu: &Cpu, values: &[[f32; 2]], out: &mut [f32]) {
     cpu.split(out, 64, 128, |first, part| {
         dispatch!(isa, |_s| {
             for (out, &[re, im]) in part.iter_mut().zip(&values[first * 64..]) {
-                let (re, im) = (f64::from(re), f64::from(im));
+                let re = f64::from(re);
+                let im = f64::from(im);
                 *out = (re * re + im * im).sqrt() as f32;
             }
         })

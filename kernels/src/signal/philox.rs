@@ -14,7 +14,8 @@ impl Philox {
         let mut words = [0, 32, 64, 96].map(|shift| (self.counter >> shift) as u32);
         let mut key = [self.key as u32, (self.key >> 32) as u32];
         for _ in 0..10 {
-            let (a, b) = (u64::from(words[0]) * 0xd251_1f53, u64::from(words[2]) * 0xcd9e_8d57);
+            let a = u64::from(words[0]) * 0xd251_1f53;
+            let b = u64::from(words[2]) * 0xcd9e_8d57;
             words = [
                 (b >> 32) as u32 ^ words[1] ^ key[0],
                 b as u32,
@@ -38,8 +39,8 @@ impl Philox {
     pub fn fill_normal(&mut self, out: &mut [f32]) {
         for chunk in out.chunks_mut(4) {
             for (pair, &[a, b]) in chunk.chunks_mut(2).zip(self.block().as_chunks().0) {
-                let (radius, (sin, cos)) =
-                    ((-2.0 * unit(a).max(1e-7).ln()).sqrt(), (TAU * unit(b)).sin_cos());
+                let radius = (-2.0 * unit(a).max(1e-7).ln()).sqrt();
+                let (sin, cos) = (TAU * unit(b)).sin_cos();
                 pair.iter_mut().zip([sin, cos]).for_each(|(out, side)| *out = radius * side);
             }
         }

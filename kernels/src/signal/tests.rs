@@ -13,7 +13,8 @@ fn twiddles(len: usize) -> Vec<fft::Twiddle> {
 /// One frequency of a transform of length `len`, by its definition.
 fn plain_bin(signal: impl Iterator<Item = [f32; 2]>, bin: usize, len: usize) -> [f32; 2] {
     let add = |[re, im]: [f64; 2], (index, z): (usize, [f32; 2])| {
-        let ((sin, cos), [a, b]) = ((-TAU * (index * bin) as f64 / len as f64).sin_cos(), z.map(f64::from));
+        let (sin, cos) = (-TAU * (index * bin) as f64 / len as f64).sin_cos();
+        let [a, b] = z.map(f64::from);
         [re + a * cos - b * sin, im + a * sin + b * cos]
     };
     signal.enumerate().fold([0.0; 2], add).map(|part| part as f32)
@@ -22,7 +23,8 @@ fn plain_bin(signal: impl Iterator<Item = [f32; 2]>, bin: usize, len: usize) -> 
 #[test]
 fn real_transforms_match_the_definition() {
     for (len, used, count) in [(2, 2, 1), (4, 3, 3), (8, 8, 4), (16, 1, 5), (64, 50, 41), (512, 400, 9)] {
-        let (samples, bins) = (Random(len as u64).floats(used * count), len / 2 + 1);
+        let samples = Random(len as u64).floats(used * count);
+        let bins = len / 2 + 1;
         let bin = |at: usize| {
             plain_bin(samples[at / bins * used..][..used].iter().map(|&x| [x, 0.0]), at % bins, len)
         };
@@ -30,8 +32,8 @@ fn real_transforms_match_the_definition() {
         let frames =
             Frames { samples: &samples, start: &|frame| Some(frame * used), len: used, step: 1, window: &[] };
         for cpu in cpus() {
-            let (mut got, mut scratch) =
-                (vec![0.0; want.len()], vec![Point::default(); bins * cpu.threads()]);
+            let mut got = vec![0.0; want.len()];
+            let mut scratch = vec![Point::default(); bins * cpu.threads()];
             fft::real(&cpu, &twiddles(len), &frames, Bins::Complex, &mut got, &mut scratch);
             assert_close(&got, &want, 1e-6, (len, used, count));
         }
@@ -46,7 +48,8 @@ fn column_transforms_match_the_definition() {
         let want: Vec<_> =
             (0..height * width).flat_map(|at| plain_bin(column(at % width), at / width, height)).collect();
         for cpu in cpus() {
-            let (mut got, mut scratch) = (values.clone(), vec![Point::default(); height * cpu.threads()]);
+            let mut got = values.clone();
+            let mut scratch = vec![Point::default(); height * cpu.threads()];
             fft::columns(&cpu, &twiddles(height), width, got.as_chunks_mut().0, &mut scratch);
             assert_close(&got, &want, 1e-6, (height, width));
         }

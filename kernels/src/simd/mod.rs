@@ -181,7 +181,8 @@ pub(crate) const LINE: usize = 64;
 /// A hint that a small value will soon be used.
 #[inline]
 pub fn prefetch<T: ?Sized>(value: &T) {
-    let (start, len) = ((&raw const *value).cast::<u8>(), size_of_val(value).min(16 * LINE));
+    let start = (&raw const *value).cast::<u8>();
+    let len = size_of_val(value).min(16 * LINE);
     (0..len.div_ceil(LINE)).for_each(|line| prefetch_line(start.wrapping_add(line * LINE)));
 }
 

@@ -8,7 +8,8 @@ use crate::{Isa, dispatch};
 fn short_slices<S: Simd>(s: S) {
     let values: Vec<i8> = (0..20).map(|index| index * 6 - 70).collect();
     for len in 0..values.len() {
-        let (source, kept) = (&values[..len], len.min(S::LANES));
+        let source = &values[..len];
+        let kept = len.min(S::LANES);
         let floats: Vec<f32> = source.iter().map(|&x| x.into()).collect();
         let halves: Vec<f16> = source.iter().map(|&x| x.into()).collect();
         let words: Vec<i16> = source.iter().map(|&x| x.into()).collect();
@@ -21,7 +22,9 @@ fn short_slices<S: Simd>(s: S) {
         let negative = source[..kept].iter().filter(|&&x| x < 0).count();
         assert_eq!(s.mask_bits(s.less(s.load(&floats), s.splat(0.0))), (1 << negative) - 1);
 
-        let (mut bytes, mut narrow, mut wide) = ([1; 20], [1; 20], [1.0; 20]);
+        let mut bytes = [1; 20];
+        let mut narrow = [1; 20];
+        let mut wide = [1.0; 20];
         s.store_bytes(s.load_i8(source), &mut bytes[..len]);
         s.store_i16(s.load_u8(&bytes[..len]), &mut narrow[..len]);
         s.store(s.load(&floats), &mut wide[..len]);
@@ -46,7 +49,8 @@ fn rounded_pairs_follow_the_scalar_rule() {
     for isa in Isa::available() {
         for rule in [Requantize::new(-3, -128, 127), Requantize::new(131, 0, 255), Requantize::new(7, 7, 90)]
         {
-            let (mut first, mut second) = ([0; 4], [0; 4]);
+            let mut first = [0; 4];
+            let mut second = [0; 4];
             dispatch!(isa, |s| s.store_rounded(
                 rule,
                 [s.load(&steps[0]), s.load(&steps[1])],
@@ -60,7 +64,8 @@ fn rounded_pairs_follow_the_scalar_rule() {
 #[test]
 fn rounding_ties_go_to_even_and_clamps_keep_nan() {
     for isa in Isa::available() {
-        let (mut rounded, mut clamped) = ([0; 4], [0.0; 3]);
+        let mut rounded = [0; 4];
+        let mut clamped = [0.0; 3];
         dispatch!(isa, |s| {
             s.store_i32(s.round_to_int(s.load(&[0.5, 1.5, -2.5, -2.6])), &mut rounded);
             s.store(s.clamp(s.load(&[f32::NAN, -3.0, 9.0]), 0.0, 6.0), &mut clamped);

@@ -37,7 +37,8 @@ impl Range {
     }
 
     fn binary(self, op: Binary, other: Self) -> Self {
-        let ([a, b], [c, d]) = (self.0, other.0);
+        let [a, b] = self.0;
+        let [c, d] = other.0;
         let mut corners = [a, a, b, b];
         apply_binary(op, &mut corners, &[c, d, c, d]);
         Self::around(&corners)
@@ -52,7 +53,8 @@ fn is_zero(op: Binary, left: bool, right: bool) -> bool {
 /// The greatest magnitude, which is NaN if any value is, and whether any value has a minus sign.
 fn magnitude(isa: Isa, values: &[f32]) -> (f32, bool) {
     dispatch!(isa, |_s| {
-        let (mut most, mut signs) = (0, 0);
+        let mut most = 0;
+        let mut signs = 0;
         for value in values {
             (most, signs) = (most.max((value.to_bits() & !SIGN) as i32), signs | value.to_bits());
         }
@@ -71,7 +73,8 @@ pub(super) fn range(expression: &Expression, leaf: &dyn Fn(usize) -> (Range, boo
         Expression::Operand(operand) | Expression::Fill(operand) => Some(leaf(*operand)),
         Expression::Unary(op, inner) => range(inner, leaf).map(|(range, zero)| (range.unary(*op), zero)),
         Expression::Binary(op, sides) => {
-            let ((left, left_zero), (right, right_zero)) = (range(&sides[0], leaf)?, range(&sides[1], leaf)?);
+            let (left, left_zero) = range(&sides[0], leaf)?;
+            let (right, right_zero) = range(&sides[1], leaf)?;
             let spoilt = left_zero && !right.is_finite() || right_zero && !left.is_finite();
             (*op != Binary::Mul || !spoilt)
                 .then(|| (left.binary(*op, right), is_zero(*op, left_zero, right_zero)))

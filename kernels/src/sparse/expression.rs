@@ -143,7 +143,8 @@ impl Expression {
             if both.len() <= MOST_OPERANDS {
                 return both;
             }
-            let (longer, result) = (usize::from(operands[1].len() > operands[0].len()), count + stages.len());
+            let longer = usize::from(operands[1].len() > operands[0].len());
+            let result = count + stages.len();
             stages.push(Stage::new(std::mem::replace(&mut sides[longer], Self::Operand(result))));
             operands[longer] = vec![result];
         }

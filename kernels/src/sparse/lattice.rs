@@ -89,7 +89,8 @@ mod tests {
                     continue;
                 }
             };
-            let (right, left) = (stack.pop().unwrap(), stack.pop().unwrap());
+            let right = stack.pop().unwrap();
+            let left = stack.pop().unwrap();
             stack.push(Expression::binary(op, left, right));
         }
         stack.pop().unwrap()

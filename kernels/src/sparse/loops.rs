@@ -70,7 +70,8 @@ impl Merger {
     /// If the result will be made dense, `onto_copy` lets it start as a copy of a dense operand.
     pub fn new(expression: Expression, formats: &[Format], shape: &[usize], onto_copy: bool) -> Self {
         let formats: [Format; MOST_OPERANDS] = from_fn(|at| formats.get(at).copied().unwrap_or_default());
-        let (kinds, loops) = (formats.map(|format| format.kind), loops(&formats, shape));
+        let kinds = formats.map(|format| format.kind);
+        let loops = loops(&formats, shape);
         let repeats = from_fn(|at| loops.iter().filter(|it| it.steps[at] == 0).map(|it| it.length).product());
         let zeros = set_of(|at| kinds[at] == Kind::Sparse { zero_fill: true });
         let background = copied_operand(&expression, &kinds).filter(|&at| onto_copy && repeats[at] == 1);
@@ -94,7 +95,9 @@ pub fn copied_operand(expression: &Expression, kinds: &[Kind]) -> Option<usize> 
 
 /// Outermost first, and at least one.
 fn loops(formats: &[Format; MOST_OPERANDS], shape: &[usize]) -> Vec<Loop> {
-    let (mut loops, mut step, mut steps) = (Vec::<Loop>::new(), 1, [1; MOST_OPERANDS]);
+    let mut loops = Vec::<Loop>::new();
+    let mut step = 1;
+    let mut steps = [1; MOST_OPERANDS];
     for (from_end, &length) in shape.iter().rev().enumerate().filter(|axis| *axis.1 != 1) {
         let moving = set_of(|at| formats[at].shape.iter().rev().nth(from_end) == Some(&length));
         let length = length as u64;

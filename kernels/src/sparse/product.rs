@@ -43,7 +43,8 @@ impl Product {
     #[inline(always)]
     fn locate(&self, offset: u64) -> (usize, usize) {
         let [batches, rows, columns] = self.shape.map(|length| length as u64);
-        let (row, column) = (offset / columns, offset % columns);
+        let row = offset / columns;
+        let column = offset % columns;
         let (batch, row) = if batches == 1 { (0, row) } else { (row / rows, row % rows) };
         let (from, to) = if self.transposed { (row, column) } else { (column, row) };
         let start = |steps: Steps, line: u64| batch as usize * steps.batch + line as usize * steps.line;

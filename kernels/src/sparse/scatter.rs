@@ -30,9 +30,11 @@ pub enum Fault {
 impl Coordinates<'_> {
     /// Calls `visit(first, offsets)` with the row-major offsets of the entries from `first` on.
     pub fn offsets(&self, visit: &mut dyn FnMut(usize, &[u64])) -> Result<(), Fault> {
-        let (mut batch, mut least) = ([0; BATCH], 0);
+        let mut batch = [0; BATCH];
+        let mut least = 0;
         for first in (0..self.count).step_by(BATCH) {
-            let (batch, start) = (&mut batch[..BATCH.min(self.count - first)], first * self.shape.len());
+            let batch = &mut batch[..BATCH.min(self.count - first)];
+            let start = first * self.shape.len();
             let outside = match self.indices {
                 Indices::I32(indices) => flatten(&indices[start..], self.shape, batch),
                 Indices::I64(indices) => flatten(&indices[start..], self.shape, batch),

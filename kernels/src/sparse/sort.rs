@@ -29,7 +29,8 @@ pub fn sort<'a>(mut entries: Entries<'a>, mut spare: Entries<'a>) -> Entries<'a>
         }
         std::mem::swap(&mut entries, &mut spare);
     }
-    let (Entries { offsets, values }, mut last) = (entries, 0);
+    let Entries { offsets, values } = entries;
+    let mut last = 0;
     for at in 1..offsets.len() {
         last += usize::from(offsets[at] != offsets[last]);
         (offsets[last], values[last]) = (offsets[at], values[at]);

@@ -11,7 +11,8 @@ pub struct Sum {
 impl Sum {
     /// Each axis, outermost first, is a length and whether it is summed.
     pub fn new(axes: impl DoubleEndedIterator<Item = (usize, bool)>) -> Self {
-        let (mut runs, mut step) = (SmallVec::<[(u64, u64); 8]>::new(), 1);
+        let mut runs = SmallVec::<[(u64, u64); 8]>::new();
+        let mut step = 1;
         for (length, summed) in
             axes.rev().map(|(length, summed)| (length as u64, summed)).filter(|axis| axis.0 != 1)
         {
@@ -38,7 +39,8 @@ impl Sum {
 
     pub fn add(&self, offsets: &[u64], values: &[f32], out: &mut [f32]) {
         // Neighbours with one target are summed apart, which keeps the rounding error of long sums low.
-        let (mut current, mut partial) = (0, 0.0);
+        let mut current = 0;
+        let mut partial = 0.0;
         for (&offset, &value) in offsets.iter().zip(values) {
             let target = self.target(offset);
             if target != current {

@@ -56,7 +56,9 @@ impl<'a, const N: usize> Levels<'a, N> {
     /// point can apply again. `steps` are the lists' offsets for each coordinate.
     #[inline(always)]
     fn next(&mut self, cases: &Cases, length: u64, steps: [u64; N]) -> Option<(u64, Set, [bool; N])> {
-        let (mut heads, mut least, mut left) = ([END; N], END, (1 << N) - 1);
+        let mut heads = [END; N];
+        let mut least = END;
+        let mut left = (1 << N) - 1;
         for list in 0..N {
             match self.lists[list].get(self.cursors[list]) {
                 Some(head) => heads[list] = (head - self.bases[list]) / steps[list],
@@ -69,7 +71,8 @@ impl<'a, const N: usize> Levels<'a, N> {
         }
         // A point without a condition makes the loop dense.
         let index = if cases.points[0] != 0 { self.turn } else { least };
-        let (mut here, mut set) = ([false; N], 0);
+        let mut here = [false; N];
+        let mut set = 0;
         for list in 0..N {
             here[list] = heads[list] == index;
             set |= usize::from(here[list]) << list;
@@ -92,7 +95,8 @@ struct Walk<'a, 'b> {
 }
 
 pub(super) fn run(merge: &Merge, sink: Sink) -> ControlFlow<()> {
-    let (points, positions) = ([0; BATCH], [[0; BATCH]; MOST_OPERANDS + 1]);
+    let points = [0; BATCH];
+    let positions = [[0; BATCH]; MOST_OPERANDS + 1];
     let mut walk = Walk { merge, sink, turns: 0, len: 0, offsets: [0; BATCH], points, positions };
     let spans = merge.operands.map(|operand| Span { start: 0, end: operand.offsets.len(), base: 0 });
     walk.enter(0, stored(&merge.merger.kinds), &spans, 0)?;
@@ -119,12 +123,15 @@ impl Walk<'_, '_> {
     }
 
     fn outer(&mut self, depth: usize, cases: &Cases, spans: &Spans, offset: u64) -> ControlFlow<()> {
-        let (this, mut levels) = (&self.merge.merger.loops[depth], Levels::new(self.merge, cases, spans));
-        let (mut steps, mut inner) = ([1; MOST_OPERANDS], *spans);
+        let this = &self.merge.merger.loops[depth];
+        let mut levels = Levels::new(self.merge, cases, spans);
+        let mut steps = [1; MOST_OPERANDS];
+        let mut inner = *spans;
         steps.iter_mut().zip(&cases.tested).for_each(|(step, &at)| *step = this.steps[at]);
         while let Some((index, point, _)) = levels.next(cases, this.length, steps) {
             for (list, &at) in cases.tested.iter().enumerate() {
-                let (start, base) = (levels.cursors[list], levels.bases[list] + index * steps[list]);
+                let start = levels.cursors[list];
+                let base = levels.bases[list] + index * steps[list];
                 let rest = &levels.lists[list][start..];
                 levels.cursors[list] +=
                     rest.iter().position(|&next| next >= base + steps[list]).unwrap_or(rest.len());
@@ -152,8 +159,8 @@ impl Walk<'_, '_> {
         spans: &Spans,
         offset: u64,
     ) -> ControlFlow<()> {
-        let (length, mut levels) =
-            (self.merge.merger.loops[depth].length, Levels::<N>::new(self.merge, cases, spans));
+        let length = self.merge.merger.loops[depth].length;
+        let mut levels = Levels::<N>::new(self.merge, cases, spans);
         let mut rows = [MOST_OPERANDS; N];
         for list in 0..N {
             rows[list] = cases.tested.get(list).map_or(MOST_OPERANDS, |&at| at.min(MOST_OPERANDS));
@@ -171,7 +178,8 @@ impl Walk<'_, '_> {
                 slot += usize::from(point != 0);
             }
             for &at in &cases.untested {
-                let (start, step) = (spans[at].start, self.step(depth, at));
+                let start = spans[at].start;
+                let step = self.step(depth, at);
                 for slot in self.len..slot {
                     self.positions[at][slot] = start + (self.offsets[slot] - offset) as usize * step;
                 }
@@ -187,7 +195,8 @@ impl Walk<'_, '_> {
 
     /// Computes the waiting entries, point by point, and hands them on.
     fn flush(&mut self) -> ControlFlow<()> {
-        let (len, mut values) = (std::mem::take(&mut self.len), [0.0; BATCH]);
+        let len = std::mem::take(&mut self.len);
+        let mut values = [0.0; BATCH];
         let mut seen = 0u32;
         for slot in 0..len {
             seen |= 1 << (usize::from(self.points[slot]) % SETS);
@@ -201,13 +210,15 @@ impl Walk<'_, '_> {
 
     fn compute(&self, point: Set, len: usize, values: &mut [f32; BATCH]) {
         let Some(expression) = &self.merge.nest.expressions[usize::from(point)] else { return };
-        let (mut slots, mut count) = ([0u8; BATCH], 0);
+        let mut slots = [0u8; BATCH];
+        let mut count = 0;
         for slot in 0..len.min(BATCH) {
             slots[count % BATCH] = slot as u8;
             count += usize::from(self.points[slot] == point);
         }
         let gather = |at: usize, out: &mut [f32]| {
-            let (values, positions) = (self.merge.operands[at].values, &self.positions[at]);
+            let values = self.merge.operands[at].values;
+            let positions = &self.positions[at];
             for place in 0..out.len().min(BATCH) {
                 out[place] = values[positions[usize::from(slots[place]) % BATCH]];
             }

@@ -170,8 +170,10 @@ impl Cpu {
         scratch: &mut [S],
         task: impl Fn(usize, &mut [T], &mut [S]) + Sync,
     ) {
-        let (len, share) = (out.len(), scratch.len() / self.threads());
-        let (out, scratch) = (Disjoint::new(out), Disjoint::new(scratch));
+        let len = out.len();
+        let share = scratch.len() / self.threads();
+        let out = Disjoint::new(out);
+        let scratch = Disjoint::new(scratch);
         self.cut(len, unit, work, parts, &|first, part, thread| {
             // SAFETY: the parts do not meet, a thread has one at a time, and each thread has its own number.
             unsafe { task(first, out.part(part.start, part.len()), scratch.part(thread * share, share)) };
@@ -213,7 +215,8 @@ impl Cpu {
         if !(3..=TASKS_PER_THREAD).contains(&each) || each * self.threads() != tasks {
             return portion(count, tasks, index);
         }
-        let (own, left) = (portion(count, self.threads(), index / each), each - index % each);
+        let own = portion(count, self.threads(), index / each);
+        let left = each - index % each;
         let spare = (own.len() - each) as u64;
         let start = |left: usize| own.end - left - (spare * left.pow(2) as u64 / each.pow(2) as u64) as usize;
         start(left)..start(left - 1)

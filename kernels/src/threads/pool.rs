@@ -231,7 +231,8 @@ impl Shared {
             }
             pause(spins);
             if spins % 64 == 0 {
-                let (invoking, now) = (self.invoking.load(Relaxed), Instant::now());
+                let invoking = self.invoking.load(Relaxed);
+                let now = Instant::now();
                 let (_, start) =
                     *since.insert(since.filter(|it| it.0 == invoking).unwrap_or((invoking, now)));
                 if now - start >= if invoking { PATIENCE } else { pace.linger } || self.closed.load(Relaxed) {

@@ -22,7 +22,8 @@ fn every_unit_is_visited_once() {
 
 #[test]
 fn threads_get_even_shares_in_shrinking_parts() {
-    let (cpu, mut lengths) = (Cpu::new(Isa::best().unwrap(), 2), [0; 14]);
+    let cpu = Cpu::new(Isa::best().unwrap(), 2);
+    let mut lengths = [0; 14];
     cpu.split_at_most(6, &mut lengths, 1, 100_000, &mut [(); 0], |_, part, _| part[0] = part.len());
     assert!(lengths.into_iter().filter(|&len| len > 0).eq([4, 2, 1, 4, 2, 1]));
 }

@@ -49,7 +49,8 @@ macro_rules! tables {
             impl Table for $name {
                 #[inline]
                 fn from_options(options: &Options) -> Result<Self> {
-                    let (mut table, mut values) = (Self::default(), options.values_of($kind).iter());
+                    let mut table = Self::default();
+                    let mut values = options.values_of($kind).iter();
                     $(field::assign(&mut table.$field, values.next(), stringify!($field))?;)*
                     Ok(table)
                 }

@@ -50,7 +50,8 @@ impl Reader<'_> {
             self.spend(count.min(data.len()))?;
             Strings::parse(&data, count).map_err(|cause| error!(Malformed, "{cause}"))?;
         } else if dtype.bits() > 0 {
-            let (needed, held) = (dtype.bytes_for(count), data.len());
+            let needed = dtype.bytes_for(count);
+            let held = data.len();
             let short = || error!(Malformed, "{count} {dtype} values need {needed} bytes, but it has {held}");
             data = data.part(0, needed as u64).ok_or_else(short)?;
         }
@@ -68,7 +69,8 @@ impl Reader<'_> {
         tensors: usize,
     ) -> Result<Option<Quantization>> {
         if let Some(blocks) = raw.details_as_blockwise() {
-            let (size, zero_points) = (blocks.block_size(), blocks.zero_points());
+            let size = blocks.block_size();
+            let zero_points = blocks.zero_points();
             ensure!(size > 0, Malformed, "quantization blocks have size {size}");
             return Ok(Some(Quantization::Blockwise {
                 scales: index("scale tensor", blocks.scales().into(), tensors)?,
@@ -127,7 +129,8 @@ pub(super) fn check_blocks(tensors: &[Tensor], elements: &[usize]) -> Result<()>
         else {
             continue;
         };
-        let (shape, blocks) = (&tensor.shape, elements[id] / block_size);
+        let shape = &tensor.shape;
+        let blocks = elements[id] / block_size;
         let whole = shape.last().is_some_and(|depth| depth % block_size == 0);
         ensure!(whole, Malformed, "tensor {id}: blocks of {block_size} do not divide the rows of {shape}");
         for table in [Some(scales), zero_points].into_iter().flatten() {

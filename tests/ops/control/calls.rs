@@ -27,7 +27,9 @@ fn composite(decomposition: i32) -> options::StablehloComposite {
 }
 
 pub fn branches() -> Vec<Case> {
-    let (x, twice, flag) = (list(&[1, 2]), list(&[1, 2, 1, 2]), |flag: bool| Tensor::of(&[], &[flag]));
+    let x = list(&[1, 2]);
+    let twice = list(&[1, 2, 1, 2]);
+    let flag = |flag: bool| Tensor::of(&[], &[flag]);
     let call = |name, code, options: Options, selector: Option<Tensor>| {
         let case = selector.into_iter().fold(Case::op(name, code, options), Case::input);
         let identity = function(&[list(&[0])], |_, x| x.to_vec());
@@ -64,7 +66,9 @@ fn nested_composites_are_inlined() {
 /// The converter's form of `table[row] = new`.
 fn row_assignment(inputs: &[Tensor; 3]) -> Subgraph {
     function(inputs, |graph, ids| {
-        let (table, row, like) = (ids[0], ids[1], &inputs[0]);
+        let table = ids[0];
+        let row = ids[1];
+        let like = &inputs[0];
         let [one, zero, all, zeros, whole] =
             [&[1][..], &[0], &[-1], &[0, 0], &[-1, -1]].map(|values| graph.add(list(values)));
         let next = graph.apply(Builtin::Add, &[row, one], (), &inputs[1]);
@@ -106,7 +110,8 @@ pub fn loops() -> Vec<Case> {
     });
     let case = |name, code, turn: fn(&mut Subgraph, usize, usize) -> Vec<usize>| {
         let body = function(&like, |graph, state| {
-            let (begin, size) = (graph.add(list(&[1])), graph.add(list(&[-1])));
+            let begin = graph.add(list(&[1]));
+            let size = graph.add(list(&[-1]));
             let rest = graph.apply(Builtin::Slice, &[state[0], begin, size], (), &flags(0));
             [vec![rest], turn(graph, state[1], state[2])].concat()
         });

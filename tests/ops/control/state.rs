@@ -19,7 +19,8 @@ pub fn variables() -> Vec<Case> {
     let pair = |a, b| f32s(&[2], &[a, b]);
     // Gives the variable's old value, and assigns the input.
     let delay = |name| {
-        let (mut main, mut init) = (Subgraph::default(), Subgraph::default());
+        let mut main = Subgraph::default();
+        let mut init = Subgraph::default();
         let operands = [handle(&mut init, "last"), init.add(pair(1., 2.))];
         init.add_op(Builtin::AssignVariable, &operands, &[], ());
         let operands = [handle(&mut main, name), main.add_input(&pair(0., 0.))];
@@ -45,12 +46,14 @@ pub fn variables() -> Vec<Case> {
 }
 
 pub fn tables() -> Vec<Case> {
-    let (words, numbers) = (Tensor::strings(&[3], &["b", "a", "b"]), Tensor::of::<i64>(&[3], &[5, 4, 6]));
+    let words = Tensor::strings(&[3], &["b", "a", "b"]);
+    let numbers = Tensor::of::<i64>(&[3], &[5, 4, 6]);
     // Looks its input up, and gives the table's size too.
     let model = |keys: &Tensor, values: &Tensor, default: Tensor| {
         let options = options::Hashtable { table_id: 3, key_dtype: keys.dtype, value_dtype: values.dtype };
         let table = |graph: &mut Subgraph| graph.apply(Builtin::Hashtable, &[], options.clone(), &resource());
-        let (mut main, mut init) = (Subgraph::default(), Subgraph::default());
+        let mut main = Subgraph::default();
+        let mut init = Subgraph::default();
         let operands = [table(&mut init), init.add(keys.clone()), init.add(values.clone())];
         init.add_op(Builtin::HashtableImport, &operands, &[], ());
         let operands = [table(&mut main), main.add_input(keys), main.add(default)];
@@ -58,7 +61,8 @@ pub fn tables() -> Vec<Case> {
         main.outputs = vec![found, main.apply(Builtin::HashtableSize, &operands[..1], (), &numbers)];
         initialized(main, init)
     };
-    let (longs, strings) = (|values: &[i64]| Tensor::of(&[values.len()], values), Tensor::strings);
+    let longs = |values: &[i64]| Tensor::of(&[values.len()], values);
+    let strings = Tensor::strings;
     let unknown = |name, code| Case::op(name, code, ()).input(i32s(&[1], &[8]));
     vec![
         Case::graph("the first of equal keys counts", model(&words, &numbers, longs(&[-1])))

@@ -13,7 +13,8 @@ fn converts(name: &str, code: Builtin, from: Tensor, to: Tensor) -> Case {
 fn casts() -> Vec<Case> {
     let cast = |name, from, to| converts(name, Builtin::Cast, from, to);
     let bitcast = |name, from, to| converts(name, Builtin::Bitcast, from, to);
-    let (one, its_bytes) = (f32s(&[], &[1.0]), Tensor::of::<u8>(&[4], &[0, 0, 0x80, 0x3f]));
+    let one = f32s(&[], &[1.0]);
+    let its_bytes = Tensor::of::<u8>(&[4], &[0, 0, 0x80, 0x3f]);
     vec![
         cast("toward zero", f32s(&[3], &[-1.9, 2.9, 1e20]), i32s(&[3], &[-1, 2, i32::MAX])),
         cast("integers wrap", i32s(&[2], &[257, -1]), Tensor::of::<u8>(&[2], &[1, 255])),

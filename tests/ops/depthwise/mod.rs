@@ -1,7 +1,10 @@
 use flintlite_tests::prelude::*;
 
 fn layer(name: &str, padding: Padding, stride: i32, dilation: i32, activation: Activation) -> Case {
-    let (stride_w, stride_h, dilation_w, dilation_h) = (stride, stride, dilation, dilation);
+    let stride_w = stride;
+    let stride_h = stride;
+    let dilation_w = dilation;
+    let dilation_h = dilation;
     let options = options::DepthwiseConv2d {
         padding,
         stride_w,

@@ -24,7 +24,8 @@ fn with_refusal(code: Builtin, options: Options, inputs: &[Tensor], result: Tens
 }
 
 fn unary() -> Vec<Case> {
-    let (signed, positive) = ([-2.5, -0.5, 0.0, 1.5, 7.0], [0.25, 1.0, 2.0, 4.0, 100.0]);
+    let signed = [-2.5, -0.5, 0.0, 1.5, 7.0];
+    let positive = [0.25, 1.0, 2.0, 4.0, 100.0];
     let rows = [
         (Builtin::Abs, signed, [2.5, 0.5, 0.0, 1.5, 7.0]),
         (Builtin::Ceil, signed, [-2.0, 0.0, 0.0, 2.0, 7.0]),
@@ -160,7 +161,8 @@ fn integers() -> Vec<Case> {
 }
 
 fn others() -> Vec<Case> {
-    let (ones, twos) = (f32s(&[2, 2], &[1.0; 4]), f32s(&[2, 2], &[2.0; 4]));
+    let ones = f32s(&[2, 2], &[1.0; 4]);
+    let twos = f32s(&[2, 2], &[2.0; 4]);
     let choice = [bools(&[2], &[1, 0]), ones.clone(), twos.clone()];
     let selects = [(Builtin::Select, [1.0, 1.0, 2.0, 2.0]), (Builtin::SelectV2, [1.0, 2.0, 1.0, 2.0])];
     let selects = selects.map(|(code, y)| with_refusal(code, Options::default(), &choice, f32s(&[2, 2], &y)));

@@ -108,7 +108,8 @@ fn gelu_by_tanh_is_one_kernel_however_it_cubes() {
         let sum = net.op(Builtin::Add, &[X, term], ());
         let argument = net.with_scalar(Builtin::Mul, sum, 0.797_884_6);
         let tanh = net.op(Builtin::Tanh, &[argument], ());
-        let (gate, half) = (net.with_scalar(Builtin::Add, tanh, 1.0), net.with_scalar(Builtin::Mul, X, 0.5));
+        let gate = net.with_scalar(Builtin::Add, tanh, 1.0);
+        let half = net.with_scalar(Builtin::Mul, X, 0.5);
         let y = net.op(Builtin::Mul, &[half, gate], ());
         check(&net, "float-curves", &[y], &["CURVE"]);
     }
@@ -129,7 +130,8 @@ fn gelu_by_erf_is_one_kernel() {
 fn a_product_joins_its_sum_unless_the_sum_stretches_it() {
     for (shape, plan) in [(&[3, 1][..], &["MUL_ADD"][..]), (&[2, 3, 67], &["MUL", "ADD"])] {
         let mut net = floats();
-        let (gains, other) = (net.graph.add(noise(&[67], 2)), net.graph.add(noise(shape, 3)));
+        let gains = net.graph.add(noise(&[67], 2));
+        let other = net.graph.add(noise(shape, 3));
         let product = net.op(Builtin::Mul, &[X, gains], ());
         let relu = options::Add { activation: Activation::Relu, ..Default::default() };
         let y = net.graph.apply(Builtin::Add, &[other, product], relu, &net.inputs[0]);

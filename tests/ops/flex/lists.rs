@@ -68,8 +68,8 @@ impl Chain {
 
     /// Named after its last op. It runs twice, since lists keep their memory.
     fn case(self) -> Case {
-        let (name, inputs) =
-            (format!("{}: in a chain", self.graph.operators.last().unwrap().code), [counting(&[3, 2])]);
+        let name = format!("{}: in a chain", self.graph.operators.last().unwrap().code);
+        let inputs = [counting(&[3, 2])];
         Case::graph(&name, self.graph).then(&inputs, &self.results).then(&inputs, &self.results)
     }
 
@@ -82,7 +82,8 @@ impl Chain {
 
 /// The ops that have both a Flex form and a plain custom one.
 fn common(prefix: &'static str) -> Vec<Case> {
-    let (rows, pair) = (|| Chain::new(prefix), || list(&[8, 9]));
+    let rows = || Chain::new(prefix);
+    let pair = || list(&[8, 9]);
     let reserved = |count| rows().start("TensorListReserve", &[list(&[-1]), scalar(count)]);
     let unlisted = |verb: &str| {
         Case::op("no list", &*format!("{prefix}TensorList{verb}"), ()).constant(Tensor::raw(
@@ -127,7 +128,8 @@ fn common(prefix: &'static str) -> Vec<Case> {
 }
 
 pub fn cases() -> Vec<Case> {
-    let (rows, column) = (|| Chain::new("Flex"), || counting(&[2, 1]));
+    let rows = || Chain::new("Flex");
+    let column = || counting(&[2, 1]);
     let lengths = |values: &[i64]| Tensor::of(&[values.len()], values);
     let concatenated = |chain: Chain, results| chain.then("ConcatV2", &[unknown(), lengths(&[])], results);
     let joined = [counting(&[7]), lengths(&[2, 2, 2, 1])];

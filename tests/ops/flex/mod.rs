@@ -60,7 +60,8 @@ fn maths() -> Vec<Case> {
         ("Softsign", -0.37500),
         ("Tan", -0.68414),
     ];
-    let (float, int) = (|value| f32s(&[1], &[value]), |value| i32s(&[1], &[value]));
+    let float = |value| f32s(&[1], &[value]);
+    let int = |value| i32s(&[1], &[value]);
     let tested = |op, results: [bool; 3]| {
         (op, vec![f32s(&[3], &[1., f32::INFINITY, f32::NAN])], Tensor::of(&[3], &results))
     };

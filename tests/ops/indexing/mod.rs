@@ -108,7 +108,8 @@ fn updates() -> Vec<Case> {
 
 #[test]
 fn a_chain_of_updates_copies_its_operand_once() {
-    let (mut graph, inputs) = (Subgraph::default(), [counting(&[1024]), list(&[0])]);
+    let mut graph = Subgraph::default();
+    let inputs = [counting(&[1024]), list(&[0])];
     let [mut cache, zero] = inputs.each_ref().map(|input| graph.add_input(input));
     for start in [0, 2] {
         let start = graph.add(list(&[start]));
@@ -129,8 +130,8 @@ fn fills() -> Vec<Case> {
     };
     let range =
         |name, bounds: [Tensor; 3]| bounds.into_iter().fold(Case::op(name, Builtin::Range, ()), Case::input);
-    let (ints, floats) =
-        (|bounds: [i32; 3]| bounds.map(|x| list(&[x])), |bounds: [f32; 3]| bounds.map(|x| f32s(&[], &[x])));
+    let ints = |bounds: [i32; 3]| bounds.map(|x| list(&[x]));
+    let floats = |bounds: [f32; 3]| bounds.map(|x| f32s(&[], &[x]));
     let set_diagonal = |name, values| {
         Case::op(name, Builtin::MatrixSetDiag, ()).input(counting(&[3, 2])).input(list(values))
     };

@@ -32,8 +32,8 @@ fn attention_skips_only_keys_that_count_for_nothing() {
     // The keys that each row shows. A row that shows none weighs all alike.
     let rows: [&[usize]; 5] = [&[1], &[17, 3, 16], &[5, 33, 0], &[KEYS, 2], &[20; 30]];
     for (shown, adjoint) in rows.into_iter().flat_map(|shown| [(shown, false), (shown, true)]) {
-        let (mut net, options) =
-            (Net::default(), |adj_y| options::BatchMatMul { adj_y, ..Default::default() });
+        let mut net = Net::default();
+        let options = |adj_y| options::BatchMatMul { adj_y, ..Default::default() };
         let row =
             |&shown: &usize| (0..KEYS).map(move |key| if key < shown { -0.1 * key as f32 } else { -1e30 });
         let mask = net.graph.add(f32s(&[shown.len(), KEYS], &shown.iter().flat_map(row).collect::<Vec<_>>()));

@@ -13,7 +13,10 @@ pub fn pointwise(net: &mut Net, x: usize, from: usize, to: usize) -> usize {
 }
 
 pub fn depthwise_options(stride: i32, dilation: i32) -> options::DepthwiseConv2d {
-    let (stride_w, stride_h, dilation_w, dilation_h) = (stride, stride, dilation, dilation);
+    let stride_w = stride;
+    let stride_h = stride;
+    let dilation_w = dilation;
+    let dilation_h = dilation;
     options::DepthwiseConv2d { stride_w, stride_h, dilation_w, dilation_h, ..Default::default() }
 }
 
@@ -25,7 +28,8 @@ pub fn add(net: &mut Net, left: usize, right: usize) -> usize {
 fn half_weights_stay_half() {
     let mut net = Net::default();
     let halves: Vec<_> = Random(1).floats(35).into_iter().map(f16::from_f32).collect();
-    let (x, stored) = (net.input(&[9, 7]), net.graph.add(Tensor::of(&[5, 7], &halves)));
+    let x = net.input(&[9, 7]);
+    let stored = net.graph.add(Tensor::of(&[5, 7], &halves));
     let weights = net.op(Builtin::Dequantize, &[stored], ());
     let y = net.op(Builtin::FullyConnected, &[x, weights], options::FullyConnected::default());
     net.check("narrow-weights", &[y], &["FULLY_CONNECTED"]);
@@ -72,7 +76,8 @@ fn a_narrow_residual_and_each_activation_fold() {
     for code in [Builtin::Relu6, Builtin::HardSwish, Builtin::Logistic, Builtin::Prelu, Builtin::Mul] {
         let mut net = Net::default();
         let x = net.input(&[1, 4, 5, 11]);
-        let (wider, padded) = (pointwise(&mut net, x, 11, 19), net.pad(x, &[0, 0, 0, 0, 0, 0, 0, 8]));
+        let wider = pointwise(&mut net, x, 11, 19);
+        let padded = net.pad(x, &[0, 0, 0, 0, 0, 0, 0, 8]);
         let sum = add(&mut net, padded, wider);
         let y = match code {
             Builtin::Prelu => {
@@ -151,7 +156,8 @@ fn bands_of_bytes_give_the_same_bits() {
 fn pooled_features_become_a_bias() {
     for first in [false, true] {
         let mut net = Net::default();
-        let (pooled, x) = (net.input(&[1, 1, 1, 6]), net.input(&[1, 4, 5, 3]));
+        let pooled = net.input(&[1, 1, 1, 6]);
+        let x = net.input(&[1, 4, 5, 3]);
         let spread = net.with(Builtin::ResizeBilinear, pooled, &[&[4, 5]]);
         let joined = net.join(&if first { [spread, x, x] } else { [x, x, spread] }, -1);
         let y = pointwise(&mut net, joined, 12, 7);
@@ -163,7 +169,8 @@ fn pooled_features_become_a_bias() {
 fn a_residual_may_have_more_axes() {
     for (shape, plan) in [([1, 6, 5], &["FULLY_CONNECTED"][..]), ([2, 6, 5], &["FULLY_CONNECTED", "ADD"])] {
         let mut net = Net::default();
-        let (inputs, residual) = ([net.input(&[6, 7]), net.constant(&[5, 7])], net.input(&shape));
+        let inputs = [net.input(&[6, 7]), net.constant(&[5, 7])];
+        let residual = net.input(&shape);
         let product = net.op(Builtin::FullyConnected, &inputs, options::FullyConnected::default());
         let y = add(&mut net, product, residual);
         net.check("layer-epilogue", &[y], plan);
@@ -173,7 +180,8 @@ fn a_residual_may_have_more_axes() {
 #[test]
 fn a_bias_after_a_residual_folds() {
     let mut net = Net::default();
-    let (inputs, residual) = ([net.input(&[1, 7]), net.constant(&[90, 7])], net.input(&[1, 90]));
+    let inputs = [net.input(&[1, 7]), net.constant(&[90, 7])];
+    let residual = net.input(&[1, 90]);
     let product = net.op(Builtin::FullyConnected, &inputs, options::FullyConnected::default());
     let inputs = [add(&mut net, product, residual), net.constant(&[90])];
     let y =

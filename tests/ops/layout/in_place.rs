@@ -12,7 +12,9 @@ fn handle(graph: &mut Subgraph) -> usize {
 /// Writes its first input into a variable of three zeros, at its second input. With `peeks` it
 /// also gives the variable as it is between the update and the assignment.
 fn cache(peeks: bool) -> Model {
-    let (mut main, mut init, zeros) = (Subgraph::default(), Subgraph::default(), list(&[0; 3]));
+    let mut main = Subgraph::default();
+    let mut init = Subgraph::default();
+    let zeros = list(&[0; 3]);
     let inputs = [handle(&mut init), init.add(zeros.clone())];
     init.add_op(Builtin::AssignVariable, &inputs, &[], ());
 
@@ -31,7 +33,8 @@ fn cache(peeks: bool) -> Model {
 
 #[test]
 fn a_variable_is_updated_in_place() {
-    let (first, second) = ([list(&[7]), list(&[0])], [list(&[8]), list(&[1])]);
+    let first = [list(&[7]), list(&[0])];
+    let second = [list(&[8]), list(&[1])];
     check_rewrite(
         "update-variables",
         cache(false),
@@ -60,8 +63,8 @@ fn counting_loop(like: &Tensor, step: impl Fn(&mut Subgraph, usize, usize) -> us
         graph.add_input(like);
         graph
     });
-    let (goes_on, next) =
-        (condition.add(Tensor::of(&[4], &[true, true, true, false])), body.add(list(&[1, 2, 3])));
+    let goes_on = condition.add(Tensor::of(&[4], &[true, true, true, false]));
+    let next = body.add(list(&[1, 2, 3]));
     condition.outputs = vec![condition.apply(Builtin::Gather, &[goes_on, 0], (), &Tensor::of(&[1], &[true]))];
     let state = step(&mut body, 1, 0);
     body.outputs = vec![body.apply(Builtin::Gather, &[next, 0], (), &list(&[0])), state];
@@ -78,7 +81,8 @@ fn run_loop(main: &mut Subgraph, state: usize) -> usize {
 
 #[test]
 fn a_loop_updates_its_state_and_leaves_the_callers() {
-    let (mut main, nines) = (Subgraph::default(), [list(&[9; 4])]);
+    let mut main = Subgraph::default();
+    let nines = [list(&[9; 4])];
     let input = main.add_input(&nines[0]);
     main.outputs = vec![run_loop(&mut main, input), input];
     let [condition, body] = counting_loop(&nines[0], |body, state, counter| {
@@ -91,8 +95,10 @@ fn a_loop_updates_its_state_and_leaves_the_callers() {
 
 #[test]
 fn a_loop_fills_a_list_and_leaves_the_callers() {
-    let (mut main, variant) = (Subgraph::default(), Tensor::new(DataType::Variant, &[]));
-    let (shape, count) = (main.add(list(&[1])), main.add(list(&[4])));
+    let mut main = Subgraph::default();
+    let variant = Tensor::new(DataType::Variant, &[]);
+    let shape = main.add(list(&[1]));
+    let count = main.add(list(&[4]));
     let empty = main.apply("TensorListReserve", &[shape, count], (), &variant);
     let full = run_loop(&mut main, empty);
     main.outputs =

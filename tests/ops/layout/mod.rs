@@ -179,12 +179,14 @@ fn joins() -> Vec<Case> {
 }
 
 fn blocks() -> Vec<Case> {
-    let (space, depth) = (|| counting(&[1, 2, 4, 1]), || i32s(&[1, 1, 2, 4], &[1, 2, 5, 6, 3, 4, 7, 8]));
+    let space = || counting(&[1, 2, 4, 1]);
+    let depth = || i32s(&[1, 1, 2, 4], &[1, 2, 5, 6, 3, 4, 7, 8]);
     let to_depth =
         |name, block_size| Case::op(name, Builtin::SpaceToDepth, options::SpaceToDepth { block_size });
     let to_space =
         |name, block_size| Case::op(name, Builtin::DepthToSpace, options::DepthToSpace { block_size });
-    let (row, batches) = (|| counting(&[1, 3, 1]), || i32s(&[2, 2, 1], &[0, 2, 1, 3]));
+    let row = || counting(&[1, 3, 1]);
+    let batches = || i32s(&[2, 2, 1], &[0, 2, 1, 3]);
     let batched = |name, code, input, before| {
         Case::op(name, code, ()).input(input).constant(list(&[2])).constant(i32s(&[1, 2], &[before, 0]))
     };

@@ -36,7 +36,8 @@ impl Builder {
             (2, _) => self.net.graph.add(noise(shape, 7)),
             (3, _) => self.net.input(shape),
             _ => {
-                let (order, mut stored) = (self.order(shape.len()), shape.to_vec());
+                let order = self.order(shape.len());
+                let mut stored = shape.to_vec();
                 order.iter().zip(shape).for_each(|(&axis, &len)| stored[axis] = len);
                 let input = self.net.input(&stored);
                 self.net.with(Builtin::Transpose, input, &[&signed(&order)])
@@ -69,8 +70,10 @@ impl Builder {
                 self.net.pad(x, &amounts)
             }
             7 => {
-                let (first, stride) = (self.below(shape[axis]), self.net.random.between(1, 2));
-                let (mut starts, mut strides) = (vec![0; rank], vec![1; rank]);
+                let first = self.below(shape[axis]);
+                let stride = self.net.random.between(1, 2);
+                let mut starts = vec![0; rank];
+                let mut strides = vec![1; rank];
                 (starts[axis], strides[axis]) = (first as i32, stride as i32);
                 shape[axis] = (shape[axis] - first).div_ceil(stride);
                 let [starts, strides] = [starts, strides].map(|values| self.net.graph.add(list(&values)));
@@ -84,16 +87,14 @@ impl Builder {
                 self.net.join(&[x, other], axis as i32 - rank as i32)
             }
             9 => {
-                let (keep_dims, axes) =
-                    (rank < 3 || self.below(2) == 0, self.net.graph.add(list(&[axis as i32])));
+                let keep_dims = rank < 3 || self.below(2) == 0;
+                let axes = self.net.graph.add(list(&[axis as i32]));
                 shape.splice(axis..=axis, keep_dims.then_some(1));
                 self.net.op(Builtin::ReduceMax, &[x, axes], options::Reducer { keep_dims })
             }
             10 if shape[axis] % 2 == 0 => {
-                let (axes, halves) = (
-                    self.net.graph.add(list(&[axis as i32])),
-                    [0, 1].map(|_| self.net.graph.add(Tensor::new(DataType::F32, &[]))),
-                );
+                let axes = self.net.graph.add(list(&[axis as i32]));
+                let halves = [0, 1].map(|_| self.net.graph.add(Tensor::new(DataType::F32, &[])));
                 self.net.graph.add_op(Builtin::Split, &[axes, x], &halves, ());
                 shape[axis] /= 2;
                 self.values.push((halves[0], shape.clone()));

@@ -20,7 +20,8 @@ impl Stream {
         let handle = |graph: &mut Subgraph| {
             graph.apply(Builtin::VarHandle, &[], (), &Tensor::new(DataType::Resource, &[]))
         };
-        let (mut main, mut init) = (Subgraph::default(), Subgraph::default());
+        let mut main = Subgraph::default();
+        let mut init = Subgraph::default();
         let inputs = [handle(&mut init), init.add(square())];
         init.add_op(Builtin::AssignVariable, &inputs, &[], ());
         main.add_input(input);
@@ -53,7 +54,8 @@ impl Stream {
 
 #[test]
 fn a_variable_is_joined_and_shifted_in_one_step() {
-    let (first, second) = ([i32s(&[1, 2], &[5, 6])], [i32s(&[1, 2], &[7, 8])]);
+    let first = [i32s(&[1, 2], &[5, 6])];
+    let second = [i32s(&[1, 2], &[7, 8])];
     let mut stream = Stream::new(&first[0]);
     let past = stream.read();
     let joined = stream.join(past, 0);
@@ -67,10 +69,12 @@ fn a_variable_is_joined_and_shifted_in_one_step() {
 
 #[test]
 fn reads_joins_and_assignments_keep_their_order() {
-    let (mut random, mut fused) = (Random(1), 0);
+    let mut random = Random(1);
+    let mut fused = 0;
     for round in 0..300 {
         let mut stream = Stream::new(&square());
-        let (mut pasts, mut joins) = (vec![stream.read()], Vec::new());
+        let mut pasts = vec![stream.read()];
+        let mut joins = Vec::new();
         for _ in 0..random.between(2, 6) {
             let past = pasts[random.between(0, pasts.len() - 1)];
             match random.between(0, 7) {
@@ -92,7 +96,8 @@ fn reads_joins_and_assignments_keep_their_order() {
             .map(|options| Interpreter::with_options(&model, &options).unwrap());
         for turn in 1..=3 {
             let input = [i32s(&[2, 2], &[1, 2, 3, 4].map(|value| 10 * turn + value))];
-            let (got, want) = (invoke(&mut with, &input).unwrap(), invoke(&mut without, &input).unwrap());
+            let got = invoke(&mut with, &input).unwrap();
+            let want = invoke(&mut without, &input).unwrap();
             assert_same(&got, &want, 0., &format!("round {round}"));
         }
         fused += usize::from(plan_of(&mut with).contains(&"JOIN_VARIABLE".into()));

@@ -96,9 +96,10 @@ fn a_scale_for_each_row_stays_outside() {
 fn the_keras_form_is_fused() {
     check("norms", &["LAYER_NORM"], |net| {
         let (mean, inverse) = moments(net, -1);
-        let (factor, shift) =
-            (net.with_constant(Mul, inverse, noise(&[SIDE], 2)), net.graph.add(noise(&[SIDE], 3)));
-        let (scaled, product) = (net.op(Mul, &[X, factor], ()), net.op(Mul, &[mean, factor], ()));
+        let factor = net.with_constant(Mul, inverse, noise(&[SIDE], 2));
+        let shift = net.graph.add(noise(&[SIDE], 3));
+        let scaled = net.op(Mul, &[X, factor], ());
+        let product = net.op(Mul, &[mean, factor], ());
         let offset = net.op(Sub, &[shift, product], ());
         net.op(Add, &[scaled, offset], ())
     });
@@ -107,14 +108,16 @@ fn the_keras_form_is_fused() {
 #[test]
 fn the_pytorch_form_is_fused() {
     check("norms", &["LAYER_NORM"], |net| {
-        let (mean, zero) = (reduce(net, Mean, X, 1, false), net.graph.add(f32s(&[], &[0.])));
+        let mean = reduce(net, Mean, X, 1, false);
+        let zero = net.graph.add(f32s(&[], &[0.]));
         let means = as_column(net, mean);
         let squares = net.op(SquaredDifference, &[X, means], ());
         let variance = variance(net, squares, 1, false);
         let inverse = net.op(Rsqrt, &[variance], ());
         let product = net.op(Mul, &[inverse, mean], ());
         let offset = net.op(Sub, &[zero, product], ());
-        let (inverses, offsets) = (as_column(net, inverse), as_column(net, offset));
+        let inverses = as_column(net, inverse);
+        let offsets = as_column(net, offset);
         let scaled = net.op(Mul, &[X, inverses], ());
         net.op(Add, &[scaled, offsets], ())
     });

@@ -15,7 +15,8 @@ fn byte_row(values: &[i8]) -> Tensor {
 fn pools() -> Vec<Case> {
     use Builtin::{AveragePool2d, L2Pool2d, MaxPool2d};
     let pool = |name, code: Builtin, filter_width, activation| {
-        let (padding, filter_height) = (Padding::Same, 3);
+        let padding = Padding::Same;
+        let filter_height = 3;
         Case::op(
             name,
             code,
@@ -93,7 +94,8 @@ fn places() -> Vec<Case> {
     let custom = |name, code: &str, fields: &[i32]| {
         Case::op(name, code, options::Options::default()).custom_options(bytemuck::cast_slice(fields))
     };
-    let (pool, unpool) = ("MaxPoolingWithArgmax2D", "MaxUnpooling2D");
+    let pool = "MaxPoolingWithArgmax2D";
+    let unpool = "MaxUnpooling2D";
     let square = |values: [f32; 4]| f32s(&[1, 2, 2, 1], &values);
     let halving = [1, 2, 2, 2, 2, 0];
     vec![

@@ -77,7 +77,8 @@ impl Lstm {
     }
 
     fn outputs<'a>(self, inputs: impl Iterator<Item = &'a [f32]>) -> Vec<Vec<f32>> {
-        let (mut output, mut state) = (vec![0.0; self.width()], vec![0.0; UNITS]);
+        let mut output = vec![0.0; self.width()];
+        let mut state = vec![0.0; UNITS];
         let step = |input: &[f32]| {
             let gate = |gate: usize, state: &[f32], activation: fn(f32) -> f32| {
                 let mut sums =
@@ -117,7 +118,8 @@ impl Lstm {
     /// The input at a place from 1 to 23.
     fn operand(self, place: usize) -> Option<Tensor> {
         let weights = if self.types == Types::Floats { DataType::F32 } else { DataType::I8 };
-        let (short, int) = (self.or_float(DataType::I16), self.or_float(DataType::I32));
+        let short = self.or_float(DataType::I16);
+        let int = self.or_float(DataType::I32);
         let (activations, step) = self.activations();
         let (dtype, shape, scale): (_, &[usize], _) = match place {
             1 | 5 | 9 | 12 | 20 if self.coupled => return None,
@@ -143,7 +145,8 @@ impl Lstm {
     }
 
     fn case(self, name: &str, code: Builtin, input: Tensor, places: impl Iterator<Item = usize>) -> Case {
-        let (activation, cell_clip) = (Activation::Tanh, 0.25);
+        let activation = Activation::Tanh;
+        let cell_clip = 0.25;
         let options: Options = match code {
             Builtin::Lstm => options::Lstm { activation, cell_clip, ..Default::default() }.into(),
             Builtin::UnidirectionalSequenceLstm => {
@@ -172,7 +175,9 @@ impl Lstm {
 }
 
 pub fn cases() -> Vec<Case> {
-    let (input, plain, mut cases) = (values(0, STEPS * DEPTH), Lstm::default(), basic());
+    let input = values(0, STEPS * DEPTH);
+    let plain = Lstm::default();
+    let mut cases = basic();
     for types in [Types::Floats, Types::DynamicRange, Types::Integers] {
         let full = Lstm { types, coupled: false, peephole: true, norm: true, projection: true };
         for (name, lstm) in [
@@ -180,8 +185,8 @@ pub fn cases() -> Vec<Case> {
             ("full", full),
             ("coupled", Lstm { coupled: true, norm: false, ..full }),
         ] {
-            let (outputs, row) =
-                (lstm.outputs(input.chunks(DEPTH)), |values: &[f32]| lstm.tensor(&[1], values));
+            let outputs = lstm.outputs(input.chunks(DEPTH));
+            let row = |values: &[f32]| lstm.tensor(&[1], values);
             let sequence =
                 lstm.case(name, Builtin::UnidirectionalSequenceLstm, lstm.tensor(&[1, STEPS], &input), 1..24);
             let steps = lstm.case(name, Builtin::Lstm, row(&input[..DEPTH]), 1..24).gives(row(&outputs[0]));

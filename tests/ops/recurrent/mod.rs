@@ -19,7 +19,8 @@ fn unit(case: Case, weight: Tensor, batch: usize) -> Case {
 }
 
 fn rnns() -> Vec<Case> {
-    let (activation, weight) = (Activation::Relu, |value| f32s(&[1, 1], &[value]));
+    let activation = Activation::Relu;
+    let weight = |value| f32s(&[1, 1], &[value]);
     let step = |name, input| {
         Case::op(name, Builtin::Rnn, options::Rnn { activation, ..Default::default() }).input(input)
     };
@@ -74,8 +75,8 @@ fn rnns() -> Vec<Case> {
 /// Two filters, each with a memory of two, make one unit.
 fn svdf() -> Vec<Case> {
     let case = |name, rank| Case::op(name, Builtin::Svdf, options::Svdf { rank, ..Default::default() });
-    let (float, byte) =
-        (|value| f32s(&[1, 1], &[value]), |value: i8| Tensor::of(&[1, 1], &[value]).quantized(1., -3));
+    let float = |value| f32s(&[1, 1], &[value]);
+    let byte = |value: i8| Tensor::of(&[1, 1], &[value]).quantized(1., -3);
     let floats = |name, rank| {
         case(name, rank)
             .input(float(1.))

@@ -34,10 +34,11 @@ fn suppression() -> Vec<Case> {
 
 /// Anchors 0 and 1 are the same box. Each row of scores is the background's, then two classes'.
 fn detection() -> Vec<Case> {
-    let (near, far) = ([0., 0., 2., 2.], [8., 7., 10., 9.]);
+    let near = [0., 0., 2., 2.];
+    let far = [8., 7., 10., 9.];
     let codes = [99u8, 6, 2, 0, 3, 5, 0, 0, 4];
-    let (bytes, floats) =
-        (Tensor::of(&[1, 3, 3], &codes).quantized(0.125, 0), f32s(&[1, 3, 3], &codes.map(|x| x as f32 / 8.)));
+    let bytes = Tensor::of(&[1, 3, 3], &codes).quantized(0.125, 0);
+    let floats = f32s(&[1, 3, 3], &codes.map(|x| x as f32 / 8.));
     let case = |name, scores: &Tensor, changes: &[(&str, f32)], rows: &[([f32; 4], f32, f32)], count: f32| {
         let mut entries =
             vec![("max_detections", 3.), ("max_classes_per_detection", 1.), ("num_classes", 2.)];
@@ -56,10 +57,12 @@ fn detection() -> Vec<Case> {
             .gives(f32s(&[1, rows.len()], &rows.iter().map(|row| row.2).collect::<Vec<_>>()))
             .gives(f32s(&[1], &[count]))
     };
-    let (best, second, third, blank) =
-        ((near, 0., 0.75), (near, 1., 0.625), (far, 1., 0.5), ([0.; 4], 0., 0.));
-    let (regular, two_labels) =
-        (("use_regular_nms", 1.), [("max_detections", 1.), ("max_classes_per_detection", 2.)]);
+    let best = (near, 0., 0.75);
+    let second = (near, 1., 0.625);
+    let third = (far, 1., 0.5);
+    let blank = ([0.; 4], 0., 0.);
+    let regular = ("use_regular_nms", 1.);
+    let two_labels = [("max_detections", 1.), ("max_classes_per_detection", 2.)];
     vec![
         case("fast", &floats, &[], &[best, third, blank], 2.),
         case("fast on bytes", &bytes, &[("nms_score_threshold", 0.51)], &[best, blank, blank], 1.),

@@ -73,7 +73,8 @@ fn audio() -> Vec<Case> {
 fn random() -> Vec<Case> {
     let seeded = |name, code| Case::op(name, code, options::Random { seed: 1, seed2: 2 });
     let sized = |name, code, len| seeded(name, code).input(i32s(&[1], &[len]));
-    let (two, none) = (i32s(&[1], &[2]), f32s(&[0], &[]));
+    let two = i32s(&[1], &[2]);
+    let none = f32s(&[0], &[]);
     let logits = f32s(&[1, 4], &[0., f32::NEG_INFINITY, 0.5, 1.]);
     let multinomial =
         |name, draws| seeded(name, Builtin::Multinomial).input(logits.clone()).input(i32s(&[], &[draws]));

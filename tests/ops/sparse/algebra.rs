@@ -25,9 +25,11 @@ fn pick<T: Copy>(net: &mut Net, choices: &[T]) -> T {
 }
 
 fn sparse_operand(net: &mut Net, shape: &[usize]) -> usize {
-    let (elements, density) = (shape.iter().product(), pick(net, &[0.0, 0.05, 0.3, 0.3, 0.7, 1.0]));
+    let elements = shape.iter().product();
+    let density = pick(net, &[0.0, 0.05, 0.3, 0.3, 0.7, 1.0]);
     if net.random.between(0, 2) > 0 {
-        let (default, sorted) = (pick(net, &[0.0, 0.0, 0.0, 0.0, 0.0, 0.5]), pick(net, &[false, true]));
+        let default = pick(net, &[0.0, 0.0, 0.0, 0.0, 0.0, 0.5]);
+        let sorted = pick(net, &[false, true]);
         return net.list(shape, (elements as f64 * density) as usize, default, sorted);
     }
     let mut order: Vec<_> = (0..shape.len()).collect();
@@ -44,10 +46,8 @@ fn expression(net: &mut Net, shape: &[usize], depth: usize, known: &mut Vec<usiz
         0 if !known.is_empty() => return pick(net, &known[..]),
         _ if depth == 0 => sparse_operand(net, shape),
         1 | 2 => {
-            let (op, input) = (
-                pick(net, &[Neg, Abs, Square, Relu, Relu6, ReluN1To1, Floor, Ceil, Round]),
-                expression(net, shape, depth - 1, known),
-            );
+            let op = pick(net, &[Neg, Abs, Square, Relu, Relu6, ReluN1To1, Floor, Ceil, Round]);
+            let input = expression(net, shape, depth - 1, known);
             net.op(op, &[input], ())
         }
         choice => {
@@ -75,7 +75,8 @@ fn expression(net: &mut Net, shape: &[usize], depth: usize, known: &mut Vec<usiz
 
 /// Nothing, a sum or a product that reads `input`.
 fn consumer(net: &mut Net, input: usize, shape: &[usize]) -> usize {
-    let (width, swapped) = (pick(net, &[1, 3, 8, 19]), net.random.between(0, 1));
+    let width = pick(net, &[1, 3, 8, 19]);
+    let swapped = net.random.between(0, 1);
     let operand = |net: &mut Net, shape: &[usize]| match net.random.between(0, 1) {
         0 => net.dense(shape),
         _ => net.graph.add(noise(shape, 1)),
@@ -126,7 +127,8 @@ fn random_expressions_match_dense_execution() {
         let mut net = Net::seeded(seed);
         let rank = pick(&mut net, &[1, 2, 2, 2, 3, 4]);
         let shape: Vec<_> = (0..rank).map(|_| net.random.between(1, [300, 20, 7, 4][rank - 1])).collect();
-        let (depth, mut known) = (net.random.between(0, 4), Vec::new());
+        let depth = net.random.between(0, 4);
+        let mut known = Vec::new();
         let result = expression(&mut net, &shape, depth, &mut known);
         let outputs = [consumer(&mut net, result, &shape)];
         if seed % 3 == 0 {
@@ -134,8 +136,8 @@ fn random_expressions_match_dense_execution() {
                 .filter(|&at| net.inputs[at].dtype == DataType::F32 && net.inputs[at].shape.elements() > 0)
                 .collect();
             if !floats.is_empty() {
-                let (at, special) =
-                    (pick(&mut net, &floats), pick(&mut net, &[f32::INFINITY, f32::NEG_INFINITY, f32::NAN]));
+                let at = pick(&mut net, &floats);
+                let special = pick(&mut net, &[f32::INFINITY, f32::NEG_INFINITY, f32::NAN]);
                 let mut values = net.numbers(net.inputs[at].shape.elements());
                 let place = net.random.between(0, values.len() - 1);
                 values[place] = special;
@@ -154,7 +156,8 @@ fn functions_that_keep_zero_stay_sparse() {
     use Builtin::*;
     for op in [Sqrt, Sign, Sin, Tanh, Relu0To1, LeakyRelu] {
         let mut net = Net::seeded(2);
-        let (a, b) = (net.list(&[9, 11], 30, 0.0, false), net.list(&[9, 11], 30, 0.0, false));
+        let a = net.list(&[9, 11], 30, 0.0, false);
+        let b = net.list(&[9, 11], 30, 0.0, false);
         let mapped = net.op(op, &[a], options::LeakyRelu { alpha: -0.5 });
         let product = net.op(Mul, &[mapped, b], ());
         assert_eq!(compare(&net, &[product], 1e-5, op.name()), ["SPARSE_EXPRESSION"]);
@@ -164,8 +167,9 @@ fn functions_that_keep_zero_stay_sparse() {
 #[test]
 fn an_overflow_times_an_unstored_zero_is_nan() {
     let mut net = Net::seeded(3);
-    let (a, b, large) =
-        (net.list(&[50], 9, 0.0, true), net.list(&[50], 9, 0.0, true), net.feed(f32s(&[], &[1e30])));
+    let a = net.list(&[50], 9, 0.0, true);
+    let b = net.list(&[50], 9, 0.0, true);
+    let large = net.feed(f32s(&[], &[1e30]));
     let scaled = net.op(Builtin::Mul, &[a, large], ());
     let infinite = net.op(Builtin::Square, &[scaled], ());
     let product = net.op(Builtin::Mul, &[infinite, b], ());
@@ -191,7 +195,8 @@ fn the_cost_rule_follows_the_density() {
 /// The sum of 12 operands of a million by a million, and of their product with a row.
 #[test]
 fn a_long_expression_of_terabytes_runs_in_megabytes() {
-    let (mut net, shape) = (Net::seeded(5), [1_000_000; 2]);
+    let mut net = Net::seeded(5);
+    let shape = [1_000_000; 2];
     let lists: Vec<_> = (0..12).map(|_| net.list(&shape, 50, 0.0, true)).collect();
     let values = net.inputs.iter().filter(|input| input.dtype == DataType::F32);
     let want: f32 =

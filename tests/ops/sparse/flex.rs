@@ -70,7 +70,8 @@ fn fill_empty_rows() -> Vec<Case> {
     };
     let numbers =
         |name, rows| op(name, rows, i32s(&[3], &[1, 2, 3]), i32s(&[], &[9]), i32s(&[5], &[2, 9, 1, 3, 9]));
-    let (words, dash) = (Tensor::strings(&[3], &["a", "bb", "c"]), Tensor::strings(&[], &["-"]));
+    let words = Tensor::strings(&[3], &["a", "bb", "c"]);
+    let dash = Tensor::strings(&[], &["-"]);
     vec![
         numbers("unsorted", 4),
         op("strings", 4, words, dash, Tensor::strings(&[5], &["bb", "-", "a", "c", "-"])),

@@ -46,7 +46,8 @@ fn to_dense() -> Vec<Case> {
             .input(f32s(&[], &[9.]))
             .gives(f32s(&[2, 2], &[9., 2., 9., 3.]))
     };
-    let (one, none) = (i32s(&[], &[1]), i32s(&[], &[0]));
+    let one = i32s(&[], &[1]);
+    let none = i32s(&[], &[0]);
     vec![
         matrix("the last of repeats wins", false, &[1, 1, 0, 1, 1, 1]),
         matrix("unsorted", true, &[1, 1, 0, 1, 1, 1]).refused("index [0, 1], entry 1, is out of order"),

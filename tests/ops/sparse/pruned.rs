@@ -19,7 +19,8 @@ fn every_layout_and_type_stays_compressed() {
     for (layout, rows) in LAYOUTS.into_iter().flat_map(|layout| [1, 5, 70].map(|rows| (layout, rows))) {
         for dense in in_each_type(&[36, 24], &Net::seeded(1).pruned(36 * 24, 0.1, 1)) {
             let mut net = Net::seeded(2);
-            let (input, weights) = (net.dense(&[rows, 24]), float_weights(&mut net, &dense, layout));
+            let input = net.dense(&[rows, 24]);
+            let weights = float_weights(&mut net, &dense, layout);
             let bias = net.graph.add(noise(&[36], 3));
             let options = options::FullyConnected { activation: Activation::Relu, ..Default::default() };
             let hidden = net.op(Builtin::FullyConnected, &[input, weights, bias], options);
@@ -78,7 +79,8 @@ fn the_cost_rule_follows_the_density() {
 #[test]
 fn a_layer_takes_in_its_neighbours() {
     let mut net = Net::seeded(1);
-    let (input, dense) = (net.dense(&[1, 5, 9, 12]), f32s(&[20, 1, 1, 12], &net.pruned(240, 0.2, 1)));
+    let input = net.dense(&[1, 5, 9, 12]);
+    let dense = f32s(&[20, 1, 1, 12], &net.pruned(240, 0.2, 1));
     let inputs = [input, net.densify(&dense, POINTWISE), net.graph.add(noise(&[20], 2))];
     let layer =
         net.op(Builtin::Conv2d, &inputs, options::Conv2d { stride_w: 1, stride_h: 1, ..Default::default() });
@@ -97,7 +99,8 @@ fn layers_in_a_row_form_chains() {
         let mut values = net.numbers(rows * 30);
         values[..30].fill(special);
         let input = net.feed(f32s(&[rows, 30], &values));
-        let (mut result, mut depth) = (input, 30);
+        let mut result = input;
+        let mut depth = 30;
         for units in [45, 7, 20, 33, 20, 64, 20, 20, 9, 30] {
             let dense = f32s(&[units, depth], &net.pruned(units * depth, 0.2, 1));
             let inputs = [result, net.densify(&dense, CSR), net.graph.add(noise(&[units], 2))];

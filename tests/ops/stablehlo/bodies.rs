@@ -62,14 +62,17 @@ fn reductions() -> Vec<Case> {
         reduce(name, dimensions, body).input(counting(&[2, 3])).input(start).gives(i32s(&[2], &[13, 22]))
     };
     let not_elementwise = body(2, |graph| {
-        let (pair, axis) = (int(graph, Pack, &[0, 1]), graph.add(scalar(0)));
+        let pair = int(graph, Pack, &[0, 1]);
+        let axis = graph.add(scalar(0));
         vec![int(graph, Sum, &[pair, axis])]
     });
     let quotient = body(2, |graph| {
-        let (product, one) = (int(graph, Mul, &[0, 1]), int(graph, Div, &[1, 1]));
+        let product = int(graph, Mul, &[0, 1]);
+        let one = int(graph, Div, &[1, 1]);
         vec![int(graph, Mul, &[product, one])]
     });
-    let (sum, ten) = (|| one_op(StablehloAdd), || scalar(10));
+    let sum = || one_op(StablehloAdd);
+    let ten = || scalar(10);
     vec![
         rows("the engine", &[1], sum(), ten()),
         rows("whole rows", &[1], body(2, roundabout_sum), ten()),
@@ -118,7 +121,9 @@ fn ordered_reductions() -> impl Iterator<Item = Case> {
 
 fn windows() -> Vec<Case> {
     let window = |name, size| {
-        let (window_dimensions, base_dilations, padding) = (vec![size], vec![2], vec![1, -1]);
+        let window_dimensions = vec![size];
+        let base_dilations = vec![2];
+        let padding = vec![1, -1];
         let options = options::StablehloReduceWindow {
             window_dimensions,
             base_dilations,
@@ -150,7 +155,8 @@ fn windows() -> Vec<Case> {
 
 fn scatters() -> Vec<Case> {
     let scatter = |name, body, updates: &[usize], results: [i32; 4]| {
-        let (update_window_dims, scatter_dims_to_operand_dims) = (vec![1], vec![0]);
+        let update_window_dims = vec![1];
+        let scatter_dims_to_operand_dims = vec![0];
         let options = options::StablehloScatter {
             update_window_dims,
             scatter_dims_to_operand_dims,
@@ -210,7 +216,8 @@ fn sorts() -> Vec<Case> {
 /// One operand, in shapes whose rows the body takes where they lie.
 fn direct_reductions() -> impl Iterator<Item = Case> {
     [[23, 6000, 1], [2, 7, 1500], [2, 12, 130]].into_iter().map(|shape| {
-        let ([outer, len, inner], values) = (shape, Random(4).ints::<i32>(shape.iter().product()));
+        let [outer, len, inner] = shape;
+        let values = Random(4).ints::<i32>(shape.iter().product());
         let total = |line: usize| {
             (0..len)
                 .fold(5, |sum, at| values[(line / inner * len + at) * inner + line % inner].wrapping_add(sum))

@@ -46,11 +46,9 @@ pub fn cases() -> Vec<Case> {
         (StablehloShiftLeft, [-28, 48]),
         (StablehloSubtract, [-9, 3]),
     ];
-    let (floats, ints, flags) = (
-        [-1.5, 0.3, 8.0],
-        |values: [i32; 2]| i32s(&[2], &values),
-        |values: [bool; 2]| Tensor::of(&[2], &values),
-    );
+    let floats = [-1.5, 0.3, 8.0];
+    let ints = |values: [i32; 2]| i32s(&[2], &values);
+    let flags = |values: [bool; 2]| Tensor::of(&[2], &values);
     let mut pairs = vec![
         both(StablehloClamp, &[i32s(&[], &[0]), ints([-7, 6]), ints([2, 3])], ints([0, 3])),
         both(StablehloSelect, &[flags([true, false]), ints([-7, 6]), ints([2, 3])], ints([-7, 3])),

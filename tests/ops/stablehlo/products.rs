@@ -5,7 +5,8 @@ use flintlite_tests::{assert_same, invoke, load};
 use super::counting;
 
 fn dot(name: &str, left_axis: i64, left: Tensor, right: Tensor) -> Case {
-    let (lhs_contracting_dimensions, rhs_contracting_dimensions) = (vec![left_axis], vec![0]);
+    let lhs_contracting_dimensions = vec![left_axis];
+    let rhs_contracting_dimensions = vec![0];
     let options = options::StablehloDotGeneral {
         lhs_contracting_dimensions,
         rhs_contracting_dimensions,
@@ -33,7 +34,9 @@ fn convolution(spatial: i64) -> options::StablehloConvolution {
 pub fn cases() -> Vec<Case> {
     let bytes = |shape: &[usize]| Tensor::of(shape, &[100i8, -100]);
     let transposed = |name, feature_group_count| {
-        let (padding, lhs_dilation, window_reversal) = (vec![1, 1], vec![2], vec![1]);
+        let padding = vec![1, 1];
+        let lhs_dilation = vec![2];
+        let window_reversal = vec![1];
         let options = options::StablehloConvolution {
             padding,
             lhs_dilation,
@@ -73,7 +76,8 @@ fn both_lowerings_of_a_convolution_agree() {
             ..convolution(2)
         };
         let [floats, integers] = [DataType::F32, DataType::I32].map(|dtype| {
-            let (mut graph, input) = (Subgraph::default(), noise_i8(&[2, 4, 6, 7], 1));
+            let mut graph = Subgraph::default();
+            let input = noise_i8(&[2, 4, 6, 7], 1);
             let operands = [graph.add_input(&input), graph.add(noise_i8(&[8, depth, 3, 2], 2))];
             let result =
                 graph.apply(StablehloConvolution, &operands, options.clone(), &Tensor::new(dtype, &[]));

@@ -72,7 +72,9 @@ fn picks() -> Vec<Case> {
     let update =
         |name| on_table(name, StablehloDynamicUpdateSlice, ()).input(i32s(&[1, 1], &[9])).input(scalar(7));
     let gather = |name, start_index_map| {
-        let (offset_dims, collapsed_slice_dims, slice_sizes) = (vec![0], vec![1], vec![2, 1]);
+        let offset_dims = vec![0];
+        let collapsed_slice_dims = vec![1];
+        let slice_sizes = vec![2, 1];
         let options = options::StablehloGather {
             offset_dims,
             collapsed_slice_dims,
@@ -111,7 +113,8 @@ fn random_bits() -> Vec<Case> {
 }
 
 fn call(target: &str, backend_config: &str) -> Case {
-    let (call_target_name, backend_config) = (target.into(), backend_config.into());
+    let call_target_name = target.into();
+    let backend_config = backend_config.into();
     Case::op(
         target,
         StablehloCustomCall,

@@ -20,7 +20,8 @@ pub fn structure(model: &Model) -> Vec<usize> {
     skipped.sort_by_key(|range| range.start);
     let archive = model.file.windows(4).position(|word| word == b"PK\x03\x04");
     let end = archive.filter(|&at| skipped.iter().all(|range| range.end <= at)).unwrap_or(model.file.len());
-    let (mut positions, mut next) = (Vec::new(), 0);
+    let mut positions = Vec::new();
+    let mut next = 0;
     for range in skipped.into_iter().chain(std::iter::once(end..end)) {
         positions.extend(next..range.start);
         next = next.max(range.end);
@@ -30,7 +31,8 @@ pub fn structure(model: &Model) -> Vec<usize> {
 
 /// A copy with one to four changes at some of these positions.
 pub fn damaged(file: &[u8], positions: &[usize], seed: u64) -> Vec<u8> {
-    let (mut file, mut random) = (file.to_vec(), Random(seed));
+    let mut file = file.to_vec();
+    let mut random = Random(seed);
     for _ in 0..random.between(1, 4) {
         let at = positions[random.between(0, positions.len() - 1)];
         match random.between(0, 4) {

@@ -14,7 +14,8 @@ pub(super) fn apply_one(graph: &mut Subgraph, choices: &mut Choices) -> bool {
     if graph.tensors.is_empty() {
         return true;
     }
-    let (id, kind) = (choices.below(graph.tensors.len()), choices.below(16));
+    let id = choices.below(graph.tensors.len());
+    let kind = choices.below(16);
     let before = graph.tensors[id].clone();
     match kind {
         0..=2 => change_a_length_everywhere(graph, &before, choices),
@@ -68,14 +69,15 @@ fn refit(tensor: &mut Tensor) {
     if let Some(Quantization::Affine { scales, zero_points, axis }) = tensor.quantization.as_deref()
         && scales.len() > 1
     {
-        let (axis, len) = (*axis, tensor.shape.get(*axis).map_or(1, |&len| len.clamp(1, 1 << 13)));
+        let len = tensor.shape.get(*axis).map_or(1, |&len| len.clamp(1, 1 << 13));
+        let axis = *axis;
         let scales = scales.iter().copied().cycle().take(len).collect();
         let zero_points = zero_points.iter().copied().cycle().take(len).collect();
         tensor.quantization = Some(Quantization::Affine { scales, zero_points, axis }.into());
     }
     let Some(old) = tensor.data.clone().filter(|_| tensor.sparsity.is_none()) else { return };
-    let (len, pattern) =
-        (tensor.dtype.bytes_for(count), if old.is_empty() { sample(tensor.dtype) } else { old.to_vec() });
+    let len = tensor.dtype.bytes_for(count);
+    let pattern = if old.is_empty() { sample(tensor.dtype) } else { old.to_vec() };
     tensor.data = match tensor.dtype {
         _ if len.max(count) > MOST_BYTES => None,
         DataType::String => Tensor::strings(&tensor.shape, &vec!["a b"; count]).data,
@@ -98,7 +100,8 @@ fn change_a_length_everywhere(graph: &mut Subgraph, example: &Tensor, choices: &
 }
 
 fn change_shape(tensor: &mut Tensor, choices: &mut Choices) {
-    let (rank, axis) = (tensor.shape.rank(), choices.below(tensor.shape.rank()));
+    let rank = tensor.shape.rank();
+    let axis = choices.below(tensor.shape.rank());
     match choices.below(8) {
         0 => tensor.shape.clear(),
         1 if rank > 0 => drop(tensor.shape.remove(axis)),
@@ -114,9 +117,10 @@ fn change_shape(tensor: &mut Tensor, choices: &mut Choices) {
 }
 
 fn change_type(graph: &mut Subgraph, id: usize, choices: &mut Choices) {
-    let (old, new) =
-        (graph.tensors[id].dtype, DataType::from_code(choices.below(23) as i8).unwrap_or_default());
-    let (everywhere, quantized) = (!choices.one_in(3), choices.one_in(2));
+    let old = graph.tensors[id].dtype;
+    let new = DataType::from_code(choices.below(23) as i8).unwrap_or_default();
+    let everywhere = !choices.one_in(3);
+    let quantized = choices.one_in(2);
     for (other, tensor) in graph.tensors.iter_mut().enumerate() {
         if other == id || (everywhere && tensor.dtype == old) {
             (tensor.dtype, tensor.data) = (new, tensor.data.as_ref().map(|_| Bytes::default()));

@@ -81,7 +81,8 @@ pub(super) fn invoke(mut runner: Runner, model: &Model, factor: f32) -> Result<V
     for (index, (id, dtype, like)) in
         runner.inputs().map(describe).take(64).collect::<Vec<_>>().into_iter().enumerate()
     {
-        let (input, count) = (runner.input_mut(index)?, like.shape.elements());
+        let input = runner.input_mut(index)?;
+        let count = like.shape.elements();
         let stowed = stowed_input(model.file(), id).filter(|bytes| !bytes.is_empty());
         if dtype != DataType::String {
             let mut pattern = stowed.map_or_else(|| sample(dtype), |bytes| bytes.to_vec());
@@ -101,7 +102,8 @@ pub(super) fn invoke(mut runner: Runner, model: &Model, factor: f32) -> Result<V
     }
     runner.invoke()?;
     let copy = |output: flintlite::Tensor| {
-        let (dtype, bytes) = (output.dtype(), output.bytes()?);
+        let dtype = output.dtype();
+        let bytes = output.bytes()?;
         let count = Tensor::new(dtype, output.shape()).shape.elements();
         assert!(
             dtype.bits() == 0 || bytes.len() == dtype.bytes_for(count),

@@ -63,7 +63,8 @@ pub(super) fn any_code(choices: &mut Choices) -> OpCode {
 fn add_any_op(graph: &mut Subgraph, choices: &mut Choices) {
     let Some(result) = graph.outputs.pop() else { return };
     let others = (0..choices.below(4)).map(|_| choices.below(graph.tensors.len()));
-    let (inputs, like) = (Vec::from_iter([result].into_iter().chain(others)), graph.tensors[result].clone());
+    let inputs = Vec::from_iter([result].into_iter().chain(others));
+    let like = graph.tensors[result].clone();
     let output = graph.apply(any_code(choices), &inputs, (), &like);
     graph.outputs.push(output);
 }
@@ -99,7 +100,8 @@ fn append(graph: &mut Subgraph, other: &Subgraph, choices: &mut Choices) {
             _ => tensor.clone(),
         });
     }
-    let (results, mut kept) = (graph.outputs.clone(), graph.outputs.clone());
+    let results = graph.outputs.clone();
+    let mut kept = graph.outputs.clone();
     for (place, &input) in other.inputs.iter().enumerate() {
         let wanted = &other.tensors[input];
         let fits = |&&id: &&usize| graph.tensors[id].dtype == wanted.dtype;
@@ -126,12 +128,14 @@ fn append(graph: &mut Subgraph, other: &Subgraph, choices: &mut Choices) {
 
 /// Gathers elements of a tensor into the shape of `wanted`.
 fn shaped_like(graph: &mut Subgraph, id: usize, wanted: &Tensor) -> usize {
-    let (like, count) = (graph.tensors[id].clone(), wanted.shape.elements());
+    let like = graph.tensors[id].clone();
+    let count = wanted.shape.elements();
     if like.shape == wanted.shape || count > 1 << 16 || like.dtype == DataType::Variant {
         return id;
     }
     let picks: Vec<_> = (0..count).map(|index| (index % like.shape.elements().max(1)) as i32).collect();
-    let (flat, picks) = (graph.add(Tensor::of(&[1], &[-1])), graph.add(Tensor::of(&wanted.shape, &picks)));
+    let flat = graph.add(Tensor::of(&[1], &[-1]));
+    let picks = graph.add(Tensor::of(&wanted.shape, &picks));
     let flat = graph.apply(Builtin::Reshape, &[id, flat], (), &like);
     graph.apply(Builtin::Gather, &[flat, picks], (), &Tensor { shape: wanted.shape.clone(), ..like })
 }

@@ -21,7 +21,8 @@ impl Embedder {
     pub fn new(name: &'static str, model: Model) -> Result<Self> {
         let signatures = model.entry_points().map(|(_, entry)| entry);
         let describe = |entry| {
-            let (mut inputs, mut outputs) = (model.inputs(entry).ok()?, model.outputs(entry).ok()?);
+            let mut inputs = model.inputs(entry).ok()?;
+            let mut outputs = model.outputs(entry).ok()?;
             let ids = inputs.next().filter(|ids| ids.dtype() == DataType::I32 && inputs.len() == 0)?;
             let embeddings = outputs.next()?;
             let width = embeddings.elements().checked_div(ids.elements()).filter(|&width| width > 0)?;

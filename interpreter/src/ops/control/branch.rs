@@ -27,7 +27,9 @@ impl Kernel for Branch {
             ensure!(shape.elements() == 1, "the selector has shape {shape}, but must be one value");
         }
 
-        let (mut branches, mut planned, mut fault) = (Vec::new(), Vec::new(), error!("it has no branches"));
+        let mut planned = Vec::new();
+        let mut fault = error!("it has no branches");
+        let mut branches = Vec::new();
         bounded(node.context, || {
             for subgraph in subgraphs {
                 let mut branch = Callee::new(node, subgraph, usize::from(selector.is_some()), Role::Callee)?;
@@ -58,7 +60,8 @@ impl Kernel for Branch {
             // Any index out of range takes the last branch.
             Some(_) => (io.input::<i32>(0)?[0] as u32 as usize).min(self.branches.len() - 1),
         };
-        let (branch, first) = (&mut self.branches[pick], usize::from(self.selector.is_some()));
+        let branch = &mut self.branches[pick];
+        let first = usize::from(self.selector.is_some());
         for index in first..io.input_count() {
             branch.pass(index - first, &io.input_info(index)?.shape, io.input_bytes(index)?, io.context)?;
         }

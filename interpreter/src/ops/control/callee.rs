@@ -34,7 +34,8 @@ pub(crate) fn bounded<T>(context: &Context, prepare: impl FnOnce() -> Result<T>)
 
 /// Counts one planning of a subgraph, inside [`bounded`].
 pub(crate) fn charge_planning(graph: &Graph, context: &Context) -> Result<()> {
-    let (mut planning, limit) = (context.state::<Planning>(), context.limits().nodes);
+    let mut planning = context.state::<Planning>();
+    let limit = context.limits().nodes;
     planning.work = planning.work.saturating_add(graph.nodes.len().max(graph.tensors.len() / 4) + 1);
     ensure!(planning.work / 2 <= limit, Limit, "planning nested calls passes the limit of {limit} nodes");
     Ok(())
@@ -46,10 +47,12 @@ impl Callee {
     pub fn new(node: &Prepare, subgraph: i32, first: usize, role: Role) -> Result<Self> {
         let mut program = node.subgraph(subgraph, role)?;
         let graph = program.graph().clone();
-        let (takes, given) = (graph.inputs.len(), node.input_count() - first);
+        let takes = graph.inputs.len();
+        let given = node.input_count() - first;
         ensure!(takes == given, Malformed, "subgraph {subgraph} takes {takes} inputs, but is given {given}");
 
-        let (mut read, mut bound) = (vec![false; graph.tensors.len()], vec![false; graph.tensors.len()]);
+        let mut read = vec![false; graph.tensors.len()];
+        let mut bound = vec![false; graph.tensors.len()];
         let reads = graph.nodes.iter().flat_map(|node| node.reads());
         reads.chain(graph.outputs.iter().copied()).for_each(|id| read[id] = true);
         for (index, &id) in graph.inputs.iter().enumerate() {
@@ -63,10 +66,13 @@ impl Callee {
     /// Checks that the subgraph's results have the types of the node's outputs.
     pub fn check_results(&self, node: &Prepare) -> Result<()> {
         let graph = self.program.graph();
-        let (subgraph, gives, wanted) = (graph.index, graph.outputs.len(), node.output_count());
+        let subgraph = graph.index;
+        let gives = graph.outputs.len();
+        let wanted = node.output_count();
         ensure!(gives == wanted, Malformed, "subgraph {subgraph} gives {gives} results, not {wanted}");
         for index in 0..wanted {
-            let (given, wanted) = (self.program.output(index).dtype, node.output(index)?.dtype);
+            let given = self.program.output(index).dtype;
+            let wanted = node.output(index)?.dtype;
             ensure!(given == wanted, "result {index} of subgraph {subgraph} has type {given}, not {wanted}");
         }
         Ok(())

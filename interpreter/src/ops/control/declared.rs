@@ -42,7 +42,8 @@ impl Declarations {
                     && let &[Some(id), Some(value)] = &node.inputs[..]
                     && let Some(handle) = handles[id]
                 {
-                    let (assigned, value) = (&mut declarations.assigned[handle], &graph.tensors[value]);
+                    let assigned = &mut declarations.assigned[handle];
+                    let value = &graph.tensors[value];
                     assigned.differ |= *assigned.first.get_or_insert(value.shape.clone()) != value.shape;
                     assigned.certain |= value.constant.is_some();
                 }

@@ -80,7 +80,8 @@ pub(super) struct Import;
 impl Kernel for Import {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         check_handle(node)?;
-        let (keys, values) = (node.input(1)?, node.input(2)?);
+        let keys = node.input(1)?;
+        let values = node.input(2)?;
         check_types(keys.dtype, values.dtype)?;
         ensure!(keys.shape == values.shape, "keys of shape {} have values of {}", keys.shape, values.shape);
         Ok(Self)
@@ -93,10 +94,12 @@ impl Kernel for Import {
         }
         let by_string = table.keys == DataType::String;
         let (strings, numbers) = if by_string { (1, 2) } else { (2, 1) };
-        let (strings, numbers) = (io.strings(strings)?, io.input::<i64>(numbers)?);
+        let strings = io.strings(strings)?;
+        let numbers = io.input::<i64>(numbers)?;
         table.text = Buffer::new(strings.iter().map(<[u8]>::len).sum(), &io.context.memory)?;
         table.entries = Buffer::of::<Entry>(numbers.len(), &io.context.memory)?;
-        let (text, entries) = (table.text.values_mut::<u8>(), table.entries.values_mut::<Entry>());
+        let text = table.text.values_mut::<u8>();
+        let entries = table.entries.values_mut::<Entry>();
         let mut start = 0;
         for (index, string) in strings.iter().enumerate() {
             let end = start + string.len();
@@ -127,7 +130,8 @@ pub(super) struct Find;
 impl Kernel for Find {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         check_handle(node)?;
-        let (keys, default) = (node.input(1)?, node.input(2)?);
+        let keys = node.input(1)?;
+        let default = node.input(2)?;
         check_types(keys.dtype, default.dtype)?;
         ensure!(default.elements() > 0, "the default value is empty");
         node.set_output(0, default.dtype, &keys.shape)?;
@@ -137,9 +141,11 @@ impl Kernel for Find {
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let table = table(io)?;
         ensure!(table.imported, "the table is searched before it is filled");
-        let (entries, text) = (&table.entries.values::<Entry>()[..table.len], table.text.values::<u8>());
+        let entries = &table.entries.values::<Entry>()[..table.len];
+        let text = table.text.values::<u8>();
         if table.keys == DataType::String {
-            let (keys, default) = (io.strings(1)?, io.input::<i64>(2)?[0]);
+            let keys = io.strings(1)?;
+            let default = io.input::<i64>(2)?[0];
             for (value, key) in io.output::<i64>(0)?.iter_mut().zip(keys.iter()) {
                 let found = entries.binary_search_by(|entry| entry.string(text).cmp(key));
                 *value = found.map_or(default, |at| entries[at].number);

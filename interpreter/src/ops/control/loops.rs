@@ -26,7 +26,8 @@ impl Kernel for While {
         };
         let mut condition = Callee::new(node, condition, 0, Role::Callee)?;
         let mut body = Callee::new(node, body, 0, Role::LoopBody)?;
-        let (count, outputs) = (node.input_count(), node.output_count());
+        let count = node.input_count();
+        let outputs = node.output_count();
         ensure!(count == outputs, Malformed, "it has {count} inputs, but {outputs} outputs");
         body.check_results(node)?;
         for index in 0..count {
@@ -64,13 +65,15 @@ impl Kernel for While {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (context, count) = (io.context, io.input_count());
+        let context = io.context;
+        let count = io.input_count();
         for index in 0..count {
             self.condition.pass(index, &io.input_info(index)?.shape, io.input_bytes(index)?, context)?;
         }
         if !holds(&mut self.condition, context)? {
             return (0..count).try_for_each(|index| {
-                let (shape, bytes) = (&io.input_info(index)?.shape, io.input_bytes(index)?);
+                let shape = &io.input_info(index)?.shape;
+                let bytes = io.input_bytes(index)?;
                 set_output(io, index, shape, bytes)
             });
         }
@@ -132,7 +135,8 @@ fn carry(body: &mut Callee, carried: &mut [Carried], context: &Context) -> Resul
             continue;
         }
         let program = &mut body.program;
-        let (from, to) = (program.graph().outputs[*index], program.graph().inputs[*index]);
+        let from = program.graph().outputs[*index];
+        let to = program.graph().inputs[*index];
         if program.tensor(to).dynamic {
             let shape = program.tensor(from).shape.clone();
             program.resize(to, &shape);

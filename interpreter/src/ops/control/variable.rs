@@ -72,7 +72,8 @@ impl Kernel for Read {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (handle, output) = (handle(io)?, io.output_info(0)?);
+        let handle = handle(io)?;
+        let output = io.output_info(0)?;
         let mut variables = io.context.state::<Resources<Variable>>();
         let Variable { shape, bytes, .. } = readable(&mut variables, handle, output)?;
         set_output(io, 0, shape, bytes.values())
@@ -109,7 +110,9 @@ impl Kernel for Update {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (handle, output, context) = (handle(io)?, io.output_info(0)?, io.context);
+        let handle = handle(io)?;
+        let output = io.output_info(0)?;
+        let context = io.context;
         let mut variables = context.state::<Resources<Variable>>();
         let Variable { shape, bytes, .. } = readable(&mut variables, handle, output)?;
         if let Some(own) = Arc::get_mut(bytes) {
@@ -141,7 +144,9 @@ impl Kernel for Assign {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (value, bytes, memory) = (io.input_info(1)?, io.input_bytes(1)?, &io.context.memory);
+        let value = io.input_info(1)?;
+        let bytes = io.input_bytes(1)?;
+        let memory = &io.context.memory;
         let mut variables = io.context.state::<Resources<Variable>>();
         variables.get_or_create(handle(io)?, memory)?.assign(value, bytes, memory)
     }
@@ -155,7 +160,9 @@ impl Kernel for JoinVariable {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (handle, new, joined) = (handle(io)?, io.input_bytes(1)?, io.output_bytes(0)?);
+        let handle = handle(io)?;
+        let new = io.input_bytes(1)?;
+        let joined = io.output_bytes(0)?;
         let mut variables = io.context.state::<Resources<Variable>>();
         let variable = readable(&mut variables, handle, &self.past)?;
         let (start, end) = joined.split_at_mut(joined.len() - new.len());

@@ -7,7 +7,8 @@ pub(super) struct Bitcast;
 
 impl Kernel for Bitcast {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (input, dtype) = (node.input(0)?, node.output(0)?.dtype);
+        let input = node.input(0)?;
+        let dtype = node.output(0)?.dtype;
         let (Some(from), Some(to)) = (number_of(input.dtype), number_of(dtype)) else {
             return Err(node.unsupported_types());
         };

@@ -46,7 +46,8 @@ impl Convert {
         else {
             return Err(node.unsupported_types());
         };
-        let (shape, count) = (&node.input(0)?.shape, scales.len());
+        let shape = &node.input(0)?.shape;
+        let count = scales.len();
         ensure!(shape.get(axis) == Some(&count), "axis {axis} of shape {shape} does not fit {count} scales");
         let along: Shape = (axis..shape.rank()).map(|at| if at == axis { count } else { 1 }).collect();
         // As in `TensorInfo::affine`, a scale of 0 must be able to divide.
@@ -61,8 +62,11 @@ impl Convert {
 
 impl Kernel for Convert {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (input, output) = (node.input(0)?, node.output(0)?);
-        let (from, to, shape) = (unpacked(input), unpacked(output), input.shape());
+        let input = node.input(0)?;
+        let output = node.output(0)?;
+        let from = unpacked(input);
+        let to = unpacked(output);
+        let shape = input.shape();
         if is_packed(output) && input.dtype != DataType::F32 {
             return Err(node.unsupported_types());
         }
@@ -85,8 +89,11 @@ impl Kernel for Convert {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (input, output, cpu) = (io.input_info(0)?, io.output_info(0)?, io.cpu());
-        let (mut from, to) = (io.input_bytes(0)?, io.output_bytes(0)?);
+        let input = io.input_info(0)?;
+        let output = io.output_info(0)?;
+        let cpu = io.cpu();
+        let mut from = io.input_bytes(0)?;
+        let to = io.output_bytes(0)?;
         if is_packed(input) {
             let bytes = io.scratch(input.elements())?;
             unpack(cpu, input.dtype.bits(), input.dtype != DataType::U4, from, bytes);
@@ -95,7 +102,8 @@ impl Kernel for Convert {
         let [scales, zero_points] = self.channels.each_ref().map(|values| bytemuck::cast_slice(values));
         let operands = &[Some(from), Some(scales), Some(zero_points)][..self.row.inputs()];
         if is_packed(output) {
-            let (bytes, (low, high)) = (io.scratch(input.elements())?, output.limits());
+            let bytes = io.scratch(input.elements())?;
+            let (low, high) = output.limits();
             self.broadcast.run(cpu, &self.row, operands, bytes);
             pack(output.dtype.bits(), (low as i8, high as i8), view(bytes), to);
         } else {

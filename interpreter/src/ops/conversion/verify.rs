@@ -20,7 +20,8 @@ pub(super) struct NumericVerify {
 
 impl Kernel for NumericVerify {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (input, original) = (node.input(0)?, node.input_of(1, DataType::F32)?);
+        let input = node.input(0)?;
+        let original = node.input_of(1, DataType::F32)?;
         ensure!(input.shape == original.shape, "the shapes {} and {} differ", input.shape, original.shape);
         node.set_output(0, DataType::F32, &input.shape)?;
         let float = Number::F32.into();

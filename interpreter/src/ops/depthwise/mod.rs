@@ -140,7 +140,8 @@ impl Depthwise {
 
 impl Kernel for Depthwise {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (input, filter) = (node.input(0)?, node.input(1)?);
+        let input = node.input(0)?;
+        let filter = node.input(1)?;
         let mut layer = Self::new(node, &layer_of(node)?, [input, node.output(0)?])?;
         node.set_output(0, input.dtype, &layer.output_shape())?;
         let is_constant =

@@ -139,7 +139,8 @@ impl Map {
         if self.rule != Rule::Any {
             self.rule.check(io.ints(1)?)?;
         }
-        let (mut operands, count) = ([None; MOST_INPUTS], self.row.inputs());
+        let mut operands = [None; MOST_INPUTS];
+        let count = self.row.inputs();
         for (index, operand) in operands[..count].iter_mut().enumerate() {
             if !io.overwrites(index) {
                 *operand = Some(io.input_bytes(index)?);

@@ -11,7 +11,8 @@ impl Function {
     pub fn row(self, inputs: &[&TensorInfo], output: &TensorInfo) -> Result<Option<Row>> {
         ensure!(inputs.len() == self.arity(), "it has {} inputs, but needs {}", inputs.len(), self.arity());
         let values = &inputs[usize::from(self == Self::Select)..];
-        let (dtype, result) = (values[0].dtype, self.result_type(values[0].dtype));
+        let dtype = values[0].dtype;
+        let result = self.result_type(values[0].dtype);
         let real = self.reads_real_values(values, output);
         // As in an LSTM's gates, a quantized product may go from 16 bits to 8.
         let narrows = real
@@ -24,7 +25,8 @@ impl Function {
             return Ok(None);
         };
 
-        let (mut formats, mut output_format) = ([Format::Plain(from); 3], Format::Plain(to));
+        let mut formats = [Format::Plain(from); 3];
+        let mut output_format = Format::Plain(to);
         if real {
             for (format, value) in formats.iter_mut().zip(values) {
                 *format = format_of(value)?;

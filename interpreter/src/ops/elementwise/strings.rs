@@ -24,7 +24,8 @@ impl Kernel for CompareStrings {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (left, right) = (io.strings(0)?, io.strings(1)?);
+        let left = io.strings(0)?;
+        let right = io.strings(1)?;
         for (index, result) in io.output_bytes(0)?.iter_mut().enumerate() {
             let [a, b, ..] = self.broadcast.sources(index);
             *result = u8::from((left.get(a) == right.get(b)) == self.equal);

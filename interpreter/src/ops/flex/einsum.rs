@@ -94,7 +94,8 @@ impl Lengths {
         let summed = self.labels(|label| operand.labels.contains(&label) && !labels.contains(&label));
         labels.extend(&summed);
         // A repeated label walks a diagonal, and one of length 1 stays in place.
-        let (own, mut view) = (View::dense(&operand.shape), View::dense(&self.shape(&labels)));
+        let own = View::dense(&operand.shape);
+        let mut view = View::dense(&self.shape(&labels));
         for (axis, label) in view.axes.iter_mut().zip(&labels) {
             let named =
                 operand.labels.iter().zip(&own.axes).filter(|(name, axis)| *name == label && axis.0 > 1);

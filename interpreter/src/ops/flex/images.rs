@@ -33,7 +33,8 @@ impl Images {
         if self.number == Number::F32 {
             return io.input(0);
         }
-        let (bytes, number) = (io.input_bytes(0)?, self.number);
+        let bytes = io.input_bytes(0)?;
+        let number = self.number;
         let floats = io.scratch(io.input_info(0)?.elements())?;
         for (at, value) in floats.iter_mut().enumerate() {
             *value = if number.is_float() {
@@ -53,13 +54,16 @@ impl Images {
         source: &(dyn Fn(usize) -> usize + Sync),
         taps: &(dyn Fn(usize, usize, usize) -> Taps + Sync),
     ) -> Result<()> {
-        let (all, [_, height, width, channels]) = (self.floats(io)?, self.shape);
-        let (output, scratch) = (io.output::<f32>(0)?, io.thread_scratch::<Taps>(self.width)?);
+        let all = self.floats(io)?;
+        let [_, height, width, channels] = self.shape;
+        let output = io.output::<f32>(0)?;
+        let scratch = io.thread_scratch::<Taps>(self.width)?;
         let row = self.width * channels;
         io.cpu().split_with(output, row, 8 * row, scratch, |first, part, columns| {
             let columns = &mut columns[..self.width];
             for (index, to) in (first..).zip(part.chunks_exact_mut(row)) {
-                let (result, y) = (index / self.height, index % self.height);
+                let result = index / self.height;
+                let y = index % self.height;
                 if index == first || y == 0 {
                     columns.iter_mut().enumerate().for_each(|(x, column)| *column = taps(result, 1, x));
                 }
@@ -95,14 +99,17 @@ impl Kernel for CropAndResize {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (boxes, sources) = (io.input::<f32>(1)?, io.input::<i32>(2)?);
+        let boxes = io.input::<f32>(1)?;
+        let sources = io.input::<i32>(2)?;
         let Images { shape, height, width, .. } = self.images;
         if let Some(source) = sources.iter().find(|&&source| !(0..shape[0] as i32).contains(&source)) {
             bail!("a box is in image {source}, but there are {}", shape[0]);
         }
         self.images.sample(io, self.background, &|result| sources[result] as usize, &|result, axis, at| {
-            let (start, end) = (boxes[4 * result + axis], boxes[4 * result + 2 + axis]);
-            let (len, steps) = (shape[1 + axis], [height, width][axis] - 1);
+            let start = boxes[4 * result + axis];
+            let end = boxes[4 * result + 2 + axis];
+            let len = shape[1 + axis];
+            let steps = [height, width][axis] - 1;
             let last = (len - 1) as f32;
             let at = match steps {
                 0 => 0.5 * (start + end) * last,
@@ -132,7 +139,8 @@ impl Kernel for Bicubic {
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let Images { shape, height, width, .. } = self.images;
         self.images.sample(io, 0.0, &|result| result, &|_, axis, at| {
-            let (from, to) = (shape[1 + axis], [height, width][axis]);
+            let from = shape[1 + axis];
+            let to = [height, width][axis];
             let ends = usize::from(self.align_corners && to > 1);
             let scale = (from - ends) as f32 / (to - ends) as f32;
             let centre = if self.half_pixel { 0.5 } else { 0.0 };

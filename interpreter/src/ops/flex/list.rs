@@ -144,7 +144,8 @@ impl<'a> List<'a> {
         let slot = self.slots.get(position * slot_size(self.room)..)?;
         let (entry, bytes) = slot.split_at_checked(size_of::<Entry>())?;
         let entry: Entry = pod_read_unaligned(entry);
-        let (dtype, shape) = (DataType::from_code(entry.dtype.wrapping_sub(1) as i8)?, entry.shape.shape()?);
+        let dtype = DataType::from_code(entry.dtype.wrapping_sub(1) as i8)?;
+        let shape = entry.shape.shape()?;
         Some(Item { bytes: bytes[..self.room].get(..dtype.bytes_for(shape.elements()))?, dtype, shape })
     }
 

@@ -79,7 +79,8 @@ impl Kernel for SetItem {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (index, item) = (io.ints(1)?.scalar()?, Item::from_input(io, 2)?);
+        let index = io.ints(1)?.scalar()?;
+        let item = Item::from_input(io, 2)?;
         let context = io.context;
         let list = if io.overwrites(0) {
             let bytes = io.peek_output()?;
@@ -163,13 +164,15 @@ fn from_tensor(io: &mut Eval) -> Result<()> {
 }
 
 fn scatter(io: &mut Eval) -> Result<()> {
-    let (list, indices) = (List::empty(pattern(io, 2)?), io.ints(1)?);
+    let list = List::empty(pattern(io, 2)?);
+    let indices = io.ints(1)?;
     let least = if io.has_input(3) { count_of(io.ints(3)?.scalar()?.max(0))? } else { 0 };
     place_rows(io, list, least, 0, Some(indices))
 }
 
 fn scatter_into(io: &mut Eval) -> Result<()> {
-    let (list, indices) = (list(io)?, io.ints(2)?);
+    let list = list(io)?;
+    let indices = io.ints(2)?;
     place_rows(io, list, list.count, 1, Some(indices))
 }
 
@@ -191,7 +194,8 @@ fn place_rows(io: &mut Eval, list: List, least: usize, input: usize, indices: Op
 }
 
 fn push_back(io: &mut Eval) -> Result<()> {
-    let (list, item) = (list(io)?, Item::from_input(io, 1)?);
+    let list = list(io)?;
+    let item = Item::from_input(io, 1)?;
     list.edit(io, list.count + 1, item.bytes.len())?.set(list.count, &item)
 }
 
@@ -203,7 +207,8 @@ fn pop_back(io: &mut Eval) -> Result<()> {
 }
 
 fn get_item(io: &mut Eval) -> Result<()> {
-    let (list, index) = (list(io)?, io.ints(1)?.scalar()?);
+    let list = list(io)?;
+    let index = io.ints(1)?.scalar()?;
     take(io, list, 2, None, &|_| list.position(index))
 }
 
@@ -213,7 +218,8 @@ fn stack(io: &mut Eval) -> Result<()> {
 }
 
 fn gather(io: &mut Eval) -> Result<()> {
-    let (list, indices) = (list(io)?, io.ints(1)?);
+    let list = list(io)?;
+    let indices = io.ints(1)?;
     take(io, list, 2, Some(indices.len()), &|at| list.position(indices.get(at)))
 }
 
@@ -226,7 +232,8 @@ fn take(
     count: Option<usize>,
     position: &dyn Fn(usize) -> Result<usize>,
 ) -> Result<()> {
-    let (output, mut known) = (io.output_count() - 1, list.pattern.merged(pattern(io, hint)?)?);
+    let output = io.output_count() - 1;
+    let mut known = list.pattern.merged(pattern(io, hint)?)?;
     let dtype = io.output_info(output)?.dtype;
     for at in 0..count.unwrap_or(1) {
         known = with_item(known, list.get(position(at)?), dtype)?;
@@ -254,8 +261,10 @@ fn with_item(known: Pattern, item: Option<Item>, dtype: DataType) -> Result<Patt
 
 /// Joins the items along their first axis, and gives each one's length.
 fn concatenate(io: &mut Eval) -> Result<()> {
-    let (list, dtype) = (list(io)?, io.output_info(0)?.dtype);
-    let (mut known, mut rows) = (list.pattern.merged(pattern(io, 1)?)?.with_rows(None), 0usize);
+    let list = list(io)?;
+    let dtype = io.output_info(0)?.dtype;
+    let mut known = list.pattern.merged(pattern(io, 1)?)?.with_rows(None);
+    let mut rows = 0usize;
     for position in 0..list.count {
         let Some(item) = list.get(position).filter(|item| !item.shape.is_empty()) else {
             bail!("item {position} is a scalar, or was never set");

@@ -140,6 +140,7 @@ pub(super) const OPS: &[Op] = &[
 
 fn cumprod(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
     let attributes = NodeDef::parse(node.custom_options())?;
-    let (exclusive, reverse) = (attributes.flag("exclusive"), attributes.flag("reverse"));
+    let exclusive = attributes.flag("exclusive");
+    let reverse = attributes.flag("reverse");
     Ok(Box::new(Cumulative::new(node, Fold::Product, exclusive, reverse)?))
 }

@@ -46,14 +46,19 @@ pub(super) fn padding(attributes: NodeDef) -> Result<Padding> {
 pub(super) fn pool(builder: &mut Builder, code: Builtin) -> Result<TensorId> {
     let attributes = NodeDef::parse(&builder.node.custom_options)?;
     attributes.check_format("NDHWC")?;
-    let (taps, strides) = (spatial::<5>(attributes, "ksize")?, spatial::<5>(attributes, "strides")?);
-    let (input, padding) = (builder.shape(0), padding(attributes)?);
+    let taps = spatial::<5>(attributes, "ksize")?;
+    let strides = spatial::<5>(attributes, "strides")?;
+    let input = builder.shape(0);
+    let padding = padding(attributes)?;
     let mut shape = input.dims::<5>("the input")?;
     for at in 1..4 {
         shape[at] = axis(input[at], taps[at] as usize, strides[at], 1, padding)?.output;
     }
     let mut pool = |input, shape: [usize; 4], y: usize, x: usize| {
-        let (filter_height, filter_width, stride_h, stride_w) = (taps[y], taps[x], strides[y], strides[x]);
+        let filter_height = taps[y];
+        let filter_width = taps[x];
+        let stride_h = strides[y];
+        let stride_w = strides[x];
         let options = options::Pool2d {
             padding,
             stride_w,
@@ -74,10 +79,14 @@ pub(super) fn pool(builder: &mut Builder, code: Builtin) -> Result<TensorId> {
 pub(super) fn patches(builder: &mut Builder) -> Result<TensorId> {
     let attributes = NodeDef::parse(&builder.node.custom_options)?;
     let [taps, strides, rates] = ["ksizes", "strides", "rates"].map(|name| spatial::<4>(attributes, name));
-    let (taps, strides, rates, padding) = (taps?, strides?, rates?, padding(attributes)?);
+    let taps = taps?;
+    let strides = strides?;
+    let rates = rates?;
+    let padding = padding(attributes)?;
     let input @ [batch, .., channels] = builder.shape(0).dims::<4>("the input")?;
     let along = |at: usize| axis(input[at], taps[at] as usize, strides[at], rates[at], padding);
-    let (y, x) = (along(1)?, along(2)?);
+    let y = along(1)?;
+    let x = along(2)?;
     let image = padded(builder, 0, [y, x])?;
     let depth = y.taps.saturating_mul(x.taps).saturating_mul(channels);
     builder.view(image, windows_of(&builder.shape(image), [y, x]), &[batch, y.output, x.output, depth])

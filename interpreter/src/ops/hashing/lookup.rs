@@ -34,7 +34,9 @@ impl Kernel for Lookup {
             let picked: Vec<_> = rows.map(|row| row.map_or(&[][..], |row| values.get(row))).collect();
             return io.set_strings(0, &picked);
         }
-        let (values, output, width) = (io.input_bytes(2)?, io.output_bytes(0)?, self.row_bytes);
+        let values = io.input_bytes(2)?;
+        let output = io.output_bytes(0)?;
+        let width = self.row_bytes;
         for (index, row) in rows.enumerate() {
             let to = &mut output[index * width..][..width];
             match row {

@@ -35,9 +35,12 @@ impl Kernel for Projection {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (seeds, input, weights) = (io.input::<f32>(0)?, io.input_bytes(1)?, io.optional_input::<f32>(2)?);
+        let seeds = io.input::<f32>(0)?;
+        let input = io.input_bytes(1)?;
+        let weights = io.optional_input::<f32>(2)?;
         // As in LiteRT, a string tensor's bytes are cut into equal rows, offsets and all.
-        let (context, width) = (io.context, input.len() / self.rows);
+        let context = io.context;
+        let width = input.len() / self.rows;
         self.key.resize(4 + width, &context.memory)?;
         let key = self.key.values_mut::<u8>();
         let mut sign = |seed: f32| {

@@ -26,12 +26,14 @@ impl Kernel for SkipGram {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (context, sentence) = (io.context, io.strings(0)?.get(0));
+        let context = io.context;
+        let sentence = io.strings(0)?.get(0);
         let _words_lease = context.memory.lease(sentence.len().saturating_mul(32))?;
         let words = words(sentence);
 
         // The runs can be exponentially many, so they are measured first.
-        let (mut count, mut len) = (0, 0usize);
+        let mut count = 0;
+        let mut len = 0usize;
         self.each_run(words.len(), &mut |run| {
             count += 1;
             len = run.iter().fold(len, |len, &word| len.saturating_add(words[word].len() + 1));
@@ -39,7 +41,8 @@ impl Kernel for SkipGram {
             context.canceller.check()
         })?;
         let _runs_lease = context.memory.lease(count * size_of::<&[u8]>())?;
-        let (mut text, mut runs) = (Buffer::new(len, &context.memory)?, Vec::with_capacity(count));
+        let mut text = Buffer::new(len, &context.memory)?;
+        let mut runs = Vec::with_capacity(count);
         let mut rest = text.values_mut::<u8>();
         self.each_run(words.len(), &mut |run| {
             let mut end = 0;
@@ -62,7 +65,8 @@ impl SkipGram {
         if self.size == 0 || words < self.size {
             return Ok(());
         }
-        let (mut run, mut next) = (Vec::<usize>::new(), 0);
+        let mut run = Vec::<usize>::new();
+        let mut next = 0;
         loop {
             // Leaving room for the words still needed keeps the search from dead ends.
             let needed = if self.shorter { 1 } else { self.size - run.len() };
@@ -85,7 +89,8 @@ impl SkipGram {
 /// Splits as LiteRT does, which drops a first word that follows a single leading space.
 fn words(sentence: &[u8]) -> Vec<&[u8]> {
     let is_space = |byte: u8| matches!(byte, b' ' | b'\t'..=b'\r');
-    let (mut words, mut start) = (Vec::new(), 0);
+    let mut words = Vec::new();
+    let mut start = 0;
     for end in (1..sentence.len()).filter(|&end| is_space(sentence[end])) {
         if !is_space(sentence[start]) {
             words.push(&sentence[start..end]);

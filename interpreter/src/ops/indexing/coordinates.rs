@@ -53,7 +53,8 @@ impl Kernel for GatherNd {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (indices, positions) = (io.ints(1)?, io.scratch(self.coordinates.count)?);
+        let indices = io.ints(1)?;
+        let positions = io.scratch(self.coordinates.count)?;
         for (number, position) in positions.iter_mut().enumerate() {
             *position = self.coordinates.position(indices, number)?;
         }
@@ -73,14 +74,17 @@ impl Kernel for ScatterNd {
         let sum = reducer_for(Fold::Sum, updates.dtype)?.ok_or_else(|| node.unsupported_types())?;
         let shape = shape_in(node, 2)?;
         let coordinates = Coordinates::new(node.input(0)?, &shape)?;
-        let (given, wanted) = (&updates.shape, &coordinates.slices);
+        let given = &updates.shape;
+        let wanted = &coordinates.slices;
         ensure!(given == wanted, "the updates have shape {given}, but must have {wanted}");
         node.set_output(0, updates.dtype, &shape)?;
         Ok(Self { coordinates, sum })
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (indices, updates, output) = (io.ints(0)?, io.input_bytes(1)?, io.output_bytes(0)?);
+        let indices = io.ints(0)?;
+        let updates = io.input_bytes(1)?;
+        let output = io.output_bytes(0)?;
         let width = io.input_info(1)?.dtype.bytes_for(self.coordinates.slice);
         output.fill(0);
         for (number, update) in updates.chunks_exact(width).enumerate() {

@@ -16,7 +16,9 @@ pub(super) struct Embedding {
 
 impl Kernel for Embedding {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (ids, table, output) = (node.input(0)?, node.input(1)?, node.output(0)?.dtype);
+        let ids = node.input(0)?;
+        let table = node.input(1)?;
+        let output = node.output(0)?.dtype;
         let [count] = ids.shape.dims("the list of ids")?;
         check_integers(ids)?;
         ensure!(table.shape.rank() >= 2, "the table has shape {}, but needs two axes", table.shape);
@@ -40,7 +42,9 @@ impl Kernel for Embedding {
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let positions = positions_along(io, 0, 0, self.rows.choices)?;
         let Some(block) = self.block else { return self.rows.run(io, positions) };
-        let (table, bytes, len) = (io.input_info(1)?, io.input_bytes(1)?, self.rows.slice);
+        let table = io.input_info(1)?;
+        let bytes = io.input_bytes(1)?;
+        let len = self.rows.slice;
         let isa = io.cpu().isa;
         let dequantize = |row: usize, to: &mut [f32]| {
             for (first, to) in (row * len..).step_by(block).zip(to.chunks_exact_mut(block)) {
@@ -56,7 +60,8 @@ impl Kernel for Embedding {
             });
             return Ok(());
         }
-        let (output, scratch) = (io.output::<f16>(0)?, io.thread_scratch(len)?);
+        let output = io.output::<f16>(0)?;
+        let scratch = io.thread_scratch(len)?;
         io.cpu().split_with(output, len, len, scratch, |first, part, floats| {
             for (&row, to) in positions[first..].iter().zip(part.chunks_mut(len)) {
                 dequantize(row, &mut floats[..len]);

@@ -12,7 +12,8 @@ fn filled(node: &mut Prepare, dtype: DataType, shape: &Shape, value: Source) -> 
 }
 
 pub(super) fn fill(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (dtype, shape) = (single_element(node, 1)?, shape_in(node, 0)?);
+    let dtype = single_element(node, 1)?;
+    let shape = shape_in(node, 0)?;
     Ok(Box::new(filled(node, dtype, &shape, Source::Input(1))?.finish(node)?))
 }
 
@@ -30,7 +31,8 @@ fn set_diagonals(
     shape: &Shape,
 ) -> Result<Box<dyn Kernel>> {
     let [.., rows, columns] = shape[..] else { bail!("shape {shape} holds no matrices") };
-    let (batch, len) = (&shape[..shape.rank() - 2], rows.min(columns));
+    let batch = &shape[..shape.rank() - 2];
+    let len = rows.min(columns);
     let given = &node.input(input)?.shape;
     ensure!(given.split_last() == Some((&len, batch)), "shape {given} is not the diagonal of shape {shape}");
     let count = shape.span(..batch.len());
@@ -50,7 +52,8 @@ pub(super) fn matrix_diag(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
 pub(super) fn matrix_set_diag(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
     let TensorInfo { dtype, shape, .. } = node.input(0)?;
     node.set_output(0, *dtype, shape)?;
-    let (mut moves, whole) = (Moves::new(*dtype), View::dense(shape));
+    let mut moves = Moves::new(*dtype);
+    let whole = View::dense(shape);
     moves.copy(Source::Input(0), &whole, 0, &whole);
     set_diagonals(node, moves, 1, shape)
 }
@@ -64,7 +67,8 @@ pub(super) struct OneHot {
 
 impl Kernel for OneHot {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (indices, dtype) = (node.input(0)?, single_element(node, 2)?);
+        let indices = node.input(0)?;
+        let dtype = single_element(node, 2)?;
         check_integers(indices)?;
         if single_element(node, 3)? != dtype || dtype.bits() == 0 {
             return Err(node.unsupported_types());
@@ -78,7 +82,9 @@ impl Kernel for OneHot {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let Self { depth, inner, .. } = *self;
-        let (indices, on, bits) = (io.ints(0)?, io.input_bytes(2)?, io.input_info(2)?.dtype.bits());
+        let indices = io.ints(0)?;
+        let on = io.input_bytes(2)?;
+        let bits = io.input_info(2)?.dtype.bits();
         let output = self.background.run_and_take(io)?;
         for (at, index) in indices.iter().enumerate().filter(|(_, index)| (0..depth as i64).contains(index)) {
             copy_element(bits, on, 0, output, (at / inner * depth + index as usize) * inner + at % inner);

@@ -11,7 +11,8 @@ pub(super) struct Gather {
 impl Kernel for Gather {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let options: options::Gather = node.options()?;
-        let (table, positions) = (&node.input(0)?.shape, &node.input(1)?.shape);
+        let table = &node.input(0)?.shape;
+        let positions = &node.input(1)?.shape;
         check_integers(node.input(1)?)?;
         let axis = table.axis(options.axis)?;
         let batch = if options.batch_dims < 0 {

@@ -41,10 +41,12 @@ impl Picks {
     /// `positions` must be within a run.
     pub fn run(self, io: &mut Eval, positions: &[usize]) -> Result<()> {
         let Self { table, choices, picks, repeats, slice } = self;
-        let (dtype, count) = (io.input_info(table)?.dtype, io.output_info(0)?.elements());
+        let dtype = io.input_info(table)?.dtype;
+        let count = io.output_info(0)?.elements();
         let positions_of = |run: usize| &positions[run / repeats * picks..][..picks];
         let source = |element: usize| {
-            let (run, pick) = (element / slice / picks, element / slice % picks);
+            let run = element / slice / picks;
+            let pick = element / slice % picks;
             (run * choices + positions_of(run)[pick]) * slice + element % slice
         };
         if dtype == DataType::String {
@@ -54,14 +56,17 @@ impl Picks {
                 Ok(())
             });
         }
-        let (from, to, width) = (io.input_bytes(table)?, io.output_bytes(0)?, dtype.bytes_for(slice));
+        let from = io.input_bytes(table)?;
+        let to = io.output_bytes(0)?;
+        let width = dtype.bytes_for(slice);
         if dtype.bits() < 8 && slice % (8 / dtype.bits()) != 0 {
             to.fill(0);
             (0..count).for_each(|at| copy_element(dtype.bits(), from, source(at), to, at));
             return Ok(());
         }
         io.cpu().split(to, width, 2 + width / 16, |first, mut part| {
-            let (mut run, mut skipped) = (first / picks, first % picks);
+            let mut run = first / picks;
+            let mut skipped = first % picks;
             while !part.is_empty() {
                 let (to, rest) = part.split_at_mut(part.len().min((picks - skipped) * width));
                 pick(&from[run * choices * width..], &positions_of(run)[skipped..], width, to);

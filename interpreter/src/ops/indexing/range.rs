@@ -19,13 +19,17 @@ impl Kernel for Range {
         }
         let (range, count) = if dtype == DataType::F32 {
             let value = |index| node.value(index).map(bytemuck::pod_read_unaligned::<f32>);
-            let (start, limit, delta) = (value(0)?, value(1)?, value(2)?);
+            let start = value(0)?;
+            let limit = value(1)?;
+            let delta = value(2)?;
             let steps = (limit - start) / delta;
             ensure!(delta != 0.0 && steps >= 0.0, "steps of {delta} do not lead from {start} to {limit}");
             (Self::Floats { start, delta }, steps.ceil() as u64)
         } else {
             let value = |index| node.ints(index)?.scalar();
-            let (start, limit, delta) = (value(0)?, value(1)?, value(2)?);
+            let start = value(0)?;
+            let limit = value(1)?;
+            let delta = value(2)?;
             let leads = delta != 0 && (start == limit || (start < limit) == (delta > 0));
             ensure!(leads, "steps of {delta} do not lead from {start} to {limit}");
             (Self::Integers { start, delta }, start.abs_diff(limit).div_ceil(delta.unsigned_abs()))

@@ -18,7 +18,9 @@ impl Kernel for Where {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (shape, values, mut count) = (&io.input_info(0)?.shape, io.input_bytes(0)?, 0);
+        let shape = &io.input_info(0)?.shape;
+        let values = io.input_bytes(0)?;
+        let mut count = 0;
         let search =
             |visit: &mut dyn FnMut(usize)| for_each_nonzero(values, self.0.width(), self.0.is_float(), visit);
         search(&mut |_| count += 1);
@@ -41,7 +43,8 @@ pub(super) struct Bucketize {
 
 impl Kernel for Bucketize {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (input, options::Bucketize { boundaries }) = (node.input(0)?, node.options()?);
+        let input = node.input(0)?;
+        let options::Bucketize { boundaries } = node.options()?;
         let number = ordered_number(input.dtype).ok_or_else(|| node.unsupported_types())?;
         if let Some([first, next]) = boundaries.array_windows().find(|[first, next]| first > next) {
             bail!("the boundaries must be sorted, but {next} follows {first}");
@@ -51,7 +54,8 @@ impl Kernel for Bucketize {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (Self { number, boundaries }, values) = (&*self, io.input_bytes(0)?);
+        let Self { number, boundaries } = &*self;
+        let values = io.input_bytes(0)?;
         io.cpu().split(io.output::<i32>(0)?, 1, 16, |first, part| {
             for (at, bucket) in (first..).zip(part) {
                 let value = match number.is_float() {

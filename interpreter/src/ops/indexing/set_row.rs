@@ -11,7 +11,8 @@ pub(super) struct SetRow {
 
 impl Kernel for SetRow {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (list, new) = (node.input(0)?, &node.input(2)?.shape);
+        let list = node.input(0)?;
+        let new = &node.input(2)?.shape;
         let (rows, added) = match (&list.shape[..], &new[..]) {
             ([rows @ (1..), row @ ..], [added, rest @ ..]) if row == rest => (*rows, *added),
             _ => bail!("shape {new} cannot replace a row of {}", list.shape),

@@ -16,7 +16,8 @@ pub(crate) struct UpdateSlice {
 impl UpdateSlice {
     /// Checks inputs 1 and 2, and gives the output the type and shape of `operand`.
     pub fn within(node: &mut Prepare, operand: &TensorInfo) -> Result<Self> {
-        let (TensorInfo { dtype, shape, .. }, starts) = (operand, node.input(2)?);
+        let TensorInfo { dtype, shape, .. } = operand;
+        let starts = node.input(2)?;
         let update = &node.input_of(1, *dtype)?.shape;
         if dtype.bits() == 0 {
             return Err(node.unsupported_types());
@@ -28,7 +29,8 @@ impl UpdateSlice {
         ensure!(starts.elements() == shape.rank(), "{} starts do not fit shape {shape}", starts.elements());
         node.set_output(0, *dtype, shape)?;
 
-        let (mut window, mut axes) = (View::dense(shape), Vec::new());
+        let mut window = View::dense(shape);
+        let mut axes = Vec::new();
         for ((len, stride), &part) in window.axes.iter_mut().zip(update.iter()) {
             axes.push((*len - part, *stride as usize));
             *len = part;
@@ -40,7 +42,8 @@ impl UpdateSlice {
     /// Writes input 1 into `target`, which has the operand's shape, at the starts in input 2.
     /// A start that does not fit moves to the nearest that does.
     pub fn write(&self, io: &mut Eval, target: &mut [u8]) -> Result<()> {
-        let (update, starts) = (io.input_bytes(1)?, io.ints(2)?);
+        let update = io.input_bytes(1)?;
+        let starts = io.ints(2)?;
         let along =
             |(start, &(last, stride)): (i64, &(usize, usize))| start.clamp(0, last as i64) as usize * stride;
         let first: usize = starts.iter().zip(&self.axes).map(along).sum();

@@ -121,13 +121,15 @@ struct Run<'a> {
 impl Run<'_> {
     fn all(&self, cpu: &Cpu, output: &mut [u8], scratch: &mut [u32]) {
         let Layout { window: Window { batch, y, x, .. }, lines: [.., line], work, parts, .. } = self.layout;
-        let (rows, least_rows) = (batch * y.output, LEAST_PIXELS.div_ceil(x.output));
+        let rows = batch * y.output;
+        let least_rows = LEAST_PIXELS.div_ceil(x.output);
         let tasks = (rows / least_rows / cpu.threads()).max(1) * cpu.threads();
         let share = scratch.len() / cpu.threads();
         scratch.chunks_exact_mut(share).for_each(|own| own[parts[0] - 2..parts[0]].fill(0));
         cpu.split_at_most(tasks, output, line, work / rows.max(1), scratch, |mut row, mut part, scratch| {
             while !part.is_empty() {
-                let (image, top) = (row / y.output, row % y.output);
+                let image = row / y.output;
+                let top = row % y.output;
                 let count = (part.len() / line).min(y.output - top);
                 let (output, rest) = part.split_at_mut(count * line);
                 self.rows(image, top..top + count, output, scratch);
@@ -144,7 +146,8 @@ impl Run<'_> {
         (buffer, held): (&'a mut [u8], &mut [u32; 2]),
         scratch: &mut [u32],
     ) -> &'a [u8] {
-        let (line, [start, end]) = (self.layout.lines[0], held.map(|row| row as usize));
+        let line = self.layout.lines[0];
+        let [start, end] = held.map(|row| row as usize);
         let kept = start.clamp(needed.start, needed.end)..end.clamp(needed.start, needed.end);
         let bytes =
             |rows: &Range<usize>, first: usize| (rows.start - first) * line..(rows.end - first) * line;
@@ -161,7 +164,8 @@ impl Run<'_> {
 
     fn rows(&self, image: usize, rows: Range<usize>, output: &mut [u8], scratch: &mut [u32]) {
         let Layout { window, lines, parts, .. } = self.layout;
-        let (y, height) = (window.y, rows.len().div_ceil(rows.len().div_ceil(self.layout.rows)));
+        let y = window.y;
+        let height = rows.len().div_ceil(rows.len().div_ceil(self.layout.rows));
         let (expanded, scratch) = scratch.split_at_mut(parts[0]);
         let (filtered, scratch) = scratch.split_at_mut(parts[1]);
         let (expanded, held) = expanded.split_last_chunk_mut().expect("room for the range that it holds");

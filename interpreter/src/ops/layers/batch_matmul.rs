@@ -93,12 +93,15 @@ fn fresh<'a>(
 impl Kernel for BatchMatMul {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let options::BatchMatMul { adj_x, adj_y, .. } = node.options()?;
-        let (left, right, output) = (node.input(0)?, node.input(1)?, node.output(0)?);
+        let left = node.input(0)?;
+        let right = node.input(1)?;
+        let output = node.output(0)?;
         let misfit = || error!("operands of shapes {} and {} cannot be multiplied", left.shape, right.shape);
         let last_two = |tensor: &TensorInfo, swapped: bool| {
             tensor.shape.last_chunk().map(|&[a, b]| if swapped { [b, a] } else { [a, b] }).ok_or_else(misfit)
         };
-        let ([mut rows, depth], [right_depth, columns]) = (last_two(left, adj_x)?, last_two(right, adj_y)?);
+        let [mut rows, depth] = last_two(left, adj_x)?;
+        let [right_depth, columns] = last_two(right, adj_y)?;
         let mut batches =
             Batches::new([&left.shape, &right.shape]).filter(|_| depth == right_depth).ok_or_else(misfit)?;
         node.set_output_shape(0, &batches.shape.iter().copied().chain([rows, columns]).collect::<Shape>())?;
@@ -124,7 +127,8 @@ impl Kernel for BatchMatMul {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (Self { batches, sizes, swaps, method }, cpu) = (self, io.cpu());
+        let Self { batches, sizes, swaps, method } = self;
+        let cpu = io.cpu();
         let mut operands = [io.input_bytes(0)?, io.input_bytes(1)?];
         for (operand, swap) in operands.iter_mut().zip(swaps) {
             let Some(swap) = swap else { continue };
@@ -178,7 +182,9 @@ impl Kernel for BatchMatMul {
 
 impl Method {
     fn new(node: &mut Prepare, shape: Problem, count: usize) -> Result<Self> {
-        let (left, right, output) = (node.input(0)?, node.input(1)?, node.output(0)?);
+        let left = node.input(0)?;
+        let right = node.input(1)?;
+        let output = node.output(0)?;
         let work = shape.multiply_adds().saturating_mul(count as u64);
         let parameters = Parameters { weights: 1, bias: None };
         let layer = match (left.dtype, right.dtype, output.dtype) {
@@ -189,16 +195,15 @@ impl Method {
                     "int16 operands need zero points of 0"
                 );
                 node.describe("i16 by i16", work);
-                let (scale, rule) = (
-                    left.scale * right.scale / output.quantized()?.scale,
-                    requantize_for(output, Clamp::NONE)?,
-                );
+                let scale = left.scale * right.scale / output.quantized()?.scale;
+                let rule = requantize_for(output, Clamp::NONE)?;
                 return Ok(Self::Shorts { columns: shape.columns, scale, rule });
             }
             (DataType::I8, DataType::I8, DataType::I32) => Layer::plain_sums(shape, parameters),
             _ => Layer::new(node, shape, ends(node, left, output, Clamp::NONE)?, parameters)?,
         };
-        let (cpu, problem) = (node.cpu(), Problem { constant: false, ..layer.problem });
+        let cpu = node.cpu();
+        let problem = Problem { constant: false, ..layer.problem };
         let apart = count.is_multiple_of(cpu.threads()) || count >= 4 * cpu.threads();
         let product =
             Product::new(cpu.isa, if apart { 1 } else { cpu.threads() }, &problem).map_err(no_kernel)?;

@@ -18,7 +18,8 @@ pub(super) struct Conv3d {
 impl Kernel for Conv3d {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let options: options::Conv3d = node.options()?;
-        let (input, filter) = (node.input(0)?, node.input(1)?);
+        let input = node.input(0)?;
+        let filter = node.input(1)?;
         if [input, filter].iter().any(|tensor| tensor.dtype != DataType::F32) {
             return Err(node.unsupported_types());
         }
@@ -48,8 +49,11 @@ impl Kernel for Conv3d {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let Self { batch, z, ref product, clamp } = *self;
-        let (input, filter, output) = (io.input_bytes(0)?, io.input_bytes(1)?, io.output::<f32>(0)?);
-        let (packed, scratch) = (io.scratch(product.packed_len())?, io.scratch(product.scratch_len())?);
+        let input = io.input_bytes(0)?;
+        let filter = io.input_bytes(1)?;
+        let output = io.output::<f32>(0)?;
+        let packed = io.scratch(product.packed_len())?;
+        let scratch = io.scratch(product.scratch_len())?;
         let width = product.problem().columns;
         match io.optional_input::<f32>(2)? {
             Some(bias) => output.chunks_exact_mut(width).for_each(|pixel| pixel.copy_from_slice(bias)),
@@ -59,7 +63,8 @@ impl Kernel for Conv3d {
             addend: Some(Addend { values: None, width, clamp: Clamp::NONE }),
             ..Epilogue::default()
         };
-        let (from_len, to_len) = (input.len() / (batch * z.input).max(1), output.len() / (batch * z.output));
+        let from_len = input.len() / (batch * z.input).max(1);
+        let to_len = output.len() / (batch * z.output);
         for (tap, bytes) in filter.chunks((filter.len() / z.taps).max(1)).enumerate() {
             product.pack(&Weights { bytes, ..Weights::default() }, packed);
             for (slice, to) in output.chunks_exact_mut(to_len).enumerate() {

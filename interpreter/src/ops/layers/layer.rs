@@ -74,8 +74,8 @@ impl Layer {
 
     /// Unquantized `i8`s whose sums are kept as `i32`s.
     pub(super) fn plain_sums(shape: Problem, parameters: Parameters) -> Self {
-        let (input, format) =
-            (Input::Bytes(Quantized::plain(Number::I8)), WeightFormat::Bytes(Quantized::plain(Number::I8)));
+        let input = Input::Bytes(Quantized::plain(Number::I8));
+        let format = WeightFormat::Bytes(Quantized::plain(Number::I8));
         let problem = Problem { input, format, output: Output::Sums, ..shape };
         Self { problem, parameters, conversion: None, factor: 1.0, large_bias: false }
     }
@@ -145,8 +145,8 @@ impl Layer {
 
     /// The weights in a format that kernels read, and their epilogue. `kept` holds converted constants.
     pub(super) fn operands<'a, 'e: 'a>(&self, io: &mut Eval<'e>, kept: &'a mut Kept) -> Result<Operands<'a>> {
-        let (info, mut bytes) =
-            (io.input_info(self.parameters.weights)?, io.input_bytes(self.parameters.weights)?);
+        let info = io.input_info(self.parameters.weights)?;
+        let mut bytes = io.input_bytes(self.parameters.weights)?;
         if let Some(conversion) = self.conversion {
             let key = (conversion, info.dtype, info.blocks.as_ref().map(|blocks| Arc::as_ptr(blocks).addr()));
             let convert = |to: &mut [u8]| conversion.apply(info, bytes, to);

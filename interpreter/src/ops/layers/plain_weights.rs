@@ -65,7 +65,8 @@ impl Conversion {
             }
             (Self::Unshuffle(depth), _) => {
                 for (at, to) in to.iter_mut().enumerate() {
-                    let (row, column) = (at / depth, at % depth);
+                    let row = at / depth;
+                    let column = at % depth;
                     *to = from[row / 4 * 4 * depth + column / 16 * 64 + row % 4 * 16 + column % 16] ^ 0x80;
                 }
             }

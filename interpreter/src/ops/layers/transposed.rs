@@ -64,7 +64,8 @@ fn image(node: &Prepare) -> Result<Geometry> {
     let [_, out_height, out_width, _] = stated_shape(node, filters)?;
     let y = forward(out_height, height, taps_y, [stride_h, 1], padding)?;
     let x = forward(out_width, width, taps_x, [stride_w, 1], padding)?;
-    let (axes, order) = ([Axis::pointwise(1), y, x], Order::Interleaved(taps_y.saturating_mul(taps_x)));
+    let axes = [Axis::pointwise(1), y, x];
+    let order = Order::Interleaved(taps_y.saturating_mul(taps_x));
     Ok(Geometry { data: 2, bias: 3, axes, filters, depth, order, clamp: clamp_for(activation) })
 }
 
@@ -110,7 +111,8 @@ impl Kernel for Transposed {
             Some(_) => volume(node)?,
             None => with_bias(node)?,
         };
-        let (input, filter) = (node.input(data)?, &node.input(1)?.shape);
+        let input = node.input(data)?;
+        let filter = &node.input(1)?.shape;
         let last = input.shape.rank() - 1;
         let channels = input.shape[last];
         ensure!(channels == depth, "the input's {channels} channels do not fit a filter of shape {filter}");
@@ -163,7 +165,8 @@ impl Kernel for Transposed {
         };
         let problem = *self.linear.product.problem();
         let parts = io.scratch::<f32>(problem.window.pixels() * problem.columns)?;
-        let (bias, lines) = (io.scratch::<f32>(gather.channels)?, io.thread_scratch(gather.scratch_len())?);
+        let bias = io.scratch::<f32>(gather.channels)?;
+        let lines = io.thread_scratch(gather.scratch_len())?;
         let scratch = self.linear.scratch(io)?;
         let layer = self.linear.bind(io)?;
         match (io.has_input(self.bias), problem.input) {

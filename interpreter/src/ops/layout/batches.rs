@@ -5,10 +5,12 @@ use super::{Moves, Source, View};
 use crate::ops::prelude::*;
 
 pub(super) fn prepare(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (input, block) = (node.input(0)?, shape_in(node, 1)?);
+    let input = node.input(0)?;
+    let block = shape_in(node, 1)?;
     let fits = block.rank() < input.shape.rank() && block.rank() <= MOST_CUT_AXES && block.elements() > 0;
     ensure!(fits, "the block {block} does not fit shape {}", input.shape);
-    let (edges, to_batch) = (edges(node, 2, block.rank())?, node.code() == Some(Builtin::SpaceToBatchNd));
+    let edges = edges(node, 2, block.rank())?;
+    let to_batch = node.code() == Some(Builtin::SpaceToBatchNd);
 
     let mut shape = input.shape.clone();
     let whole = to_batch || shape[0] % block.elements() == 0;
@@ -49,11 +51,13 @@ fn parts(space: &Shape, batches: &Shape, block: &Shape, edges: &[[usize; 2]]) ->
     let order: Shape = [count].into_iter().chain(spatial).chain(2 * count + 1..apart.rank()).collect();
     let mut parts = vec![(View::dense(space), View::dense(&apart).permuted(&order))];
     for (index, (&side, &[before, _])) in block.iter().zip(edges).enumerate() {
-        let (axis, len) = (1 + 2 * index, space[1 + index]);
+        let axis = 1 + 2 * index;
+        let len = space[1 + index];
         for (space, batches) in std::mem::take(&mut parts) {
             let mut done = 0;
             while done < len {
-                let (first, place) = ((before + done) / side, (before + done) % side);
+                let first = (before + done) / side;
+                let place = (before + done) % side;
                 let places = (side - place).min(len - done);
                 let blocks = if places == side { (len - done) / side } else { 1 };
                 parts.push((

@@ -9,9 +9,11 @@ pub(crate) fn copy_element(bits: usize, from: &[u8], source: usize, to: &mut [u8
         let width = bits / 8;
         return to[target * width..][..width].copy_from_slice(&from[source * width..][..width]);
     }
-    let (per_byte, mask) = (8 / bits, (1 << bits) - 1);
+    let per_byte = 8 / bits;
+    let mask = (1 << bits) - 1;
     let value = from[source / per_byte] >> (source % per_byte * bits) & mask;
-    let (byte, shift) = (&mut to[target / per_byte], target % per_byte * bits);
+    let byte = &mut to[target / per_byte];
+    let shift = target % per_byte * bits;
     *byte = *byte & !(mask << shift) | value << shift;
 }
 

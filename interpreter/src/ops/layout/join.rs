@@ -17,7 +17,9 @@ fn equal_lengths(count: usize, len: usize) -> Shape {
 fn joined(node: &mut Prepare, shape: &Shape, axis: usize, lengths: &[usize]) -> Result<Moves> {
     let dtype = node.input(0)?.dtype;
     node.set_output(0, dtype, shape)?;
-    let (mut moves, whole, mut first) = (Moves::new(dtype), around(shape, axis, shape[axis]), 0);
+    let mut moves = Moves::new(dtype);
+    let whole = around(shape, axis, shape[axis]);
+    let mut first = 0;
     for (index, &len) in lengths.iter().enumerate() {
         moves.copy(
             Source::Input(index),
@@ -47,7 +49,8 @@ impl Kernel for Concatenation {
         let shape_of =
             |input: &TensorInfo| if input.shape.is_empty() { [1][..].into() } else { input.shape.clone() };
         let first: Shape = shape_of(node.input(0)?);
-        let (axis, mut lengths) = (first.axis(axis)?, Shape::default());
+        let axis = first.axis(axis)?;
+        let mut lengths = Shape::default();
         for index in 0..node.input_count() {
             let other = shape_of(node.input(index)?);
             let alike = other.rank() == first.rank()
@@ -59,7 +62,8 @@ impl Kernel for Concatenation {
         shape[axis] = lengths.iter().copied().fold(0, usize::saturating_add);
         let moves = joined(node, &shape, axis, &lengths)?;
 
-        let (mut rescaled, mut row) = (Vec::new(), 0usize);
+        let mut rescaled = Vec::new();
+        let mut row = 0usize;
         for (index, len) in lengths.iter().enumerate() {
             let part = row..row.saturating_add(len.saturating_mul(shape.span(axis + 1..)));
             row = part.end;
@@ -102,7 +106,8 @@ fn rescaling(input: &TensorInfo, output: &TensorInfo) -> Option<[u8; 256]> {
 }
 
 pub(super) fn pack(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (first, count) = (&node.input(0)?.shape, node.input_count());
+    let first = &node.input(0)?.shape;
+    let count = node.input_count();
     for index in 1..count {
         let other = &node.input(index)?.shape;
         ensure!(other == first, "input {index} has shape {other}, but the first has {first}");
@@ -114,7 +119,9 @@ pub(super) fn pack(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
 /// Cuts an input along an axis into outputs of these lengths.
 fn cut(node: &mut Prepare, input: usize, axis: usize, lengths: &[usize]) -> Result<Box<dyn Kernel>> {
     let TensorInfo { dtype, shape, .. } = node.input(input)?;
-    let (mut moves, whole, mut first) = (Moves::new(*dtype), around(shape, axis, shape[axis]), 0);
+    let mut moves = Moves::new(*dtype);
+    let whole = around(shape, axis, shape[axis]);
+    let mut first = 0;
     for (output, &len) in lengths.iter().enumerate() {
         let mut part = shape.clone();
         part[axis] = len;
@@ -130,21 +137,25 @@ fn cut(node: &mut Prepare, input: usize, axis: usize, lengths: &[usize]) -> Resu
 }
 
 pub(super) fn unpack(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (shape, count) = (&node.input(0)?.shape, node.output_count());
+    let shape = &node.input(0)?.shape;
+    let count = node.output_count();
     let axis = shape.axis(node.options::<options::Unpack>()?.axis)?;
     ensure!(shape[axis] == count, "axis {axis} of shape {shape} does not unpack into {count} outputs");
     cut(node, 0, axis, &equal_lengths(count, 1))
 }
 
 pub(super) fn split(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (shape, count) = (&node.input(1)?.shape, node.output_count());
+    let shape = &node.input(1)?.shape;
+    let count = node.output_count();
     let axis = shape.axis(node.ints(0)?.scalar()?)?;
     ensure!(shape[axis] % count == 0, "axis {axis} of shape {shape} does not split into {count} equal parts");
     cut(node, 1, axis, &equal_lengths(count, shape[axis] / count))
 }
 
 pub(super) fn split_v(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (shape, count, sizes) = (&node.input(0)?.shape, node.output_count(), node.ints(1)?.to_list()?);
+    let shape = &node.input(0)?.shape;
+    let count = node.output_count();
+    let sizes = node.ints(1)?.to_list()?;
     let axis = shape.axis(node.ints(2)?.scalar()?)?;
     ensure!(sizes.len() == count, "it has {count} outputs, but the sizes {sizes:?}");
     let known = sizes.iter().filter(|&&size| size != -1).copied().fold(0, i64::saturating_add);

@@ -10,7 +10,8 @@ pub(super) const MOST_CUT_AXES: usize = 8;
 
 /// The amounts before and after each of `count` axes.
 pub(super) fn edges(node: &Prepare, index: usize, count: usize) -> Result<SmallVec<[[usize; 2]; 8]>> {
-    let (shape, amounts) = (&node.input(index)?.shape, node.ints(index)?.to_list()?);
+    let shape = &node.input(index)?.shape;
+    let amounts = node.ints(index)?.to_list()?;
     ensure!(shape[..] == [count, 2], "input {index} has shape {shape}, but must have [{count}, 2]");
     let fit = amounts.iter().all(|amount| (0..=i32::MAX.into()).contains(amount));
     ensure!(fit, "the amounts {amounts:?} must be from 0 to 2^31");
@@ -30,11 +31,13 @@ fn filler(node: &Prepare, index: usize) -> Result<Source> {
 
 /// PAD and PADV2. Only the borders are filled.
 pub(super) fn pad(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (input, filler) = (node.input(0)?, filler(node, 2)?);
+    let input = node.input(0)?;
+    let filler = filler(node, 2)?;
     let edges = edges(node, 1, input.shape.rank())?;
     let shape: Shape = input.shape.iter().zip(&edges).map(|(&len, &edge)| padded(len, edge)).collect();
     node.set_output(0, input.dtype, &shape)?;
-    let (mut moves, mut inside) = (Moves::new(input.dtype), View::dense(&shape));
+    let mut moves = Moves::new(input.dtype);
+    let mut inside = View::dense(&shape);
     for (axis, (&len, &[before, after])) in input.shape.iter().zip(&edges).enumerate() {
         moves.fill(filler, &inside.clone().sliced(axis, 0, before, 1));
         moves.fill(filler, &inside.clone().sliced(axis, before + len, after, 1));
@@ -81,7 +84,9 @@ pub(super) fn mirror_pad(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
 }
 
 pub(super) fn dilate(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (input, factors, filler) = (node.input(0)?, node.ints(1)?.to_list()?, filler(node, 2)?);
+    let input = node.input(0)?;
+    let factors = node.ints(1)?.to_list()?;
+    let filler = filler(node, 2)?;
     let fit =
         factors.len() == input.shape.rank() && factors.iter().all(|n| (1..=i32::MAX.into()).contains(n));
     ensure!(fit, "shape {} cannot be dilated by {factors:?}", input.shape);
@@ -90,7 +95,8 @@ pub(super) fn dilate(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
     };
     let shape: Shape = input.shape.iter().zip(&factors).map(spread).collect();
     node.set_output(0, input.dtype, &shape)?;
-    let (mut moves, mut to) = (Moves::new(input.dtype), View::dense(&shape));
+    let mut moves = Moves::new(input.dtype);
+    let mut to = View::dense(&shape);
     moves.fill(filler, &to);
     for (axis, &factor) in factors.iter().enumerate() {
         to = to.sliced(axis, 0, input.shape[axis], factor as isize);

@@ -34,10 +34,12 @@ pub(super) fn reverse(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
 }
 
 pub(super) fn tile(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (input, times) = (&node.input(0)?.shape, node.ints(1)?.to_list()?);
+    let input = &node.input(0)?.shape;
+    let times = node.ints(1)?.to_list()?;
     let fit = times.len() == input.rank() && times.iter().all(|times| (0..=i32::MAX.into()).contains(times));
     ensure!(fit, "shape {input} cannot be tiled {times:?} times");
-    let (mut view, mut shape) = (View::dense(input), input.clone());
+    let mut view = View::dense(input);
+    let mut shape = input.clone();
     for (axis, &times) in times.iter().enumerate().rev() {
         view.axes.insert(axis, (times as usize, 0));
         shape[axis] = shape[axis].saturating_mul(times as usize);
@@ -46,7 +48,8 @@ pub(super) fn tile(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
 }
 
 pub(super) fn broadcast_to(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (input, shape) = (&node.input(0)?.shape, shape_in(node, 1)?);
+    let input = &node.input(0)?.shape;
+    let shape = shape_in(node, 1)?;
     let Some(view) = View::dense(input).broadcast(&shape) else {
         bail!("shape {input} does not broadcast to {shape}")
     };
@@ -63,7 +66,8 @@ pub(super) fn space_to_depth(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
     let block = block_size(node.options::<options::SpaceToDepth>()?.block_size)?;
     let [batch, height, width, depth] = input.dims("the input")?;
     ensure!(height % block == 0 && width % block == 0, "shape {input} is not made of blocks of {block}");
-    let (height, width) = (height / block, width / block);
+    let height = height / block;
+    let width = width / block;
     let view = View::dense(&[batch, height, block, width, block, depth]).permuted(&[0, 1, 3, 2, 4, 5]);
     Moves::of_view(node, &view, &[batch, height, width, depth.saturating_mul(block * block)])
 }

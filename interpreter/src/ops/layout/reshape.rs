@@ -9,7 +9,8 @@ fn with_shape(node: &mut Prepare, shape: &[usize]) -> Result<Box<dyn Kernel>> {
 }
 
 pub(super) fn reshape(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
-    let (input, stored) = (&node.input(0)?.shape, node.options::<options::Reshape>()?.new_shape);
+    let input = &node.input(0)?.shape;
+    let stored = node.options::<options::Reshape>()?.new_shape;
     let is_list = |shape: &TensorInfo| {
         shape.shape.rank() == 1
             && (shape.dtype == DataType::I32 || shape.dtype == DataType::I64 && stored.is_empty())
@@ -36,7 +37,8 @@ pub(super) fn reshape(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
 
 pub(super) fn squeeze(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
     const DROPPED: usize = usize::MAX;
-    let (input, axes) = (&node.input(0)?.shape, node.options::<options::Squeeze>()?.squeeze_dims);
+    let input = &node.input(0)?.shape;
+    let axes = node.options::<options::Squeeze>()?.squeeze_dims;
     let mut shape = input.clone();
     for &axis in &axes {
         let at = input.axis(axis)?;
@@ -54,7 +56,8 @@ pub(super) fn expand_dims(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
 
 /// A shape with one more axis, and that axis, which may count from the end.
 pub(crate) fn with_axis(shape: &Shape, axis: i64, len: usize) -> Result<(Shape, usize)> {
-    let (rank, mut shape) = (shape.rank() as i64 + 1, shape.clone());
+    let rank = shape.rank() as i64 + 1;
+    let mut shape = shape.clone();
     ensure!((-rank..rank).contains(&axis), "a new axis {axis} does not fit shape {shape}");
     let axis = axis.rem_euclid(rank) as usize;
     shape.insert(axis, len);

@@ -21,11 +21,13 @@ impl Cut {
     }
 
     fn of_slice(input: &Shape, mut view: View, begin: Ints, size: Ints) -> Result<Self> {
-        let (begins, sizes) = (begin.len(), size.len());
+        let begins = begin.len();
+        let sizes = size.len();
         let enough = begins == sizes && begins >= input.rank();
         ensure!(enough, "{begins} starts and {sizes} sizes do not fit shape {input}");
         for (axis, &len) in input.iter().enumerate() {
-            let (first, size) = (begin.get(axis), size.get(axis));
+            let first = begin.get(axis);
+            let size = size.get(axis);
             let left = (len as i64).saturating_sub(first);
             let fits = first >= 0 && left >= 0 && (-1..=left).contains(&size);
             ensure!(fits, "a slice of size {size} from {first} is outside axis {axis} of length {len}");
@@ -46,7 +48,8 @@ impl Cut {
         let alike = entries == end.len() && entries == strides.len() && entries <= 32;
         ensure!(alike, "it has {entries} starts, {} ends and {} strides", end.len(), strides.len());
         let has = |mask: i32, entry: usize| mask >> entry & 1 == 1;
-        let (mut shape, mut axis) = (Shape::default(), 0);
+        let mut shape = Shape::default();
+        let mut axis = 0;
         for entry in 0..entries {
             if has(options.ellipsis_mask, entry) {
                 let later = (entry + 1..entries).filter(|&later| !has(options.new_axis_mask, later)).count();
@@ -56,7 +59,8 @@ impl Cut {
             } else if has(options.new_axis_mask, entry) {
                 shape.push(1);
             } else if let Some(&len) = input.get(axis) {
-                let (len, stride) = (len as i64, strides.get(entry).clamp(-1 << 31, 1 << 31));
+                let len = len as i64;
+                let stride = strides.get(entry).clamp(-1 << 31, 1 << 31);
                 ensure!(stride != 0, "the stride of axis {axis} is 0");
                 let (start, stop) = if stride > 0 { (0, len) } else { (len - 1, -1) };
                 let place =
@@ -101,7 +105,8 @@ pub(super) struct Slice {
 impl Slice {
     /// Stand-ins for run-time bounds, if any values of them give the same shape.
     fn stand_ins<'a>(node: &Prepare<'a>, options: Option<&options::StridedSlice>) -> Option<[Ints<'a>; 3]> {
-        let (begin, last) = (node.input(1).ok()?, node.input(node.input_count() - 1).ok()?.ints()?);
+        let begin = node.input(1).ok()?;
+        let last = node.input(node.input_count() - 1).ok()?.ints()?;
         let zeros = Ints::I8([0; 32].get(..begin.elements()).filter(|_| begin.constant.is_none())?);
         let Some(options) = options else {
             return last.iter().all(|size| size > 0).then_some([zeros, last, last]);

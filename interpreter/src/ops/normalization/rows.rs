@@ -29,7 +29,8 @@ fn row_op(node: &Prepare, rows: &Rows) -> Result<RowOp<'static>> {
 
 impl Kernel for Normalize {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (input, output) = (node.input(0)?, node.output(0)?);
+        let input = node.input(0)?;
+        let output = node.output(0)?;
         let widens = matches!((input.dtype, output.dtype), (DataType::I8 | DataType::U8, DataType::I16));
         if input.dtype != output.dtype && !widens {
             return Err(node.unsupported_types());

@@ -20,7 +20,8 @@ impl Kernel for Pooling {
             _ if number == Number::F32 => Kind::L2,
             _ => return Err(node.unsupported_types()),
         };
-        let (window, mut clamp) = (plan_window(node, &options)?, clamp_for(options.activation));
+        let window = plan_window(node, &options)?;
+        let mut clamp = clamp_for(options.activation);
         if !matches!(number, Number::F32 | Number::F16) && clamp != Clamp::NONE {
             let rule = requantize_for(node.output(0)?, clamp)?;
             let zero_point = rule.zero_point as f32;

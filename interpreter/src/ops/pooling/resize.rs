@@ -38,7 +38,8 @@ impl Kernel for Resizing {
             node.view_of_input(0);
             return Ok(Self::Unchanged);
         }
-        let (y, x) = (Scale::new(height, new_height, alignment), Scale::new(width, new_width, alignment));
+        let y = Scale::new(height, new_height, alignment);
+        let x = Scale::new(width, new_width, alignment);
         let resize = Resize { y, x, channels };
         let Some(number) = number else { return Ok(Self::Nearest(resize, input.dtype.bytes_for(1))) };
         node.reserve_per_thread::<f32>(resize.scratch());

@@ -69,20 +69,24 @@ impl Kernel for BasicLstm {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let Self { batch, units, cell, formats, .. } = *self;
-        let (isa, joined) = (io.cpu().isa, io.output_bytes(2)?);
+        let isa = io.cpu().isa;
+        let joined = io.output_bytes(2)?;
         let input = io.input_bytes(0)?;
         let lasts = [Last::take(io, LAST_OUTPUT)?, Last::take(io, LAST_STATE)?];
         let last_output = lasts[0].bytes();
-        let (left, right) = (input.len() / batch, last_output.len() / batch);
+        let left = input.len() / batch;
+        let right = last_output.len() / batch;
         for (member, row) in joined.chunks_exact_mut(left + right).enumerate() {
             row[..left].copy_from_slice(&input[member * left..][..left]);
             row[left..].copy_from_slice(&last_output[member * right..][..right]);
         }
-        let (sums, scratch) = (io.scratch::<f32>(4 * batch * units)?, io.scratch(self.scratch)?);
+        let sums = io.scratch::<f32>(4 * batch * units)?;
+        let scratch = io.scratch(self.scratch)?;
         self.weights.run(io, joined, bytes_of(sums), scratch)?;
         formats[3].store(isa, sums, io.output_bytes(3)?);
 
-        let (state, hidden) = (io.scratch::<f32>(batch * units)?, io.scratch::<f32>(batch * units)?);
+        let state = io.scratch::<f32>(batch * units)?;
+        let hidden = io.scratch::<f32>(batch * units)?;
         to_reals(io.input_info(LAST_STATE)?.dtype, lasts[1].bytes(), cell.step.unwrap_or(1.0), state);
         let rows = state.chunks_exact_mut(units).zip(hidden.chunks_exact_mut(units));
         for (sums, (state, hidden)) in sums.chunks_exact_mut(4 * units).zip(rows) {

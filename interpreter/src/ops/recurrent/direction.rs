@@ -48,7 +48,8 @@ impl Direction {
         places: Places,
         clock: Clock,
     ) -> Result<Self> {
-        let (input, last_gate) = (node.input(0)?, places.gates[3]);
+        let input = node.input(0)?;
+        let last_gate = places.gates[3];
         let [units, _] = node.input(last_gate.weights)?.shape.dims("the matrix of weights")?;
         let projected = present(node, places.projection);
         let width = if projected {
@@ -112,7 +113,8 @@ impl Direction {
     /// Writes `width` values from column `first` on in each row of the output.
     pub fn run(&mut self, io: &mut Eval, output: &mut [u8], first: usize, scratch: &mut [u32]) -> Result<()> {
         let Self { places, clock, units, width, cell, output_format, cell_format, .. } = *self;
-        let (isa, batch) = (io.cpu().isa, clock.batch);
+        let isa = io.cpu().isa;
+        let batch = clock.batch;
         let mut gates = [const { None }; 4];
         for (bound, gate) in gates.iter_mut().zip(&mut *self.gates) {
             *bound = gate.as_mut().map(|gate| gate.bind(io, &places, clock, units, scratch)).transpose()?;
@@ -135,11 +137,13 @@ impl Direction {
             to_reals(dtype, bytes, cell.step.unwrap_or(1.0), state);
         }
 
-        let (stride, row_bytes) = (output.len() / clock.rows(), width * output_format.width());
+        let stride = output.len() / clock.rows();
+        let row_bytes = width * output_format.width();
         for step in 0..clock.steps {
             gates.iter_mut().flatten().for_each(|gate| gate.feed_back(isa, last_output, scratch));
             for member in 0..batch {
-                let (row, own) = (clock.row(step, member) * units, member * units..(member + 1) * units);
+                let row = clock.row(step, member) * units;
+                let own = member * units..(member + 1) * units;
                 let operands = gates
                     .each_mut()
                     .map(|gate| gate.as_mut().map(|gate| gate.part(row, own.clone())).unwrap_or_default());

@@ -40,7 +40,8 @@ impl Gate {
         units: usize,
         fed_back: Rows,
     ) -> Result<Self> {
-        let (places, first) = (all.gates[index], node.input(0)?);
+        let places = all.gates[index];
+        let first = node.input(0)?;
         let sequence = |node: &Prepare, index: usize| {
             let tensor = node.input_of(index, first.dtype)?;
             let leading = &first.shape[..first.shape.rank() - 1];
@@ -49,7 +50,8 @@ impl Gate {
             };
             Rows::new(node, tensor, fed_back.count.saturating_mul(fed_back.steps), depth, 1)
         };
-        let (mut norm, mut norm_limit) = ([Reals::optional(node, places.norm, units)?, None], 0.0);
+        let mut norm = [Reals::optional(node, places.norm, units)?, None];
+        let mut norm_limit = 0.0;
         if let Some(factors) = norm[0] {
             let mut offsets = Reals::new(node, places.bias, &[units])?;
             offsets.scale = factors.scale / 1024.0;
@@ -104,7 +106,8 @@ impl Gate {
         let recurrent = self.recurrent.bind(io)?;
         let sums = io.scratch(clock.batch * units)?;
         let mut read = |list: Option<Reals>| list.map_or(Ok(&[][..]), |list| list.read(io));
-        let (peephole, norm) = (read(self.peephole)?, [read(self.norm[0])?, read(self.norm[1])?]);
+        let peephole = read(self.peephole)?;
+        let norm = [read(self.norm[0])?, read(self.norm[1])?];
         Ok(BoundGate { from_input, sums, recurrent, peephole, norm, norm_limit: self.norm_limit })
     }
 }

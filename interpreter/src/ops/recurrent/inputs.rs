@@ -111,7 +111,9 @@ impl Places {
 
 /// The forward direction, and the backward one if there is one.
 pub(super) fn describe(node: &Prepare) -> Result<(Settings, Places, Option<Places>)> {
-    let (plain, rnn, lstm) = (Settings::default(), Places::rnn(1, ABSENT), Places::lstm(1, 18, ABSENT, 20));
+    let plain = Settings::default();
+    let rnn = Places::rnn(1, ABSENT);
+    let lstm = Places::lstm(1, 18, ABSENT, 20);
     let (settings, forward, mut backward) = match node.code() {
         Some(Builtin::Rnn) => {
             (Settings { activation: node.options::<options::Rnn>()?.activation, ..plain }, rnn, None)

@@ -88,7 +88,8 @@ impl Products {
         weights: usize,
         bias: Option<usize>,
     ) -> Result<Linear> {
-        let (shape, wanted) = (&node.input(weights)?.shape, [columns, rows.depth]);
+        let shape = &node.input(weights)?.shape;
+        let wanted = [columns, rows.depth];
         ensure!(shape[..] == wanted, "input {weights} has shape {shape}, but must have {wanted:?}");
         let parameters = Parameters { weights, bias: bias.filter(|&bias| present(node, bias)) };
         let problem = Problem::new(rows.count, rows.depth, columns);
@@ -141,7 +142,8 @@ impl Reals {
     }
 
     pub fn read<'a>(self, io: &mut Eval<'a>) -> Result<&'a [f32]> {
-        let (input, bytes) = (io.input_info(self.index)?, io.input_bytes(self.index)?);
+        let input = io.input_info(self.index)?;
+        let bytes = io.input_bytes(self.index)?;
         if input.dtype == DataType::F32 {
             return Ok(view(bytes));
         }

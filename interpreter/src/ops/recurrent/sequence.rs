@@ -16,7 +16,8 @@ pub(super) struct Sequence {
 impl Kernel for Sequence {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let (settings, forward, backward) = describe(node)?;
-        let (input, merged) = (node.input(0)?, settings.merge_outputs);
+        let input = node.input(0)?;
+        let merged = settings.merge_outputs;
         let clock = match (settings.time_major, &input.shape[..]) {
             (None, &[batch, _]) => Clock { steps: 1, batch, time_major: true, backward: false },
             (Some(true), &[steps, batch, _]) => Clock { steps, batch, time_major: true, backward: false },
@@ -31,9 +32,11 @@ impl Kernel for Sequence {
         let forward = plan(forward, clock)?;
         let backward = backward.map(|places| plan(places, Clock { backward: true, ..clock })).transpose()?;
 
-        let (first, second) = (forward.width, backward.as_ref().map(|direction| direction.width));
+        let first = forward.width;
+        let second = backward.as_ref().map(|direction| direction.width);
         let widths = if merged { [Some(first + second.unwrap_or(0)), None] } else { [Some(first), second] };
-        let (given, wanted) = (node.output_count(), widths.iter().flatten().count());
+        let given = node.output_count();
+        let wanted = widths.iter().flatten().count();
         ensure!(given == wanted, Malformed, "it has {given} outputs, but needs {wanted}");
         for (index, width) in widths.into_iter().flatten().enumerate() {
             let leading = input.shape[..input.shape.rank() - 1].iter().copied();
@@ -43,7 +46,8 @@ impl Kernel for Sequence {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (scratch, mut output) = (io.scratch(self.scratch)?, io.output_bytes(0)?);
+        let scratch = io.scratch(self.scratch)?;
+        let mut output = io.output_bytes(0)?;
         self.forward.run(io, output, 0, scratch)?;
         let Some(backward) = &mut self.backward else { return Ok(()) };
         if !self.merged {

@@ -39,7 +39,8 @@ enum Arithmetic {
 
 impl Kernel for Svdf {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (options::Svdf { rank, activation, .. }, input) = (node.options()?, node.input(0)?);
+        let options::Svdf { rank, activation, .. } = node.options()?;
+        let input = node.input(0)?;
         let [batch, depth] = input.shape.dims("the input")?;
         let [filters, memory] = node.input(TIME_WEIGHTS)?.shape.dims("the matrix of time weights")?;
         let units = filters.checked_div(rank.max(0) as usize).unwrap_or(0);

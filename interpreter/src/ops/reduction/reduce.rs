@@ -54,7 +54,8 @@ impl Kernel for Reduce {
         };
         let count = input.elements() / shape.elements().max(1);
         let method = Method::choose(node, fold, count)?.ok_or_else(|| node.unsupported_types())?;
-        let (reduction, reducer) = (Reduction::new(&input.shape, &reduced), method.reducer);
+        let reduction = Reduction::new(&input.shape, &reduced);
+        let reducer = method.reducer;
         let start = if count == 0 { empty_result(fold, input.dtype, &reducer) } else { reducer.identity() };
         let mut start = SmallVec::from_slice(start);
         if fold == Fold::Sum && is_quantized(input) {
@@ -75,8 +76,11 @@ impl Kernel for Reduce {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (Method { decode, reducer, finish }, cpu, width) = (&self.method, io.cpu(), self.start.len());
-        let (mut input, output) = (io.input_bytes(0)?, io.output_bytes(0)?);
+        let Method { decode, reducer, finish } = &self.method;
+        let cpu = io.cpu();
+        let width = self.start.len();
+        let mut input = io.input_bytes(0)?;
+        let output = io.output_bytes(0)?;
         if let Some(quantized) = decode {
             let values = io.scratch(io.input_info(0)?.elements())?;
             quantized.decode(cpu.isa, input, values);
@@ -116,14 +120,16 @@ fn is_quantized(tensor: &TensorInfo) -> bool {
 impl Method {
     /// `count` elements go into each result.
     fn choose(node: &Prepare, fold: Fold, count: usize) -> Result<Option<Self>> {
-        let (input, output) = (node.input(0)?, node.output(0)?);
+        let input = node.input(0)?;
+        let output = node.output(0)?;
         let Some(number) = ordered_number(input.dtype) else { return Ok(None) };
         let is_mean = node.code() == Some(Builtin::Mean);
         let is_quantized = is_quantized(input);
         let share = if is_mean { (count as f64).recip() } else { 1.0 };
 
         let (decode, reducer, finish) = if is_quantized && fold == Fold::Sum {
-            let (from, to) = (quantized_of(node, input)?, quantized_of(node, output)?);
+            let from = quantized_of(node, input)?;
+            let to = quantized_of(node, output)?;
             let Some(reducer) = kernel_for_types(Reducer::wide_sum(number, count))? else { return Ok(None) };
             let scale = (f64::from(from.scale) / f64::from(to.scale) * share).min(1e30) as f32;
             let results = Quantized { number: reducer.gives(), scale, zero_point: 0 };

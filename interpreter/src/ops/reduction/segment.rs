@@ -25,7 +25,8 @@ fn sorted_count(ids: Ints) -> Result<i64> {
 
 impl Kernel for Segments {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (data, ids) = (node.input(0)?, node.input(1)?);
+        let data = node.input(0)?;
+        let ids = node.input(1)?;
         let fold = match node.code() {
             Some(Builtin::UnsortedSegmentProd) => Fold::Product,
             Some(Builtin::UnsortedSegmentMax) => Fold::Max,
@@ -53,7 +54,9 @@ impl Kernel for Segments {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let Self { fold, reducer, count, slice_bytes } = *self;
-        let (data, ids, output) = (io.input_bytes(0)?, io.ints(1)?, io.output_bytes(0)?);
+        let data = io.input_bytes(0)?;
+        let ids = io.ints(1)?;
+        let output = io.output_bytes(0)?;
         fill(output, empty_result(fold, io.input_info(0)?.dtype, &reducer));
         // A negative id drops its slice.
         for (id, slice) in ids.iter().zip(data.chunks_exact(slice_bytes)).filter(|pair| pair.0 >= 0) {

@@ -22,7 +22,9 @@ impl Kernel for TopK {
         else {
             return Err(node.unsupported_types());
         };
-        let (mut shape, last, k) = (input.shape.clone(), input.shape.axis(-1)?, node.ints(1)?.scalar()?);
+        let mut shape = input.shape.clone();
+        let last = input.shape.axis(-1)?;
+        let k = node.ints(1)?.scalar()?;
         let len = shape[last];
         ensure!((0..=len as i64).contains(&k), "k is {k}, but the rows have {len} elements");
         ensure!(index != Number::I16 || len <= 1 << 15, "int16 cannot index rows of {len} elements");
@@ -35,9 +37,13 @@ impl Kernel for TopK {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let Self { number, index, len, k } = *self;
-        let (input, values, positions) = (io.input_bytes(0)?, io.output_bytes(0)?, io.output_bytes(1)?);
-        let (width, scratch) = (number.width(), io.thread_scratch(top_k_room(len, k))?);
-        let (row_bytes, work) = (k * index.width(), len.saturating_mul(4));
+        let input = io.input_bytes(0)?;
+        let values = io.output_bytes(0)?;
+        let positions = io.output_bytes(1)?;
+        let width = number.width();
+        let scratch = io.thread_scratch(top_k_room(len, k))?;
+        let row_bytes = k * index.width();
+        let work = len.saturating_mul(4);
         let isa = io.cpu().isa;
         io.cpu().split_with(positions, row_bytes, work, scratch, |first, part, scratch| {
             let rows = input.chunks_exact(len * width).skip(first);

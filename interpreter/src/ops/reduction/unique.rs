@@ -30,12 +30,14 @@ impl Kernel for Unique {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let Self { number, index, len } = *self;
-        let (input, entries) = (io.input_bytes(0)?, io.scratch::<Ranked>(len)?);
+        let input = io.input_bytes(0)?;
+        let entries = io.scratch::<Ranked>(len)?;
         entries.iter_mut().enumerate().for_each(|(at, entry)| *entry = [number.key(input, at), at as u64]);
         sort_ranked(entries);
         let groups = || entries.chunk_by(|a, b| a[0] == b[0]);
         io.resize_output(0, &[groups().count()])?;
-        let (values, labels) = (io.output_bytes(0)?, io.output_bytes(1)?);
+        let values = io.output_bytes(0)?;
+        let labels = io.output_bytes(1)?;
         let label = |labels: &mut [u8], at: usize, label: i64| {
             store_integer(label, &mut labels[at * index.width()..][..index.width()]);
         };

@@ -23,7 +23,8 @@ pub(super) struct Spectrogram {
 impl Kernel for Spectrogram {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let settings = Settings::of(node)?;
-        let (window, stride) = (settings.count("window_size", 2)?, settings.count("stride", 1)?);
+        let window = settings.count("window_size", 2)?;
+        let stride = settings.count("stride", 1)?;
         let [samples, channels] = node.input_of(0, DataType::F32)?.shape.dims("the sound")?;
         let frames = samples.checked_sub(window).map_or(0, |spare| spare / stride + 1);
         let frequencies = window.next_power_of_two() / 2 + 1;
@@ -94,7 +95,8 @@ impl Kernel for Mfcc {
                 stale.insert((rate, positions, complete))
             }
         };
-        let (output, edges) = (io.output::<f32>(0)?, io.scratch(bands + 2)?);
+        let output = io.output::<f32>(0)?;
+        let edges = io.scratch(bands + 2)?;
         if !*complete {
             output.fill(0.0);
             return Ok(());

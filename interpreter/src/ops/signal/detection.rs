@@ -89,11 +89,14 @@ impl Kernel for Detection {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let Self { classes, background, labels, per_class, least_rank, affines, scales, .. } = *self;
-        let (encodings, width, priors) = (io.input_bytes(0)?, io.input_info(0)?.shape[2], io.input_bytes(2)?);
+        let encodings = io.input_bytes(0)?;
+        let width = io.input_info(0)?.shape[2];
+        let priors = io.input_bytes(2)?;
         let scores =
             if affines[1].is_some() { Scores::Bytes(io.input(1)?) } else { Scores::Floats(io.input(1)?) };
         let boxes = io.output_as::<Corners>(0)?;
-        let (box_classes, box_scores) = (io.output::<f32>(1)?, io.output::<f32>(2)?);
+        let box_classes = io.output::<f32>(1)?;
+        let box_scores = io.output::<f32>(2)?;
         for output in [boxes.as_flattened_mut(), box_classes, box_scores] {
             output.fill(0.0);
         }

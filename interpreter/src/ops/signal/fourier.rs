@@ -52,11 +52,15 @@ impl Kernel for Rfft2d {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let ([rows, columns], [height, width], [down, across]) = (self.input, self.lengths, &mut self.tables);
-        let (samples, output) = (io.input::<f32>(0)?, io.output::<[f32; 2]>(0)?);
+        let [rows, columns] = self.input;
+        let [height, width] = self.lengths;
+        let [down, across] = &mut self.tables;
+        let samples = io.input::<f32>(0)?;
+        let output = io.output::<[f32; 2]>(0)?;
         let scratch = io.thread_scratch(height.max(width / 2 + 1))?;
         let start = |row: usize| {
-            let (matrix, y) = (row / height, row % height);
+            let matrix = row / height;
+            let y = row % height;
             (y < rows && columns > 0).then(|| (matrix * rows + y) * columns)
         };
         if width == 1 {

@@ -74,7 +74,9 @@ impl Kernel for Multinomial {
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let shape = Shape::from_signed(&[self.rows as i64, io.ints(1)?.scalar()?])?;
         io.resize_output(0, &shape)?;
-        let (mut stream, draws, width) = (self.stream, shape[1], io.output_info(0)?.dtype.bytes_for(1));
+        let mut stream = self.stream;
+        let draws = shape[1];
+        let width = io.output_info(0)?.dtype.bytes_for(1);
         // TensorFlow leaves this much of the stream to each call.
         let blocks = self.rows as u128 * draws.next_multiple_of(4) as u128 * 512;
         self.stream.counter = stream.counter.wrapping_add(blocks);

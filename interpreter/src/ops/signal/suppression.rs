@@ -94,12 +94,14 @@ impl Selector {
             let passing = (0..).zip(scores).filter(|entry| *entry.1 > floor);
             list.extend(passing.map(|(index, &score)| (rank(score), Reverse([index, 0]))));
         })?;
-        let (wanted, mut count) = (chosen.len().min(queue.len()), 0);
+        let wanted = chosen.len().min(queue.len());
+        let mut count = 0;
         'candidates: while count < wanted
             && let Some((before, Reverse([index, met]))) = queue.pop()
         {
             io.context.canceller.check()?;
-            let (own, mut score) = (ordered[index as usize], score_of(before));
+            let own = ordered[index as usize];
+            let mut score = score_of(before);
             for &other in chosen[met as usize..count].iter().rev() {
                 let shared = overlap(&own, &ordered[other as usize]);
                 if sigma > 0.0 && shared != 0.0 {

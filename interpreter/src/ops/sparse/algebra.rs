@@ -27,7 +27,8 @@ impl Kernel for Scatter {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (stream, out) = (self.0.start(io)?, io.output::<f32>(0)?);
+        let stream = self.0.start(io)?;
+        let out = io.output::<f32>(0)?;
         match stream.merge.background() {
             Some(background) => out.copy_from_slice(background),
             None => sparse::fill(bytemuck::cast_slice_mut(out), &stream.merge.fill().to_ne_bytes()),
@@ -53,7 +54,9 @@ impl Kernel for Total {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (stream, sum, out) = (self.evaluator.start(io)?, &self.sum, io.output::<f32>(0)?);
+        let stream = self.evaluator.start(io)?;
+        let sum = &self.sum;
+        let out = io.output::<f32>(0)?;
         out.fill(0.0);
         let fill = stream.merge.fill();
         if fill != 0.0 {
@@ -88,9 +91,12 @@ pub(crate) fn reads_whole_lines(product: &Product, dense: &TensorInfo) -> bool {
 
 impl Table {
     fn of(io: &Eval, product: &Product) -> Result<Arc<Self>> {
-        let (tensor, Steps { batch, line, element }) = (io.input_info(0)?, product.dense);
+        let tensor = io.input_info(0)?;
+        let Steps { batch, line, element } = product.dense;
         let Some(constant) = &tensor.constant else { bail!("the table is not constant") };
-        let (depth, width, reals) = (product.lines()[0], product.width, Reals::new(tensor)?);
+        let depth = product.lines()[0];
+        let width = product.width;
+        let reals = Reals::new(tensor)?;
         let key = (
             [batch, line, element, depth, width],
             tensor.shape.clone(),
@@ -136,7 +142,8 @@ impl Kernel for Multiply {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (isa, mut product) = (io.cpu().isa, self.product);
+        let isa = io.cpu().isa;
+        let mut product = self.product;
         if self.table.is_none() && io.input_info(0)?.constant.is_some() {
             self.table = Some(Table::of(io, &product)?);
         }
@@ -148,7 +155,8 @@ impl Kernel for Multiply {
             None => io.input(0)?,
         };
         let finite = self.table.as_ref().map_or_else(|| sparse::all_finite(isa, dense), |table| table.finite);
-        let (stream, out) = (self.evaluator.start(io)?, io.output::<f32>(0)?);
+        let stream = self.evaluator.start(io)?;
+        let out = io.output::<f32>(0)?;
         out.fill(0.0);
         // The fill of a formula that vanishes is zero, or NaN after a scalar that is not finite.
         let fill = stream.merge.fill();

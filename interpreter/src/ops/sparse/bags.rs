@@ -23,12 +23,18 @@ pub(super) fn combine(
     count: usize,
     pick: &dyn Fn(usize) -> Result<Pick>,
 ) -> Result<()> {
-    let (shape, isa) = (&io.input_info(table)?.shape, io.cpu().isa);
-    let (rows, width) = (shape[0], shape.span(1..));
-    let (table, out) = (io.input::<f32>(table)?, io.output::<f32>(0)?);
+    let shape = &io.input_info(table)?.shape;
+    let isa = io.cpu().isa;
+    let rows = shape[0];
+    let width = shape.span(1..);
+    let table = io.input::<f32>(table)?;
+    let out = io.output::<f32>(0)?;
     let product = Product::of_rows([1, rows], false, width);
     out.fill(0.0);
-    let (mut picked, mut weights, mut waiting, mut total) = ([0; BATCH], [0.0; BATCH], 0, 0.0);
+    let mut picked = [0; BATCH];
+    let mut weights = [0.0; BATCH];
+    let mut waiting = 0;
+    let mut total = 0.0;
     let mut picks = (0..count).map(pick).peekable();
     while let Some(Pick { bag, row, weight }) = picks.next().transpose()? {
         ensure!((0..rows as i64).contains(&row), "index {row} is outside a table of {rows} rows");
@@ -76,9 +82,12 @@ impl Kernel for Lookup {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (ids, indices, weights) = (io.input::<i32>(0)?, io.input::<i32>(1)?, io.input::<f32>(3)?);
+        let ids = io.input::<i32>(0)?;
+        let indices = io.input::<i32>(1)?;
+        let weights = io.input::<f32>(3)?;
         combine(io, 4, self.combiner, ids.len(), &|entry| {
-            let (index, mut bag) = (&indices[entry * (self.bags.rank() + 1)..][..self.bags.rank()], 0);
+            let index = &indices[entry * (self.bags.rank() + 1)..][..self.bags.rank()];
+            let mut bag = 0;
             for (&at, &length) in index.iter().zip(&self.bags[..]) {
                 ensure!(
                     (at as usize) < length,

@@ -20,7 +20,8 @@ pub(super) struct Rows {
 
 /// The file's own levels, if they are compressed rows of a block size that the kernels take.
 fn stored_pattern<'a>(weights: &Stored<'a>, geometry: PrunedWeights) -> Option<Pattern<'a>> {
-    let (layout, last) = (&**weights.layout, weights.tensor.shape.rank().checked_sub(1)?);
+    let layout = &**weights.layout;
+    let last = weights.tensor.shape.rank().checked_sub(1)?;
     let (outer, [Level::Compressed { segments, indices }, blocks @ ..]) = layout.levels.split_at(last) else {
         return None;
     };
@@ -41,11 +42,13 @@ fn stored_pattern<'a>(weights: &Stored<'a>, geometry: PrunedWeights) -> Option<P
 
 impl Rows {
     fn new(weights: &Stored, geometry: PrunedWeights, quota: &Quota) -> Result<Self> {
-        let (depth, units) = (geometry.depth as u64, geometry.units as u64);
+        let depth = geometry.depth as u64;
+        let units = geometry.units as u64;
         let by_units =
             |offset: u64| if geometry.units_last { offset % units * depth + offset / units } else { offset };
         let sorted = weights.sorted(quota, &by_units)?;
-        let (offsets, positions) = (sorted.offsets.values::<u64>(), sorted.values.values::<u32>());
+        let offsets = sorted.offsets.values::<u64>();
+        let positions = sorted.values.values::<u32>();
         let is_block = |run: &[u64]| run[0].is_multiple_of(4) && run.get(3) == Some(&(run[0] + 3));
         let block = if depth.is_multiple_of(4) && offsets.chunks(4).all(is_block) { 4 } else { 1 };
 
@@ -83,6 +86,7 @@ pub(super) fn rows_of<'a>(
     let Some(Rows { block, starts, columns, values }) = copy else {
         return Some((stored_pattern(weights, geometry)?, weights.values.bytes()));
     };
-    let (starts, columns) = (starts.values(), columns.values());
+    let starts = starts.values();
+    let columns = columns.values();
     Some((Pattern { depth: geometry.depth, block: *block, starts, columns }, values.values()))
 }

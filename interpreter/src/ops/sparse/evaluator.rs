@@ -54,7 +54,8 @@ impl<'a> Stream<'a> {
 
     /// Refuses a result that has turned dense, and would not fit in memory as such.
     fn new(merge: Merge<'a>, context: &'a Context) -> Result<Self> {
-        let (entries, limit) = (merge.most_entries(), context.limits().memory);
+        let entries = merge.most_entries();
+        let limit = context.limits().memory;
         let fits = entries <= (limit / size_of::<f32>()) as u64;
         ensure!(fits, Limit, "a sparse result of up to {entries} entries passes the limit of {limit} bytes");
         Ok(Self { merge, context })
@@ -109,7 +110,8 @@ impl Evaluator {
         if self.stages.is_empty() {
             self.plan();
         }
-        let (context, first_result) = (io.context, self.loaders.len());
+        let context = io.context;
+        let first_result = self.loaders.len();
         let mut operands = [Operand::default(); MOST_TERMS];
         for (operand, loader) in operands.iter_mut().zip(&mut self.loaders) {
             *operand = loader.load(io)?;
@@ -122,7 +124,8 @@ impl Evaluator {
         for (stage, result) in self.results.iter_mut().enumerate() {
             let stream = bind(stage, &operands)?;
             result.resize(stream.merge.most_entries() as usize, &context.memory)?;
-            let (Entries { offsets, values }, mut len) = (result.entries(), 0);
+            let Entries { offsets, values } = result.entries();
+            let mut len = 0;
             stream.for_each(&mut |new_offsets, new_values| {
                 offsets[len..][..new_offsets.len()].copy_from_slice(new_offsets);
                 values[len..][..new_values.len()].copy_from_slice(new_values);
@@ -138,13 +141,15 @@ impl Evaluator {
 
 impl Loader {
     fn load<'a, 'io: 'a>(&'a mut self, io: &mut Eval<'io>) -> Result<Operand<'a>> {
-        let (input, kind) = (self.input, self.kind);
+        let input = self.input;
+        let kind = self.kind;
         Ok(match &mut self.form {
             Form::List(list) => {
                 let mut room = || -> Result<_> {
                     Ok(Entries { offsets: io.scratch(list.count)?, values: io.scratch(list.count)? })
                 };
-                let (entries, spare) = (room()?, room()?);
+                let entries = room()?;
+                let spare = room()?;
                 list.read(io, |coordinates| {
                     coordinates.offsets(&mut |first, batch| {
                         entries.offsets[first..][..batch.len()].copy_from_slice(batch)

@@ -17,8 +17,11 @@ pub(super) struct MatMul {
 impl Kernel for MatMul {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let attributes = NodeDef::parse(node.custom_options())?;
-        let (adjoint_a, adjoint_b) = (attributes.flag("adjoint_a"), attributes.flag("adjoint_b"));
-        let (indices, values, dense) = (node.input(0)?, node.input(1)?, node.input(3)?);
+        let adjoint_a = attributes.flag("adjoint_a");
+        let adjoint_b = attributes.flag("adjoint_b");
+        let indices = node.input(0)?;
+        let values = node.input(1)?;
+        let dense = node.input(3)?;
         if !holds_indices(indices) || values.dtype != DataType::F32 || dense.dtype != DataType::F32 {
             return Err(node.unsupported_types());
         }
@@ -38,8 +41,11 @@ impl Kernel for MatMul {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (values, dense, out) = (io.input::<f32>(1)?, io.input::<f32>(3)?, io.output::<f32>(0)?);
-        let (isa, canceller) = (io.cpu().isa, &io.context.canceller);
+        let values = io.input::<f32>(1)?;
+        let dense = io.input::<f32>(3)?;
+        let out = io.output::<f32>(0)?;
+        let isa = io.cpu().isa;
+        let canceller = &io.context.canceller;
         out.fill(0.0);
         read_coordinates(io.ints(0)?, values.len(), &self.shape, false, |coordinates| {
             coordinates.offsets(&mut |first, offsets| {
@@ -56,7 +62,9 @@ pub(super) struct Segments(Combiner);
 
 impl Kernel for Segments {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (table, rows, segments) = (node.input(0)?, node.input(1)?, node.input(2)?);
+        let table = node.input(0)?;
+        let rows = node.input(1)?;
+        let segments = node.input(2)?;
         let are_indices = holds_indices(rows) && holds_indices(segments);
         if !are_indices || table.dtype != DataType::F32 || node.output(0)?.dtype != DataType::F32 {
             return Err(node.unsupported_types());
@@ -72,7 +80,9 @@ impl Kernel for Segments {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (rows, segments, mut last) = (io.ints(1)?, io.ints(2)?, -1);
+        let rows = io.ints(1)?;
+        let segments = io.ints(2)?;
+        let mut last = -1;
         for segment in segments.iter() {
             ensure!(segment >= last.max(0), "segment id {segment} is negative or out of order");
             last = segment;
@@ -94,8 +104,10 @@ pub(super) struct FillEmptyRows {
 impl Kernel for FillEmptyRows {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let [count, rank] = node.input_of(0, DataType::I64)?.shape.dims("the matrix of indices")?;
-        let (values, lengths) = (node.input(1)?, &node.input_of(2, DataType::I64)?.shape);
-        let (dtype, default) = (values.dtype, node.input_of(3, values.dtype)?);
+        let values = node.input(1)?;
+        let lengths = &node.input_of(2, DataType::I64)?.shape;
+        let dtype = values.dtype;
+        let default = node.input_of(3, values.dtype)?;
         let kept = node.output(0)?.dtype == DataType::I64 && node.output(1)?.dtype == dtype;
         if !kept || dtype.bits() < 8 && dtype != DataType::String {
             return Err(node.unsupported_types());
@@ -115,8 +127,10 @@ impl Kernel for FillEmptyRows {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (&mut Self { rows, rank }, indices) = (self, io.input::<i64>(0)?);
-        let (next, empty) = (io.scratch::<usize>(rows)?, io.output::<bool>(2)?);
+        let &mut Self { rows, rank } = self;
+        let indices = io.input::<i64>(0)?;
+        let next = io.scratch::<usize>(rows)?;
+        let empty = io.output::<bool>(2)?;
         next.fill(0);
         for (entry, index) in indices.chunks(rank).enumerate() {
             ensure!(
@@ -135,7 +149,8 @@ impl Kernel for FillEmptyRows {
 
         io.resize_output(0, &[total, rank])?;
         io.resize_output(1, &[total])?;
-        let (out, places) = (io.output::<i64>(0)?, io.output::<i64>(3)?);
+        let out = io.output::<i64>(0)?;
+        let places = io.output::<i64>(3)?;
         out.fill(0);
         (0..rows).filter(|&row| empty[row]).for_each(|row| out[next[row] * rank] = row as i64);
         for (index, place) in indices.chunks(rank).zip(&mut *places) {
@@ -153,7 +168,9 @@ impl Kernel for FillEmptyRows {
                 .for_each(|(&place, value)| items[place as usize] = value);
             return io.set_strings(1, &items);
         }
-        let (values, default, out) = (io.input_bytes(1)?, io.input_bytes(3)?, io.output_bytes(1)?);
+        let values = io.input_bytes(1)?;
+        let default = io.input_bytes(3)?;
+        let out = io.output_bytes(1)?;
         flintlite_kernels::sparse::fill(out, default);
         for (&place, value) in places.iter().zip(values.chunks(default.len())) {
             out[place as usize * value.len()..][..value.len()].copy_from_slice(value);
@@ -176,7 +193,9 @@ impl Kernel for Reshape {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (indices, old, asked) = (io.input::<i64>(0)?, io.ints(1)?.to_list()?, io.ints(2)?.to_list()?);
+        let indices = io.input::<i64>(0)?;
+        let old = io.ints(1)?.to_list()?;
+        let asked = io.ints(2)?.to_list()?;
         let size = |shape: &[i64]| {
             shape.iter().try_fold(1i64, |size, &length| size.checked_mul(length).filter(|_| length >= 0))
         };
@@ -189,7 +208,8 @@ impl Kernel for Reshape {
         ensure!(size(&old).is_some() && size(&old) == size(&new), "shape {old:?} cannot become {asked:?}");
         io.output::<i64>(1)?.copy_from_slice(&new);
         for (entry, out) in io.output::<i64>(0)?.chunks_mut(new.len().max(1)).enumerate() {
-            let (index, mut offset) = (&indices[entry * old.len()..][..old.len()], 0);
+            let index = &indices[entry * old.len()..][..old.len()];
+            let mut offset = 0;
             for (&at, &length) in index.iter().zip(&old) {
                 ensure!(
                     (0..length).contains(&at),

@@ -54,7 +54,8 @@ impl Layer {
         let LayerKind::Pruned(geometry) = fused.kind else { return Err(node.unsupported_types()) };
         let PrunedWeights { depth, units, units_last } = geometry;
         let weights = Stored::new(node.input(fused.weights)?)?;
-        let (reals, dtype) = (Reals::new(weights.tensor)?, weights.tensor.dtype);
+        let reals = Reals::new(weights.tensor)?;
+        let dtype = weights.tensor.dtype;
         let unit_span = if units_last { 1 } else { depth as u64 };
         let by_unit = reals.span == unit_span && reals.scales.len() == units;
         ensure!(reals.scales.len() == 1 || by_unit, "the weights' scales are not for each unit");
@@ -155,7 +156,8 @@ impl Kernel for PrunedLayers {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (cpu, scratch) = (io.cpu(), io.thread_scratch(self.tiling.scratch())?);
+        let cpu = io.cpu();
+        let scratch = io.thread_scratch(self.tiling.scratch())?;
         if let Some((input_zero_point, requantize)) = self.quantized {
             let bias = io.optional_input(self.layers[0].bias)?;
             let (weights, scales) = self.layers[0].bind(io, true)?;
@@ -165,7 +167,8 @@ impl Kernel for PrunedLayers {
         }
         let mut chain = SmallVec::<[_; LONGEST_CHAIN]>::new();
         for layer in &mut self.layers {
-            let (bias, clamp) = (io.optional_input(layer.bias)?, layer.clamp);
+            let bias = io.optional_input(layer.bias)?;
+            let clamp = layer.clamp;
             let (weights, scales) = layer.bind(io, false)?;
             chain.push((weights, FloatPost { scales, bias, clamp, residual: None, curve: Curve::None }));
         }

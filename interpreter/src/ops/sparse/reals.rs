@@ -15,7 +15,8 @@ pub(crate) struct Reals<'a> {
 
 impl<'a> Reals<'a> {
     pub fn new(tensor: &'a TensorInfo) -> Result<Self> {
-        let (dtype, shape) = (tensor.dtype, &tensor.shape);
+        let dtype = tensor.dtype;
+        let shape = &tensor.shape;
         let bytes = tensor.constant.as_ref().ok_or_else(|| error!("the weights are not constant"))?.bytes();
         let (scales, axis) = match (dtype, tensor.quantization()) {
             (DataType::F32 | DataType::F16, _) => (&[1.0][..], 0),

@@ -66,7 +66,8 @@ impl<'a> Stored<'a> {
 
     /// Writes the stored values into zeroed memory. As in LiteRT, the rest ignore any zero point.
     pub(super) fn place(&self, out: &mut [u8]) {
-        let (bits, values) = (self.tensor.dtype.bits(), &self.values.bytes()[..]);
+        let bits = self.tensor.dtype.bits();
+        let values = &self.values.bytes()[..];
         self.for_each(&mut |from, to| copy_element(bits, values, from, out, to as usize));
     }
 
@@ -90,7 +91,8 @@ impl<'a> Stored<'a> {
     pub(super) fn sorted(&self, quota: &Quota, key: &dyn Fn(u64) -> u64) -> Result<Sorted> {
         let count = self.count();
         ensure!(u32::try_from(count).is_ok(), Limit, "a sparse constant has {count} values");
-        let (mut list, mut spare) = (Sorted::new(count, quota)?, Sorted::new(count, quota)?);
+        let mut list = Sorted::new(count, quota)?;
+        let mut spare = Sorted::new(count, quota)?;
         let entries = list.entries();
         self.for_each(&mut |position, offset| {
             (entries.offsets[position], entries.values[position]) =

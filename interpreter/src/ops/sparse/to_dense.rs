@@ -25,7 +25,10 @@ impl EntryList {
     pub fn prepare(node: &Prepare, first: usize, strict: bool) -> Result<Self> {
         let [indices, lengths, values, default] =
             [INDICES, SHAPE, VALUES, DEFAULT].map(|at| node.input(first + at));
-        let (indices, lengths, values, default) = (indices?, lengths?, values?, default?);
+        let indices = indices?;
+        let lengths = lengths?;
+        let values = values?;
+        let default = default?;
         if !holds_indices(indices) || !holds_indices(lengths) || values.dtype != default.dtype {
             return Err(node.unsupported_types());
         }
@@ -103,8 +106,10 @@ impl Kernel for SparseToDense {
         if self.dtype == DataType::String {
             return self.place_strings(io);
         }
-        let (values, default) = (io.input_bytes(VALUES)?, io.input_bytes(DEFAULT)?);
-        let (out, bits) = (io.output_bytes(0)?, self.dtype.bits());
+        let values = io.input_bytes(VALUES)?;
+        let default = io.input_bytes(DEFAULT)?;
+        let out = io.output_bytes(0)?;
+        let bits = self.dtype.bits();
         if bits >= 8 {
             sparse::fill(out, default);
             return self.entries.read(io, |entries| sparse::scatter(entries, values, bits / 8, out));
@@ -128,8 +133,9 @@ impl SparseToDense {
     }
 
     fn place_strings(&self, io: &mut Eval) -> Result<()> {
-        let (values, default, count) =
-            (io.strings(VALUES)?, io.strings(DEFAULT)?, self.entries.shape.elements());
+        let values = io.strings(VALUES)?;
+        let default = io.strings(DEFAULT)?;
+        let count = self.entries.shape.elements();
         let _list = io.context.memory.lease(count.saturating_mul(size_of::<&[u8]>()))?;
         let mut items = vec![default.get(0); count];
         self.for_each_value(io, &mut |value, at| items[at] = values.get(value))?;

@@ -67,7 +67,8 @@ pub(super) fn operand_types(node: &Prepare, count: usize) -> Result<Vec<DataType
 
 /// For ops whose count of inputs follows from their count of results.
 pub(super) fn check_input_count(node: &Prepare, inputs: usize) -> Result<()> {
-    let (given, results) = (node.input_count(), node.output_count());
+    let given = node.input_count();
+    let results = node.output_count();
     ensure!(given == inputs, Malformed, "it has {given} inputs, but {results} results need {inputs}");
     Ok(())
 }

@@ -108,7 +108,8 @@ impl Body {
     /// For a body made by [`Body::combining`].
     pub fn shortcut(&self, result: usize) -> Option<Shortcut> {
         let graph = self.graph();
-        let (a, b) = (graph.inputs[result], graph.inputs[graph.outputs.len() + result]);
+        let a = graph.inputs[result];
+        let b = graph.inputs[graph.outputs.len() + result];
         if graph.nodes.is_empty() && graph.outputs[result] == b {
             return Some(Shortcut::Replace);
         }
@@ -125,7 +126,8 @@ impl Body {
 
     /// The first `count` lanes of an argument.
     pub fn argument(&mut self, context: &Context, index: usize, count: usize) -> Result<&mut [u8]> {
-        let (id, width) = (self.graph().inputs[index], self.width(index));
+        let id = self.graph().inputs[index];
+        let width = self.width(index);
         let lanes = match &mut self.rows {
             Some(rows) => rows.bytes_mut(id),
             None => self.program.allocate(context)?.bytes_mut(id)?,
@@ -135,7 +137,8 @@ impl Body {
 
     /// Fills an argument's first lanes with the elements of a view.
     pub fn load(&mut self, context: &Context, index: usize, from: &[u8], view: &View) -> Result<()> {
-        let (shape, width) = (view.lengths().collect::<Shape>(), self.width(index));
+        let shape = view.lengths().collect::<Shape>();
+        let width = self.width(index);
         let lanes = self.argument(context, index, shape.elements())?;
         Strided::new(view, &View::dense(&shape), width).run(&context.cpu, from, lanes);
         Ok(())
@@ -152,7 +155,8 @@ impl Body {
     /// `combine(left, right, out)` takes up to a lane count of elements.
     pub fn direct(&mut self, isa: Isa) -> Option<impl Combine> {
         let (&[_, _], &[result]) = (&self.graph().inputs[..], &self.graph().outputs[..]) else { return None };
-        let (width, rows) = (self.width(0), self.rows.as_mut().filter(|rows| rows.ends_with(result))?);
+        let width = self.width(0);
+        let rows = self.rows.as_mut().filter(|rows| rows.ends_with(result))?;
         Some(move |left: &[u8], right: &[u8], out: &mut [u8]| {
             rows.run(isa, out.len() / width, &[left, right], Some(out));
         })

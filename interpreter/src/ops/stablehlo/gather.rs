@@ -36,12 +36,15 @@ impl Kernel for Gather {
             collapses || slices.count() == 0,
             "slices of shape {sizes} cannot lose dimensions {collapsed_slice_dims:?}"
         );
-        let ([in_operand, in_stack, corners], width) = (slices.views(shape, &sizes)?, width(node, *dtype)?);
+        let [in_operand, in_stack, corners] = slices.views(shape, &sizes)?;
+        let width = width(node, *dtype)?;
         Ok(Self { plan: Strided::new(&in_operand, &in_stack, width), slices, in_operand, corners, width })
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (operand, indices, output) = (io.input_bytes(0)?, io.ints(1)?, io.output_bytes(0)?);
+        let operand = io.input_bytes(0)?;
+        let indices = io.ints(1)?;
+        let output = io.output_bytes(0)?;
         let shape = &io.input_info(0)?.shape;
         let along = |(axis, index): (usize, i64)| {
             let (size, stride) = self.in_operand.axes[axis];

@@ -22,12 +22,15 @@ impl Padded {
         let spread = |axis: usize| ((input[axis] as i64 - 1) * steps[axis] as i64 + 1).max(0);
         let lengths: Vec<_> = (0..input.rank()).map(|axis| low[axis] + spread(axis) + high[axis]).collect();
         let shape = Shape::from_signed(&lengths)?;
-        let (mut from, mut to) = (View::dense(input), View::dense(&shape));
+        let mut from = View::dense(input);
+        let mut to = View::dense(&shape);
         for (axis, (&low, &step)) in low.iter().zip(steps).enumerate() {
             let count_before =
                 |place: i64| ((place - low).max(0) as u64).div_ceil(step as u64).min(input[axis] as u64);
-            let (first, end) = (count_before(0), count_before(lengths[axis]));
-            let (count, place) = ((end - first) as usize, low + first as i64 * step as i64);
+            let first = count_before(0);
+            let end = count_before(lengths[axis]);
+            let count = (end - first) as usize;
+            let place = low + first as i64 * step as i64;
             from = from.sliced(axis, first as usize, count, 1);
             to = to.sliced(axis, place.max(0) as usize, count, step as isize);
         }
@@ -42,7 +45,8 @@ impl Padded {
 
 pub(super) fn pad(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
     let options: options::StablehloPad = node.options()?;
-    let (input, value) = (node.input(0)?, &node.input(1)?.shape);
+    let input = node.input(0)?;
+    let value = &node.input(1)?.shape;
     ensure!(value.elements() == 1, "the padding value has shape {value}, but must be one element");
     let gaps = per_axis("amounts of interior padding", &options.interior_padding, input.shape.rank(), 0)?;
     let steps: Shape = gaps.iter().map(|gap| gap + 1).collect();

@@ -13,7 +13,8 @@ pub(super) struct RandomBits {
 impl Kernel for RandomBits {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let options::StablehloRngBitGenerator { algorithm } = node.options()?;
-        let (state, bits) = (&node.input_of(0, DataType::U64)?.shape, node.output(1)?);
+        let state = &node.input_of(0, DataType::U64)?.shape;
+        let bits = node.output(1)?;
         let is_threefry = algorithm == RngAlgorithm::ThreeFry;
         let fits = state[..] == [2] || state[..] == [3] && !is_threefry;
         ensure!(fits, "the algorithm {algorithm:?} has no state of shape {state}");
@@ -26,9 +27,11 @@ impl Kernel for RandomBits {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (state, next) = (io.input::<u64>(0)?, io.output::<u64>(0)?);
+        let state = io.input::<u64>(0)?;
+        let next = io.output::<u64>(0)?;
         next.copy_from_slice(state);
-        let (key, upper) = (state[0], u128::from(*state.get(2).unwrap_or(&state[0])) << 64);
+        let key = state[0];
+        let upper = u128::from(*state.get(2).unwrap_or(&state[0])) << 64;
         for words in io.output_as::<u32>(1)?.chunks_mut(if self.is_threefry { 2 } else { 4 }) {
             let block: &[u32] = match self.is_threefry {
                 true => &threefry(key, next[1]),

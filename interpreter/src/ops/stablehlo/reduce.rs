@@ -18,7 +18,8 @@ impl Kernel for Reduce {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let options: options::StablehloReduce = node.options()?;
         check_input_count(node, 2 * node.output_count())?;
-        let (shape, types) = (&node.input(0)?.shape, operand_types(node, node.output_count())?);
+        let shape = &node.input(0)?.shape;
+        let types = operand_types(node, node.output_count())?;
         let reduced = axes("dimensions to reduce", &options.dimensions, shape.rank())?;
         check_initial_values(node, &types)?;
         let body = Body::combining(node, options.body, &types)?;
@@ -48,7 +49,8 @@ impl Kernel for Reduce {
         };
         let partials = io.scratch(reduction.partials() * size_of::<u64>())?;
         for (index, &reducer) in reducers.iter().enumerate() {
-            let (input, start) = (io.input_bytes(index)?, io.input_bytes(reducers.len() + index)?);
+            let input = io.input_bytes(index)?;
+            let start = io.input_bytes(reducers.len() + index)?;
             reduction.run(io.cpu(), reducer, start, input, partials, io.output_bytes(index)?);
         }
         Ok(())

@@ -48,7 +48,8 @@ impl Rows {
         if graph.nodes.len() > MOST_NODES {
             return None;
         }
-        let (instructions, registers) = (Vec::new(), vec![None; graph.tensors.len()]);
+        let instructions = Vec::new();
+        let registers = vec![None; graph.tensors.len()];
         let mut rows = Self { instructions, registers, lanes, len: 0, buffer: Buffer::default() };
         for (argument, &id) in graph.inputs.iter().enumerate() {
             rows.registers[id] = Some(Register { argument, ..rows.register(graph, id)? });
@@ -104,7 +105,8 @@ impl Rows {
         let row = if let Function::TotalOrder(comparison) = function {
             let number = ordered_number(dtype)?;
             for input in &mut inputs {
-                let (inputs, output) = (vec![*input], self.allocate(size_of::<i64>()));
+                let inputs = vec![*input];
+                let output = self.allocate(size_of::<i64>());
                 self.instructions.push(Instruction {
                     operation: Operation::TotalKeys(number),
                     inputs,
@@ -172,7 +174,8 @@ impl Rows {
     pub fn run(&mut self, isa: Isa, count: usize, given: &[&[u8]], mut last: Option<&mut [u8]>) {
         let buffer: &mut [u8] = self.buffer.values_mut();
         for (number, Instruction { operation, inputs, output }) in self.instructions.iter().enumerate() {
-            let ((earlier, own), mut operands) = (buffer.split_at_mut(output.start), [None; 3]);
+            let (earlier, own) = buffer.split_at_mut(output.start);
+            let mut operands = [None; 3];
             for (operand, &Register { start, width, argument }) in operands.iter_mut().zip(inputs) {
                 *operand =
                     Some(&given.get(argument).map_or(&earlier[start..], |bytes| bytes)[..count * width]);

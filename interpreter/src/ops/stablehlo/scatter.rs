@@ -48,7 +48,8 @@ impl Kernel for Scatter {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let options: options::StablehloScatter = node.options()?;
         check_input_count(node, 2 * node.output_count() + 1)?;
-        let (shape, types) = (&node.input(0)?.shape, operand_types(node, node.output_count())?);
+        let shape = &node.input(0)?.shape;
+        let types = operand_types(node, node.output_count())?;
         let places = Places::new(node, &options)?;
         let stack = &node.input(types.len() + 1)?.shape;
         for (index, &dtype) in types.iter().enumerate() {
@@ -67,7 +68,8 @@ impl Kernel for Scatter {
             _ => {
                 node.reserve::<u8>(shape.elements().div_ceil(8));
                 let body = body.widened(node, stack.elements());
-                let (sources, targets) = (Vec::with_capacity(body.lanes), Vec::with_capacity(body.lanes));
+                let sources = Vec::with_capacity(body.lanes);
+                let targets = Vec::with_capacity(body.lanes);
                 Method::Body(Box::new(Batch { body, sources, targets }))
             }
         };
@@ -75,7 +77,8 @@ impl Kernel for Scatter {
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
-        let (context, count) = (io.context, io.output_count());
+        let context = io.context;
+        let count = io.output_count();
         let TensorInfo { dtype, shape, .. } = io.input_info(0)?;
         let mut operands = SmallVec::<[Operand; 8]>::new();
         operands.push((io.input_bytes(count + 1)?, io.output_from_input(0)?));
@@ -87,12 +90,13 @@ impl Kernel for Scatter {
         if operands[0].0.is_empty() {
             return Ok(());
         }
-        let (indices, width) = (io.ints(count)?, dtype.bytes_for(1));
+        let indices = io.ints(count)?;
+        let width = dtype.bytes_for(1);
         let Method::Body(batch) = &mut self.method else {
             let (updates, output) = &mut operands[0];
             self.places.for_each_run(shape, indices, &mut |from, to, len| {
-                let (from, to) =
-                    (&updates[from * width..][..len * width], &mut output[to * width..][..len * width]);
+                let from = &updates[from * width..][..len * width];
+                let to = &mut output[to * width..][..len * width];
                 match self.method {
                     Method::Fold(reducer) => reducer.merge(context.cpu.isa, from, to),
                     _ => to.copy_from_slice(from),
@@ -100,7 +104,8 @@ impl Kernel for Scatter {
             });
             return Ok(());
         };
-        let (waiting, mut result) = (io.scratch(shape.elements().div_ceil(8))?, Ok(()));
+        let waiting = io.scratch(shape.elements().div_ceil(8))?;
+        let mut result = Ok(());
         waiting.fill(0);
         self.places.for_each_run(shape, indices, &mut |from, to, len| {
             if result.is_ok() {
@@ -114,7 +119,8 @@ impl Kernel for Scatter {
 
 impl Places {
     fn new(node: &Prepare, options: &options::StablehloScatter) -> Result<Self> {
-        let (shape, stack) = (&node.input(0)?.shape, &node.input(node.output_count() + 1)?.shape);
+        let shape = &node.input(0)?.shape;
+        let stack = &node.input(node.output_count() + 1)?.shape;
         let slices = Slices::new(
             node,
             node.output_count(),
@@ -137,17 +143,21 @@ impl Places {
     fn for_each_run(&self, shape: &Shape, indices: Ints, visit: &mut dyn FnMut(usize, usize, usize)) {
         let axes = &self.in_operand.axes;
         for slice in 0..self.slices.count() {
-            let (start, corner) = (self.slices.start(indices, slice), offset(&self.corners.axes, slice));
+            let start = self.slices.start(indices, slice);
+            let corner = offset(&self.corners.axes, slice);
             if start.clone().all(|(axis, index)| (0..=(shape[axis] - axes[axis].0) as i64).contains(&index)) {
                 let origin: usize = start.map(|(axis, index)| index as usize * axes[axis].1 as usize).sum();
                 self.whole.for_each_run(&mut |from, to, len| visit(corner + from, origin + to, len));
                 continue;
             }
-            let (mut from, mut to) = (self.in_stack.clone(), self.in_operand.clone());
+            let mut from = self.in_stack.clone();
+            let mut to = self.in_operand.clone();
             for (axis, index) in start {
-                let (size, len) = (axes[axis].0 as i64, shape[axis] as i64);
+                let size = axes[axis].0 as i64;
+                let len = shape[axis] as i64;
                 let index = index.clamp(-size, len);
-                let (first, end) = (index.max(0), (index + size).min(len));
+                let first = index.max(0);
+                let end = (index + size).min(len);
                 from = from.sliced(axis, (first - index) as usize, (end - first) as usize, 1);
                 to = to.sliced(axis, first as usize, (end - first) as usize, 1);
             }
@@ -166,7 +176,8 @@ impl Batch {
         source: usize,
         target: usize,
     ) -> Result<()> {
-        let (byte, bit) = (target / 8, 1 << (target % 8));
+        let byte = target / 8;
+        let bit = 1 << (target % 8);
         if self.targets.len() == self.body.lanes || waiting[byte] & bit != 0 {
             self.flush(context, operands, waiting)?;
         }

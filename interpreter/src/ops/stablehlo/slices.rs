@@ -31,7 +31,8 @@ impl Slices {
         addressed: &[i64],
         vector_axis: i64,
     ) -> Result<Self> {
-        let (rank, indices) = (node.input(0)?.shape.rank(), node.input(indices)?);
+        let rank = node.input(0)?.shape.rank();
+        let indices = node.input(indices)?;
         Ints::new(indices.dtype, &[])?;
         let mut batch = indices.shape.clone();
         ensure!(
@@ -78,7 +79,8 @@ impl Slices {
     pub fn views(&self, operand: &Shape, sizes: &[usize]) -> Result<[View; 3]> {
         let fits = sizes.iter().zip(operand.iter()).all(|(size, len)| size <= len);
         ensure!(fits, "slices of shape {sizes:?} do not fit in shape {operand}");
-        let (mut in_operand, stack) = (View::dense(operand), View::dense(&self.stack_shape(sizes)));
+        let mut in_operand = View::dense(operand);
+        let stack = View::dense(&self.stack_shape(sizes));
         in_operand.axes.iter_mut().zip(sizes).for_each(|(axis, &size)| axis.0 = size);
         let mut in_stack = View::repeated(&in_operand);
         for (&axis, &at) in self.kept.iter().zip(self.window.iter()) {

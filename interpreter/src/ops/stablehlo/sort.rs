@@ -43,7 +43,8 @@ impl Kernel for Sort {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let options: options::StablehloSort = node.options()?;
         check_input_count(node, node.output_count())?;
-        let (shape, types) = (&node.input(0)?.shape, operand_types(node, node.output_count())?);
+        let shape = &node.input(0)?.shape;
+        let types = operand_types(node, node.output_count())?;
         let extent = Extent::around(shape, shape.axis(options.dimension)?);
         let pairs: Vec<_> = types.iter().flat_map(|&dtype| [dtype; 2]).collect();
         let body = Body::new(node, options.comparator, &pairs, &[DataType::Bool])?;
@@ -58,7 +59,8 @@ impl Kernel for Sort {
         }
         node.describe("network", 0);
         let body = body.widened(node, shape.elements() / 2);
-        let (earlier, later) = (Vec::with_capacity(body.lanes), Vec::with_capacity(body.lanes));
+        let earlier = Vec::with_capacity(body.lanes);
+        let later = Vec::with_capacity(body.lanes);
         let network = Network { places: Vec::with_capacity(body.lanes), earlier, later, body };
         Ok(Self { extent, method: Method::Network(Box::new(network)) })
     }
@@ -85,7 +87,8 @@ fn line_starts(Extent { outer, len, inner }: Extent) -> impl Iterator<Item = usi
 
 impl Keys {
     fn of(body: &Body) -> Option<Self> {
-        let (graph, (node, function)) = (body.graph(), body.last_op(0)?);
+        let graph = body.graph();
+        let (node, function) = body.last_op(0)?;
         let (Function::Binary(comparison @ (Binary::Less | Binary::Greater), _)
         | Function::TotalOrder(comparison @ (Binary::Less | Binary::Greater))) = function
         else {
@@ -93,8 +96,10 @@ impl Keys {
         };
         let [left, right] =
             [0, 1].map(|side| graph.inputs.iter().position(|&id| Some(id) == node.input(side)));
-        let (left, right) = (left?, right?);
-        let (a, b) = (&graph.tensors[graph.inputs[left]], &graph.tensors[graph.inputs[right]]);
+        let left = left?;
+        let right = right?;
+        let a = &graph.tensors[graph.inputs[left]];
+        let b = &graph.tensors[graph.inputs[right]];
         // Arguments `2 * i` and `2 * i + 1` are the two elements of operand `i`.
         let one_operand = left / 2 == right / 2 && left != right;
         (one_operand && a.quantization == b.quantization).then_some(Self {
@@ -106,7 +111,8 @@ impl Keys {
     }
 
     fn sort(self, io: &mut Eval, extent: Extent, order: &mut [usize]) -> Result<()> {
-        let (values, entries) = (io.input_bytes(self.operand)?, io.scratch::<Ranked>(extent.len)?);
+        let values = io.input_bytes(self.operand)?;
+        let entries = io.scratch::<Ranked>(extent.len)?;
         for start in line_starts(extent) {
             let places = (start..).step_by(extent.inner);
             for (entry, at) in entries.iter_mut().zip(places.clone()) {
@@ -170,7 +176,8 @@ impl Network {
             later.push(order[a].max(order[b]));
         }
         for index in 0..2 * io.output_count() {
-            let (elements, width) = (if index % 2 == 0 { &*later } else { &*earlier }, body.width(index));
+            let elements = if index % 2 == 0 { &*later } else { &*earlier };
+            let width = body.width(index);
             pick(
                 io.input_bytes(index / 2)?,
                 elements,
@@ -180,7 +187,8 @@ impl Network {
         }
         body.run(io.context, places.len())?;
         for (lane, ([a, b], &swap)) in places.drain(..).zip(body.result(0)).enumerate() {
-            let (first, second) = (earlier[lane], later[lane]);
+            let first = earlier[lane];
+            let second = later[lane];
             (order[a], order[b]) = if swap == 0 { (first, second) } else { (second, first) };
         }
         Ok(())

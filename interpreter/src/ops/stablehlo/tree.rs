@@ -48,8 +48,10 @@ impl Partials<'_> {
     fn advance(&mut self, context: &Context, level: Extent) {
         let values = self.input.take().unwrap_or(self.latest);
         if level.len % 2 == 1 {
-            let ([before, after], pairs) = (views(level), level.len / 2);
-            let (from, to) = (before.sliced(1, 2 * pairs, 1, 1), after.sliced(1, pairs, 1, 1));
+            let [before, after] = views(level);
+            let pairs = level.len / 2;
+            let from = before.sliced(1, 2 * pairs, 1, 1);
+            let to = after.sliced(1, pairs, 1, 1);
             Strided::new(&from, &to, self.initial.len()).run(&context.cpu, values, self.next);
         }
         std::mem::swap(&mut self.latest, &mut self.next);
@@ -60,7 +62,8 @@ impl Tree {
     pub fn new(node: &mut Prepare, body: Body, reduced: &[bool], results: usize) -> Result<Self> {
         let input = &node.input(0)?.shape;
         let leading = reduced.iter().take_while(|&&reduced| !reduced).count();
-        let (mut slab, mut levels) = (Shape::from(&input[leading..]), Vec::new());
+        let mut slab = Shape::from(&input[leading..]);
+        let mut levels = Vec::new();
         let slabs = input.span(..leading);
         let band = (BAND / slab.elements().max(1)).min(slabs).max(1);
         for axis in (0..slab.rank()).rev().filter(|&axis| reduced[leading + axis]) {
@@ -81,12 +84,15 @@ impl Tree {
     }
 
     pub fn run(&mut self, io: &mut Eval) -> Result<()> {
-        let (body, context, count) = (&mut self.body, io.context, io.output_count());
+        let body = &mut self.body;
+        let context = io.context;
+        let count = io.output_count();
         let mut operands = SmallVec::<[Partials; 8]>::new();
         for index in 0..count {
-            let (rest, initial) = (io.input_bytes(index)?, io.input_bytes(count + index)?);
-            let (latest, next) =
-                (io.scratch(self.room * initial.len())?, io.scratch(self.room * initial.len())?);
+            let rest = io.input_bytes(index)?;
+            let initial = io.input_bytes(count + index)?;
+            let latest = io.scratch(self.room * initial.len())?;
+            let next = io.scratch(self.room * initial.len())?;
             operands.push(Partials {
                 rest,
                 input: None,
@@ -96,8 +102,8 @@ impl Tree {
                 output: io.output_bytes(index)?,
             });
         }
-        let (slab, results) =
-            (io.input_info(0)?.elements() / self.slabs, io.output_info(0)?.elements() / self.slabs);
+        let slab = io.input_info(0)?.elements() / self.slabs;
+        let results = io.output_info(0)?.elements() / self.slabs;
         if slab == 0 {
             for Partials { initial, output, .. } in operands {
                 output.chunks_exact_mut(initial.len()).for_each(|result| result.copy_from_slice(initial));
@@ -131,7 +137,8 @@ fn finish(
     operands: &mut [Partials],
 ) -> Result<()> {
     let totals = View::dense(&[len]);
-    let (repeated, results) = (View::repeated(&totals), View { start: first, ..totals.clone() });
+    let repeated = View::repeated(&totals);
+    let results = View { start: first, ..totals.clone() };
     for tile in tiles(&totals.lengths().collect(), body.lanes) {
         for (index, operand) in operands.iter().enumerate() {
             body.load(context, index, operand.initial, &tile.of(&repeated))?;
@@ -158,8 +165,11 @@ fn pair_directly(
     operand: &mut Partials,
     unzipped: &mut [u8],
 ) -> Result<bool> {
-    let (Extent { outer, len, inner }, width, isa) = (level, body.width(0), context.cpu.isa);
-    let (piece, from) = (body.lanes * width, operand.input.unwrap_or(operand.latest));
+    let Extent { outer, len, inner } = level;
+    let width = body.width(0);
+    let isa = context.cpu.isa;
+    let piece = body.lanes * width;
+    let from = operand.input.unwrap_or(operand.latest);
     let Some(mut combine) = body.direct(isa) else { return Ok(false) };
     if inner == 1 && len % 2 == 0 {
         let (even, odd) = unzipped.split_at_mut(piece);
@@ -188,7 +198,8 @@ fn pair_directly(
 }
 
 fn pair_in_tiles(body: &mut Body, context: &Context, level: Extent, operands: &mut [Partials]) -> Result<()> {
-    let ([before, after], pairs) = (views(level), level.len / 2);
+    let [before, after] = views(level);
+    let pairs = level.len / 2;
     let [left, right] = [0, 1].map(|side| before.clone().sliced(1, side, pairs, 2));
     let combined = after.sliced(1, 0, pairs, 1);
     for tile in tiles(&combined.lengths().collect(), body.lanes) {

@@ -35,7 +35,9 @@ fn builtin_form(node: &Prepare, dtype: DataType) -> Result<(options::StablehloRe
         WindowFunction::Unsupported => bail!("it names no function to reduce by"),
     };
     let list = |index| node.ints(index)?.to_list().map(SmallVec::into_vec);
-    let (window_dimensions, window_strides, window_dilations) = (list(2)?, list(3)?, list(4)?);
+    let window_dimensions = list(2)?;
+    let window_strides = list(3)?;
+    let window_dilations = list(4)?;
     let options = options::StablehloReduceWindow {
         window_dimensions,
         window_strides,
@@ -47,7 +49,8 @@ fn builtin_form(node: &Prepare, dtype: DataType) -> Result<(options::StablehloRe
 
 impl Kernel for ReduceWindow {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (input, types) = (&node.input(0)?.shape, operand_types(node, node.output_count())?);
+        let input = &node.input(0)?.shape;
+        let types = operand_types(node, node.output_count())?;
         check_initial_values(node, &types)?;
         let (options, body) = if node.code() == Some(Builtin::ReduceWindow) {
             builtin_form(node, types[0])?
@@ -65,7 +68,8 @@ impl Kernel for ReduceWindow {
         let padded =
             Padded::new(input, &low, &high, &steps("base dilations", &options.base_dilations, rank)?)?;
 
-        let (mut corners, mut taps) = (View::dense(&padded.shape), View::dense(&padded.shape));
+        let mut corners = View::dense(&padded.shape);
+        let mut taps = View::dense(&padded.shape);
         for (axis, &len) in padded.shape.iter().enumerate() {
             let count = window_count(len, sizes[axis], strides[axis], dilations[axis]);
             corners = corners.sliced(axis, 0, count, strides[axis] as isize);
@@ -81,12 +85,17 @@ impl Kernel for ReduceWindow {
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
         let Self { body, padded, corners, taps } = self;
-        let (context, count, shape) = (io.context, io.output_count(), &io.output_info(0)?.shape);
-        let (whole, all) = (View::dense(&padded.shape), View::dense(shape));
+        let context = io.context;
+        let count = io.output_count();
+        let shape = &io.output_info(0)?.shape;
+        let whole = View::dense(&padded.shape);
+        let all = View::dense(shape);
         let mut operands = SmallVec::<[_; 8]>::new();
         for index in 0..count {
-            let (start, output) = (io.input_bytes(count + index)?, io.output_bytes(index)?);
-            let (width, source) = (start.len(), io.scratch(start.len() * padded.shape.elements())?);
+            let start = io.input_bytes(count + index)?;
+            let output = io.output_bytes(index)?;
+            let width = start.len();
+            let source = io.scratch(start.len() * padded.shape.elements())?;
             if padded.has_gaps() {
                 Strided::new(&View::repeated(&whole), &whole, width).run(io.cpu(), start, source);
             }

@@ -22,7 +22,8 @@ pub(super) fn ending_at<'a>(
     last: &'a Node,
     usable: &dyn Fn(&Node) -> bool,
 ) -> Vec<Chain<'a>> {
-    let (mut chains, mut nodes) = (Vec::new(), SmallVec::new());
+    let mut chains = Vec::new();
+    let mut nodes = SmallVec::new();
     // The tensors that come from outside, once for each read.
     let mut open = SmallVec::<[TensorId; 8]>::new();
     let mut next = Some(last).filter(|last| usable(last));

@@ -129,7 +129,8 @@ impl Form {
             Unary::Logistic | Unary::Erf | UNIT_CLAMP => Some(Self::gated(ZERO, ONE, function, self.offset)),
             Unary::Tanh => self.scaled(2.0, 0.0)?.through(Unary::Logistic)?.scaled(2.0, -1.0),
             Unary::Clamp(Clamp { low, high }) if (high - low).is_finite() => {
-                let (low, span) = (f64::from(low), f64::from(high - low));
+                let span = f64::from(high - low);
+                let low = f64::from(low);
                 self.scaled(1.0 / span, -low / span)?.through(UNIT_CLAMP)?.scaled(span, low)
             }
             _ => None,

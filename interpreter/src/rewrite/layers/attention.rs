@@ -53,7 +53,8 @@ fn from_products(editor: &Editor, mixing: &Node) -> Option<Node> {
     };
     let shape = |id: TensorId| &editor.tensors[id].shape;
     let [scores, results] = [scoring, mixing].map(|product| shape(product.outputs[0]));
-    let (&[rows, count], &[result_rows, width]) = (scores.last_chunk()?, results.last_chunk()?);
+    let &[rows, count] = scores.last_chunk()?;
+    let &[result_rows, width] = results.last_chunk()?;
     let fits = rows == result_rows
         && results.elements() > 0
         && scores.span(..scores.rank() - 1) == results.span(..results.rank() - 1)
@@ -125,7 +126,8 @@ fn mask_of(editor: &Editor, mask: TensorId, scores: TensorId) -> Option<Operand>
 fn with_joined_heads(editor: &Editor, transpose: &Node) -> Option<Node> {
     let node = source(editor, transpose.input(0)?)?;
     let Fused::Attention(attention) = node.as_fused()? else { return None };
-    let (order, output) = (order_of(editor, transpose)?, transpose.outputs[0]);
+    let order = order_of(editor, transpose)?;
+    let output = transpose.outputs[0];
     let places = View::dense(&editor.tensors[output].shape).permuted(&inverse(&order));
     let mut before = attention.results.clone();
     before.axes.push((attention.width, 1));

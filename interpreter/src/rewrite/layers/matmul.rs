@@ -9,8 +9,10 @@ use crate::rewrite::Editor;
 
 pub(super) fn to_fully_connected(editor: &mut Editor, node: &Node) -> Option<Node> {
     let options: options::BatchMatMul = node.options().ok().filter(|_| node.is(Builtin::BatchMatmul))?;
-    let (right, context) = (&editor.tensors[node.input(1)?], editor.context());
-    let (mut constant, &[a, b]) = (right.constant.clone()?, right.shape.last_chunk()?);
+    let right = &editor.tensors[node.input(1)?];
+    let context = editor.context();
+    let mut constant = right.constant.clone()?;
+    let &[a, b] = right.shape.last_chunk()?;
     let only_matmul_takes =
         right.dtype == DataType::I16 || editor.tensors[node.outputs[0]].dtype == DataType::I32;
     if options.adj_x || right.shape.span(..right.shape.rank() - 2) != 1 || only_matmul_takes {

@@ -10,7 +10,8 @@ use crate::rewrite::Editor;
 /// The input of the PAD that gives `id`, and its zeros before and after each axis.
 pub(super) fn padded(editor: &Editor, id: TensorId) -> Option<(TensorId, Vec<[usize; 2]>)> {
     let pad = editor.producer(id).filter(|node| node.is(Builtin::Pad) || node.is(Builtin::Padv2))?;
-    let (input, amounts) = (pad.input(0)?, editor.tensors[pad.input(1)?].ints()?);
+    let input = pad.input(0)?;
+    let amounts = editor.tensors[pad.input(1)?].ints()?;
     let zeros = pad.input(2).is_none_or(|value| editor.tensors[value].values::<f32>() == Some(&[0.0]));
     let amounts = amounts.iter().map(|amount| amount.try_into().ok()).collect::<Option<Vec<usize>>>()?;
     let alike = editor.tensors[input].quantization == editor.tensors[id].quantization;

@@ -17,8 +17,10 @@ fn repeated(editor: &Editor, id: TensorId) -> Option<TensorId> {
 
 pub(super) fn to_bias(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     let join = editor.sole(node.input(0).filter(|_| node.is(Builtin::Conv2d))?, Builtin::Concatenation)?;
-    let (options, joining) = (node.options::<Conv2d>().ok()?, join.options::<Concatenation>().ok()?);
-    let (joined, filter) = (editor.tensors[join.outputs[0]].clone(), editor.tensors[node.input(1)?].clone());
+    let options = node.options::<Conv2d>().ok()?;
+    let joining = join.options::<Concatenation>().ok()?;
+    let joined = editor.tensors[join.outputs[0]].clone();
+    let filter = editor.tensors[node.input(1)?].clone();
     let [columns, _, _, depth] = filter.shape.dims("").ok()?;
     let floats = matches!(filter.dtype, DataType::F32 | DataType::F16) && filter.constant.is_some();
     let plain =
@@ -29,7 +31,8 @@ pub(super) fn to_bias(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     let mut others: Vec<_> = join.reads().collect();
     let (index, pixel) =
         [0, others.len() - 1].into_iter().find_map(|at| Some((at, repeated(editor, others[at])?)))?;
-    let (own, rest) = (editor.tensors[pixel].shape[3], depth - editor.tensors[pixel].shape[3]);
+    let own = editor.tensors[pixel].shape[3];
+    let rest = depth - editor.tensors[pixel].shape[3];
     others.remove(index);
 
     let mut nodes = Vec::new();
@@ -44,7 +47,8 @@ pub(super) fn to_bias(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
         Some(add(editor, Node::builtin(Builtin::Slice, &inputs, 0, ()), &filter))
     };
     let [own_start, rest_start] = if index == 0 { [0, own] } else { [rest, 0] };
-    let (own_filter, rest_filter) = (part(editor, own_start, own)?, part(editor, rest_start, rest)?);
+    let own_filter = part(editor, own_start, own)?;
+    let rest_filter = part(editor, rest_start, rest)?;
     let input = match others[..] {
         [only] => only,
         _ => add(editor, Node::builtin(Builtin::Concatenation, &others, 0, joining), &joined),

@@ -11,7 +11,8 @@ use crate::rewrite::Editor;
 /// Shortens chains of reshapes, and skips those that change nothing, so that neighbours can fuse.
 pub(super) fn drop_reshapes(editor: &mut Editor, node: &Node) -> Option<Node> {
     if is_reshape(node) {
-        let (input, output) = (node.input(0)?, node.outputs[0]);
+        let input = node.input(0)?;
+        let output = node.outputs[0];
         let first = Some(unshaped(editor, input)).filter(|&first| first != input)?;
         return reshape(editor, first, &editor.tensors[output].shape.clone(), output);
     }
@@ -32,7 +33,8 @@ pub(super) fn merge(editor: &mut Editor, node: &Node) -> Option<Node> {
     })?;
     let output = node.outputs[0];
     let count = if code == Builtin::Concatenation { node.inputs.len() } else { 1 };
-    let (result, inputs) = (&editor.tensors[output], || node.reads().take(count));
+    let result = &editor.tensors[output];
+    let inputs = || node.reads().take(count);
     let traces: Vec<_> = inputs().map(|id| Trace::through_copies(editor, id)).collect();
     let plain =
         inputs().all(|id| coded_alike(&editor.tensors[id], result) && !editor.tensors[id].shape.is_empty());

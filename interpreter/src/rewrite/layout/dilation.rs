@@ -13,7 +13,8 @@ pub(super) fn dilate(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     let mut layer = editor.sole_producer(result)?.clone();
     let batches = layer.input(0)?;
     let spread = editor.sole(batches, Builtin::SpaceToBatchNd)?;
-    let (input, output) = (spread.input(0)?, node.outputs[0]);
+    let input = spread.input(0)?;
+    let output = node.outputs[0];
     let list = |node: &Node, index: usize| editor.tensors[node.input(index)?].ints()?.to_list().ok();
     let alike = |a: usize, b: usize| coded_alike(&editor.tensors[a], &editor.tensors[b]);
     let block = list(node, 1)?;

@@ -67,8 +67,10 @@ struct Region {
 
 impl Survey<'_, '_> {
     fn follow_move(&mut self, node: &Node) -> Option<()> {
-        let (input, output) = (node.input(0)?, node.outputs[0]);
-        let (from, to) = (&self.editor.tensors[input], &self.editor.tensors[output]);
+        let input = node.input(0)?;
+        let output = node.outputs[0];
+        let from = &self.editor.tensors[input];
+        let to = &self.editor.tensors[output];
         if !coded_alike(from, to)
             || to.elements() == 0
             || is_reshape(node) && !self.stored.contains_key(&input)
@@ -94,15 +96,18 @@ impl Survey<'_, '_> {
 
     /// An op takes the order of its largest reordered input.
     fn follow_op(&mut self, node: &Node) -> Option<()> {
-        let (editor, role) = (self.editor, Role::of(self.editor, node)?);
+        let editor = self.editor;
+        let role = Role::of(self.editor, node)?;
         let inputs = || node.inputs[role.data(node)].iter().flatten().copied();
         let rank = inputs().map(|id| editor.tensors[id].shape.rank()).max()?;
         let leads = |id: &TensorId| self.stored.get(id).is_some_and(|stored| stored.order.len() == rank);
         let (order, region) =
             self.layout(inputs().filter(leads).max_by_key(|&id| editor.tensors[id].elements())?);
-        let (region, result_order) = (region?, role.result_order(editor, node, &order)?);
+        let region = region?;
+        let result_order = role.result_order(editor, node, &order)?;
         for id in inputs() {
-            let (tensor, (own, other)) = (&editor.tensors[id], self.layout(id));
+            let tensor = &editor.tensors[id];
+            let (own, other) = self.layout(id);
             let wanted =
                 order.iter().filter_map(|axis| axis.checked_sub(rank - own.len())).collect::<Shape>();
             if tensor.constant.is_none() && !agree(&tensor.shape, &own, &wanted) {
@@ -148,7 +153,8 @@ impl Survey<'_, '_> {
     }
 
     fn join(&mut self, region: usize, other: usize) {
-        let (root, other) = (self.root(region), self.root(other));
+        let root = self.root(region);
+        let other = self.root(other);
         if root != other {
             self.regions[other].parent = root;
             self.add_gain(root, self.regions[other].gain);

@@ -100,7 +100,10 @@ fn named_axes(editor: &Editor, node: &Node, input: usize, rank: usize) -> Option
 
 /// Nodes that bring a node's inputs into `order`, then the node on those, with new outputs.
 pub(super) fn reordered(editor: &mut Editor, old: &Node, role: Role, order: &[usize]) -> Option<Vec<Node>> {
-    let (mut nodes, mut node, rank, places) = (Vec::new(), old.clone(), order.len(), inverse(order));
+    let mut nodes = Vec::new();
+    let mut node = old.clone();
+    let rank = order.len();
+    let places = inverse(order);
     for input in node.inputs[role.data(old)].iter_mut().flatten() {
         let shape = &editor.tensors[*input].shape;
         if shape.elements() > 1 || shape.rank() == rank {
@@ -147,7 +150,8 @@ pub(super) fn reordered(editor: &mut Editor, old: &Node, role: Role, order: &[us
 
 /// An integer constant with its rows in another order.
 fn with_rows(rows: &TensorInfo, order: &[usize]) -> Option<TensorInfo> {
-    let (values, width) = (rows.ints()?, rows.shape.span(1..));
+    let values = rows.ints()?;
+    let width = rows.shape.span(1..);
     let positions = order.iter().flat_map(|row| row * width..(row + 1) * width);
     let values = positions.map(|at| values.get(at).try_into().ok()).collect::<Option<Vec<i32>>>()?;
     TensorInfo::of(&rows.shape, &values).ok()

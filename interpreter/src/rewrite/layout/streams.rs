@@ -28,7 +28,8 @@ struct Notes {
 fn survey(editor: &Editor) -> Vec<Notes> {
     let mut notes = vec![Notes::default(); editor.tensors.len()];
     // Each variable's last use if that was a read, and how many unknown effects came before.
-    let (mut reads, mut effects) = (HashMap::<usize, (TensorId, usize)>::new(), 0);
+    let mut reads = HashMap::<usize, (TensorId, usize)>::new();
+    let mut effects = 0;
     for node in editor.nodes() {
         match (node.code(), &node.inputs[..], &node.outputs[..]) {
             (Some(Builtin::ReadVariable), &[Some(handle)], &[past])
@@ -74,7 +75,8 @@ fn is_appending(editor: &Editor, node: &Node) -> bool {
 
 /// Whether a value is the last elements of a join, in the shape of its past, and is only assigned.
 fn is_end(editor: &Editor, value: TensorId, past: TensorId, join: TensorId) -> bool {
-    let (past, whole) = (&editor.tensors[past].shape, &editor.tensors[join].shape);
+    let past = &editor.tensors[past].shape;
+    let whole = &editor.tensors[join].shape;
     let cut = editor.sole_producer(value).filter(|cut| cut.input(0) == Some(join));
     let view = cut.and_then(|cut| moved(editor, cut, View::dense(whole)));
     editor.tensors[value].shape == *past

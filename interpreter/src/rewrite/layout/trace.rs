@@ -57,7 +57,9 @@ impl Trace {
         if self.view.is_dense() {
             return Some(vec![reshape(editor, self.base, &shape, output)?]);
         }
-        let (order, mut nodes, mut input) = (storage_order(&self.view), Vec::new(), self.base);
+        let order = storage_order(&self.view);
+        let mut nodes = Vec::new();
+        let mut input = self.base;
         let stored = arranged(&shape, &order);
         if stored != editor.tensors[input].shape {
             input = editor.add(editor.tensors[input].like(&stored));
@@ -69,7 +71,8 @@ impl Trace {
 
     /// A tensor that holds the view. The nodes that it takes, if any, join `nodes`.
     pub fn tensor(&self, editor: &mut Editor, nodes: &mut Vec<Node>) -> Option<TensorId> {
-        let (base, shape) = (&editor.tensors[self.base], self.view.lengths().collect::<Shape>());
+        let base = &editor.tensors[self.base];
+        let shape = self.view.lengths().collect::<Shape>();
         if self.view.is_dense() && base.shape == shape {
             return Some(self.base);
         }
@@ -82,7 +85,8 @@ impl Trace {
 /// A tensor's producer and that one's first input, if the two code their elements alike.
 fn step_back<'a>(editor: &'a Editor, id: TensorId) -> Option<(&'a Node, TensorId)> {
     let node = editor.producer(id)?;
-    let (input, tensor) = (node.input(0)?, &editor.tensors[id]);
+    let input = node.input(0)?;
+    let tensor = &editor.tensors[id];
     (tensor.elements() > 0 && coded_alike(&editor.tensors[input], tensor)).then_some((node, input))
 }
 

@@ -13,7 +13,8 @@ use crate::rewrite::Editor;
 
 /// A chain of transposes and reshapes becomes one transpose, or a reshape if nothing moves.
 pub(super) fn merge(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
-    let (input, &output) = (node.input(0).filter(|_| node.is(Builtin::Transpose))?, node.outputs.first()?);
+    let input = node.input(0).filter(|_| node.is(Builtin::Transpose))?;
+    let &output = node.outputs.first()?;
     if editor.tensors[input].elements() == 0 || !coded_alike(&editor.tensors[input], &editor.tensors[output])
     {
         return None;
@@ -54,7 +55,8 @@ fn sink_past(editor: &mut Editor, node: &Node, orders: &Orders) -> Option<Vec<No
 /// A swap of an operand's last two axes becomes BATCH_MATMUL's flag.
 pub(super) fn into_matmul(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
     let mut options: options::BatchMatMul = node.is(Builtin::BatchMatmul).then(|| node.options().ok())??;
-    let (mut nodes, mut product) = (Vec::new(), node.clone());
+    let mut nodes = Vec::new();
+    let mut product = node.clone();
     for (input, adjoint) in product.inputs.iter_mut().zip([&mut options.adj_x, &mut options.adj_y]) {
         let mut trace = Trace::through_transposes(editor, (*input)?);
         let rank = trace.view.axes.len();

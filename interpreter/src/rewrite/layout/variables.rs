@@ -32,7 +32,8 @@ struct Notes {
 
 fn survey(editor: &Editor) -> Vec<Notes> {
     let mut notes = vec![Notes::default(); editor.tensors.len()];
-    let (mut variables, mut effects) = (HashMap::<usize, Variable>::new(), 0);
+    let mut variables = HashMap::<usize, Variable>::new();
+    let mut effects = 0;
     for node in editor.nodes() {
         node.reads().for_each(|id| notes[id].readers += 1);
         match (node.code(), &node.inputs[..], &node.outputs[..]) {

@@ -120,7 +120,8 @@ impl Terms<'_, '_> {
     /// `variance + epsilon`.
     fn padded_variance(self, id: TensorId) -> Option<Norm> {
         either_way(self.of_measure(id, Add)?, |variance, epsilon| {
-            let (epsilon, Rows { tensor: squares, first }) = (self.scalar(epsilon)?, self.mean(variance)?);
+            let epsilon = self.scalar(epsilon)?;
+            let Rows { tensor: squares, first } = self.mean(variance)?;
             let (rows, centered) = match (self.of(squares, Binary::SquaredDifference), self.of(squares, Mul))
             {
                 (Some(pair), _) => (either_way(pair, |x, mean| self.centered(x, mean, first))?, true),

@@ -66,7 +66,8 @@ impl<'a> Terms<'a, '_> {
     /// The input of a reduction over the last axes.
     pub fn reduced(self, id: TensorId, code: Builtin) -> Option<Rows> {
         let [tensor, axes] = self.of_measure(id, code)?;
-        let (shape, axes) = (self.shape(tensor), self.0.tensors[axes].ints()?.to_list().ok()?);
+        let shape = self.shape(tensor);
+        let axes = self.0.tensors[axes].ints()?.to_list().ok()?;
         let is_reduced = |at: usize| axes.iter().any(|&axis| shape.axis(axis).is_ok_and(|axis| axis == at));
         let first = (0..shape.rank()).rfind(|&at| shape[at] != 1 && !is_reduced(at)).map_or(0, |at| at + 1);
         let trailing = (0..first).all(|at| shape[at] == 1 || !is_reduced(at));
@@ -85,7 +86,8 @@ impl<'a> Terms<'a, '_> {
 
     /// Whether a tensor has the rows' lengths on some axes and 1 on the others, counting from the end.
     fn follows(self, id: TensorId, rows: Rows, varies: impl Fn(usize) -> bool) -> bool {
-        let (whole, mut lengths) = (self.shape(rows.tensor), self.shape(id).iter().rev().copied());
+        let whole = self.shape(rows.tensor);
+        let mut lengths = self.shape(id).iter().rev().copied();
         let wanted = |axis: usize| if varies(axis) { whole[axis] } else { 1 };
         (0..whole.rank()).rev().all(|axis| lengths.next().unwrap_or(1) == wanted(axis))
             && lengths.all(|length| length == 1)

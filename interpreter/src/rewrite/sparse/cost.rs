@@ -127,11 +127,15 @@ impl Estimate {
         Formula { expression, sources, shape: whole }: &Formula,
         onto_copy: bool,
     ) -> Self {
-        let (all, mut cost, mut broadcasts) = (elements(whole), START, false);
-        let (mut kinds, mut counts) = (Vec::new(), Vec::new());
+        let all = elements(whole);
+        let mut cost = START;
+        let mut broadcasts = false;
+        let mut kinds = Vec::new();
+        let mut counts = Vec::new();
         for (source, shape) in sources {
             let inputs = source.inputs();
-            let (first, last) = (&editor.tensors[inputs[0]], &editor.tensors[inputs[inputs.len() - 1]]);
+            let first = &editor.tensors[inputs[0]];
+            let last = &editor.tensors[inputs[inputs.len() - 1]];
             let kind = source.kind(last);
             let (stored, loading) = match *source {
                 FormulaSource::List(_, strict) => {

@@ -63,7 +63,8 @@ fn elementwise(editor: &Editor, node: &Node) -> Option<Node> {
 }
 
 fn sum(editor: &Editor, node: &Node) -> Option<Node> {
-    let (input, output) = (node.input(0)?, node.outputs[0]);
+    let input = node.input(0)?;
+    let output = node.outputs[0];
     let Value { formula, dense_cost } = Value::of(editor, input)?;
     let mut summed = vec![false; formula.shape.rank()];
     for axis in editor.tensors[node.input(1)?].ints()?.iter() {

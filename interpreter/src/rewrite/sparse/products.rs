@@ -35,7 +35,8 @@ pub(super) fn fully_connected(editor: &Editor, node: &Node) -> Option<Node> {
 
 pub(super) fn pointwise(editor: &Editor, node: &Node) -> Option<Node> {
     let options: options::Conv2d = node.options().ok()?;
-    let (input, filter) = (&editor.tensors[node.input(0)?].shape, &editor.tensors[node.input(1)?].shape);
+    let input = &editor.tensors[node.input(0)?].shape;
+    let filter = &editor.tensors[node.input(1)?].shape;
     let plain = (options.stride_h, options.stride_w) == (1, 1) && filter.get(1..)? == [1, 1, *input.last()?];
     plain.then(|| layer(editor, node, options.activation))?
 }
@@ -43,7 +44,8 @@ pub(super) fn pointwise(editor: &Editor, node: &Node) -> Option<Node> {
 fn layer(editor: &Editor, node: &Node, activation: Activation) -> Option<Node> {
     let operands = [node.input(0)?, node.input(1)?].map(|id| Matrix { id, batched: false, depth_last: true });
     let weights = &editor.tensors[operands[1].id].shape;
-    let (units, depth) = (*weights.first()?, *weights.last()?);
+    let units = *weights.first()?;
+    let depth = *weights.last()?;
     let rows = editor.tensors[node.outputs[0]].elements().checked_div(units)?;
     MatMul { node, batches: 1, sizes: [rows, depth, units], operands, activation }.expand(editor)
 }
@@ -57,7 +59,8 @@ pub(super) fn batch_matmul(editor: &Editor, node: &Node) -> Option<Node> {
     };
     let ids = [node.input(0)?, node.input(1)?];
     let (mut batches, [mut rows, columns]) = split(node.outputs[0])?;
-    let ((left_batches, left), (right_batches, _)) = (split(ids[0])?, split(ids[1])?);
+    let (left_batches, left) = split(ids[0])?;
+    let (right_batches, _) = split(ids[1])?;
     if [left_batches, right_batches].iter().any(|&own| own != 1 && own != batches) {
         return None;
     }
@@ -98,7 +101,8 @@ impl MatMul<'_> {
 
     /// With a sparse constant on the right, which stays compressed.
     fn pruned(&self, editor: &Editor) -> Option<Offer> {
-        let ([input, weights], sizes) = (self.operands, self.sizes);
+        let [input, weights] = self.operands;
+        let sizes = self.sizes;
         let stored = stored_behind(editor, weights.id).filter(|_| self.batches == 1 && input.depth_last)?;
         let [_, depth, units] = sizes;
         let kind = LayerKind::Pruned(PrunedWeights { depth, units, units_last: !weights.depth_last });
@@ -117,7 +121,8 @@ impl MatMul<'_> {
     /// With a formula on one side, whose entries are multiplied as they come.
     fn streamed(&self, editor: &Editor, side: usize) -> Option<Offer> {
         let [rows, depth, columns] = self.sizes;
-        let (sparse, dense) = (self.operands[side], self.operands[1 - side]);
+        let sparse = self.operands[side];
+        let dense = self.operands[1 - side];
         let Value { formula, dense_cost } =
             Value::of(editor, sparse.id).filter(|_| sparse.batched || self.batches == 1)?;
         let (lines, width, [line, element]) =

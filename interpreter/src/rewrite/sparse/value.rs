@@ -37,7 +37,8 @@ pub(super) fn stored_behind(editor: &Editor, mut id: TensorId) -> Option<TensorI
         id = dequantize.input(0)?;
     }
     let stored = editor.producer(id).filter(|node| node.is(Builtin::Densify))?.input(0)?;
-    let (dense, sparse) = (&editor.tensors[id], &editor.tensors[stored]);
+    let dense = &editor.tensors[id];
+    let sparse = &editor.tensors[stored];
     (dense.quantization == sparse.quantization && Reals::new(sparse).is_ok()).then_some(stored)
 }
 
@@ -48,7 +49,8 @@ struct Search<'a, 'e> {
 
 impl Search<'_, '_> {
     fn tensor(&mut self, id: TensorId) -> Option<Value> {
-        let (editor, tensor) = (self.editor, &self.editor.tensors[id]);
+        let editor = self.editor;
+        let tensor = &self.editor.tensors[id];
         let node = editor.producer(id).filter(|_| tensor.dtype == DataType::F32 && tensor.elements() > 1)?;
         let mut value = if let Some(stored) = stored_behind(editor, id) {
             // Its dense form would be made once, not at each invoke.
@@ -75,7 +77,8 @@ impl Search<'_, '_> {
 
     fn elementwise(&mut self, node: &Node) -> Option<Value> {
         let expander = expanders::find(node)?;
-        let (editor, output) = (self.editor, &self.editor.tensors[node.outputs[0]]);
+        let editor = self.editor;
+        let output = &self.editor.tensors[node.outputs[0]];
         if output.elements() == 0
             || node.reads().chain([node.outputs[0]]).any(|id| editor.tensors[id].dtype != DataType::F32)
         {

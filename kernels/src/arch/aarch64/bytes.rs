@@ -83,15 +83,18 @@ fn add(
     operands: [Operand; 2],
     out: &mut [u8],
 ) {
-    let (bias, shift) = (vdupq_n_s32(bias), vdupq_n_s32(-(shift as i32)));
+    let bias = vdupq_n_s32(bias);
+    let shift = vdupq_n_s32(-(shift as i32));
     let words = |a, b| {
-        let (a, b) = (vreinterpretq_s16_u16(a), vreinterpretq_s16_u16(b));
+        let a = vreinterpretq_s16_u16(a);
+        let b = vreinterpretq_s16_u16(b);
         let low = vmlal_n_s16(vmlal_n_s16(bias, vget_low_s16(a), weight_a), vget_low_s16(b), weight_b);
         let high = vmlal_high_n_s16(vmlal_high_n_s16(bias, a, weight_a), b, weight_b);
         vqmovn_high_s32(vqmovn_s32(vshlq_s32(low, shift)), vshlq_s32(high, shift))
     };
     let sum = |a, b| {
-        let (a, b) = (range.unsigned(a), range.unsigned(b));
+        let a = range.unsigned(a);
+        let b = range.unsigned(b);
         let low = words(vmovl_u8(vget_low_u8(a)), vmovl_u8(vget_low_u8(b)));
         range.stored(low, words(vmovl_high_u8(a), vmovl_high_u8(b)))
     };
@@ -104,15 +107,19 @@ fn mul(
     operands: [Operand; 2],
     out: &mut [u8],
 ) {
-    let (zero_a, zero_b) = (vdupq_n_u8(zero_a as u8), vdupq_n_u8(zero_b as u8));
+    let zero_a = vdupq_n_u8(zero_a as u8);
+    let zero_b = vdupq_n_u8(zero_b as u8);
     let steps = |products| vcvtnq_s32_f32(vmulq_n_f32(vcvtq_f32_s32(products), scale));
     let words = |a, b| {
-        let (a, b) = (vreinterpretq_s16_u16(a), vreinterpretq_s16_u16(b));
-        let (low, high) = (steps(vmull_s16(vget_low_s16(a), vget_low_s16(b))), steps(vmull_high_s16(a, b)));
+        let a = vreinterpretq_s16_u16(a);
+        let b = vreinterpretq_s16_u16(b);
+        let low = steps(vmull_s16(vget_low_s16(a), vget_low_s16(b)));
+        let high = steps(vmull_high_s16(a, b));
         vqaddq_s16(vqmovn_high_s32(vqmovn_s32(low), high), vdupq_n_s16(zero_point))
     };
     let product = |a, b| {
-        let (a, b) = (range.unsigned(a), range.unsigned(b));
+        let a = range.unsigned(a);
+        let b = range.unsigned(b);
         let low = |bytes, zero| vsubl_u8(vget_low_u8(bytes), vget_low_u8(zero));
         let high = words(vsubl_high_u8(a, zero_a), vsubl_high_u8(b, zero_b));
         range.stored(words(low(a, zero_a), low(b, zero_b)), high)

@@ -91,7 +91,8 @@ fn quads(rows: &[&[u8]]) -> I32 {
                 [vqtbl2q_u8(table, cast(THREE_ROWS[0])), vqtbl2q_u8(table, cast(THREE_ROWS[1]))]
             }
             _ => {
-                let (upper, lower) = (cast(upper), cast(vzip1q_u8(bytes[2], bytes[3])));
+                let upper = cast(upper);
+                let lower = cast(vzip1q_u8(bytes[2], bytes[3]));
                 [cast(vzip1q_u16(upper, lower)), cast(vzip2q_u16(upper, lower))]
             }
         };

@@ -87,7 +87,8 @@ impl Neon {
     #[inline(always)]
     pub fn round_to_bytes(self, rule: Requantize, steps: [F32; 2]) -> uint8x16_t {
         // Counted from the lower bound, the steps fit a byte, and narrowing saturates at that bound.
-        let (low, high) = (rule.clamp.low as i32, rule.clamp.high as i32);
+        let low = rule.clamp.low as i32;
+        let high = rule.clamp.high as i32;
         // SAFETY: every arm64 CPU has NEON.
         unsafe {
             let first = vqsubq_s16(self.round_to_i16(steps[0]), vdupq_n_s16(low as i16));
@@ -118,7 +119,8 @@ impl Neon {
             vqmovn_high_s32(vqmovn_s32(vcvtnq_s32_f32(value.0)), vcvtnq_s32_f32(value.1))
         }
         fn pair_sums(a: int32x4_t, b: int32x4_t) -> int32x4_t {
-            let (a, b) = (vreinterpretq_s16_s32(a), vreinterpretq_s16_s32(b));
+            let a = vreinterpretq_s16_s32(a);
+            let b = vreinterpretq_s16_s32(b);
             vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b))
         }
     }

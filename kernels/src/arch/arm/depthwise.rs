@@ -75,7 +75,8 @@ fn fill<const KIND: u8>(loops: Loops, layer: &Layer, run: &Run, image: &[u8], to
 fn tiles<const KIND: u8, const N: usize>(loops: Loops, layer: &Layer, run: &Run, image: &[u8], to: &mut [u8]) {
     let Window { y, x, channels, .. } = run.window;
     let (width, weight_width) = if KIND == FLOATS { (4, 4) } else { (1, 2) };
-    let (pixel, weights_tap) = (channels * width, channels * weight_width);
+    let pixel = channels * width;
+    let weights_tap = channels * weight_width;
     let weights = &cast_slice::<_, u8>(layer.weights)[..run.window.taps() * weights_tap];
     run.assert_within(image.len() / width);
     let [step, tap] = [x.stride, x.dilation].map(|pixels| pixels.wrapping_mul(pixel));

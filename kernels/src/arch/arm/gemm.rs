@@ -55,17 +55,20 @@ unsafe fn whole_tile<M: Mac<S = Portable>, const R: usize>(isa: Isa, job: &Job, 
     let mut scales = [0.0; WIDTH];
     scales.chunks_mut(Portable::LANES).zip(columns.scales).for_each(|(to, vector)| Portable.store(vector, to));
     let Target { bytes, stride, output, .. } = job.target;
-    let (first, pitch) = (job.target.row + rows.start, stride * output.bytes());
+    let first = job.target.row + rows.start;
+    let pitch = stride * output.bytes();
     let len = (rows.len() - 1) * pitch + job.columns.len() * output.bytes();
     let mut to = Rows { first: bytes.pointer(first * pitch + job.columns.start * output.bytes(), len), pitch };
     let Some(mut finish) = finish_of::<M>(job, &scales, first..first + rows.len(), to) else {
         // SAFETY: by the caller's promise.
         return unsafe { tile::<Neon<M>, R, 2>(isa, job, panel, rows) };
     };
-    let (runs, mut ahead) = (&job.block.runs, Prefetcher { at: std::ptr::null(), step: 0 });
+    let runs = &job.block.runs;
+    let mut ahead = Prefetcher { at: std::ptr::null(), step: 0 };
     for offsets in job.block.offsets[rows].as_chunks::<R>().0 {
         let starts = offsets.map(|offset| job.block.values.as_ptr().wrapping_add(offset as usize));
-        let (mut sums, mut panel) = ([columns.start; R], panel.as_ptr().cast());
+        let mut sums = [columns.start; R];
+        let mut panel = panel.as_ptr().cast();
         // SAFETY: by the caller's promise. The output and the addend were checked to have these rows.
         unsafe {
             runs.walk(starts, |starts| m.accumulate(&mut sums, starts, (0, runs.words), &mut panel, &mut ahead));

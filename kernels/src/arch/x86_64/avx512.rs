@@ -76,7 +76,8 @@ impl Simd for Avx512 {
         }
         fn store_rounded(rule: Requantize, steps: [F32; 2], to: [&mut [u8]; 2]) {
             // Far too low a value converts to `i32::MIN`, so only the upper bound needs floats.
-            let (low, high) = (rule.clamp.low as i32, _mm512_set1_ps(rule.clamp.high));
+            let low = rule.clamp.low as i32;
+            let high = _mm512_set1_ps(rule.clamp.high);
             let first = _mm512_cvtps_epi32(_mm512_min_ps(steps[0].0, high));
             let second = _mm512_cvtps_epi32(_mm512_min_ps(steps[1].0, high));
             let words = _mm512_subs_epi16(_mm512_packs_epi32(first, second), _mm512_set1_epi16(low as i16));

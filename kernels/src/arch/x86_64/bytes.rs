@@ -52,7 +52,8 @@ impl PreparedTable {
 fn look_up([lower, upper]: &Shuffles, operand: Operand, out: &mut [u8]) {
     each_block([operand; 2], out, |block, _| {
         let mut index = _mm256_and_si256(cast(block), _mm256_set1_epi8(0x7f));
-        let (mut low, mut high) = (_mm256_setzero_si256(), _mm256_setzero_si256());
+        let mut low = _mm256_setzero_si256();
+        let mut high = _mm256_setzero_si256();
         for (&lower, &upper) in lower.iter().zip(upper) {
             low = _mm256_xor_si256(low, _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(cast(lower)), index));
             high =
@@ -82,14 +83,17 @@ impl Range {
 
 #[target_feature(enable = "avx2")]
 fn add(Add { weights, bias, shift, range }: Add, operands: [Operand; 2], out: &mut [u8]) {
-    let (weights, bias) = (_mm256_set1_epi32(cast(weights)), _mm256_set1_epi32(bias));
-    let (shift, zero) = (_mm256_set1_epi32(shift as i32), _mm256_setzero_si256());
+    let weights = _mm256_set1_epi32(cast(weights));
+    let bias = _mm256_set1_epi32(bias);
+    let shift = _mm256_set1_epi32(shift as i32);
+    let zero = _mm256_setzero_si256();
     let sums = |pairs| _mm256_srav_epi32(_mm256_add_epi32(_mm256_madd_epi16(pairs, weights), bias), shift);
     let words = |pairs| {
         _mm256_packs_epi32(sums(_mm256_unpacklo_epi8(pairs, zero)), sums(_mm256_unpackhi_epi8(pairs, zero)))
     };
     each_block(operands, out, |a, b| {
-        let (a, b) = (range.unsigned(cast(a)), range.unsigned(cast(b)));
+        let a = range.unsigned(cast(a));
+        let b = range.unsigned(cast(b));
         range.stored(words(_mm256_unpacklo_epi8(a, b)), words(_mm256_unpackhi_epi8(a, b)))
     });
 }
@@ -97,17 +101,21 @@ fn add(Add { weights, bias, shift, range }: Add, operands: [Operand; 2], out: &m
 #[target_feature(enable = "avx2")]
 fn mul(Mul { zero_points, scale, range }: Mul, operands: [Operand; 2], out: &mut [u8]) {
     let [zero_a, zero_b, zero_point] = zero_points.map(|zero_point| _mm256_set1_epi16(zero_point));
-    let (scale, zero) = (_mm256_set1_ps(scale), _mm256_setzero_si256());
+    let scale = _mm256_set1_ps(scale);
+    let zero = _mm256_setzero_si256();
     let steps = |products| _mm256_cvtps_epi32(_mm256_mul_ps(_mm256_cvtepi32_ps(products), scale));
     let words = |a, b| {
-        let (a, b) = (_mm256_sub_epi16(a, zero_a), _mm256_sub_epi16(b, zero_b));
-        let (low, high) = (_mm256_mullo_epi16(a, b), _mm256_mulhi_epi16(a, b));
-        let (first, second) =
-            (steps(_mm256_unpacklo_epi16(low, high)), steps(_mm256_unpackhi_epi16(low, high)));
+        let a = _mm256_sub_epi16(a, zero_a);
+        let b = _mm256_sub_epi16(b, zero_b);
+        let low = _mm256_mullo_epi16(a, b);
+        let high = _mm256_mulhi_epi16(a, b);
+        let first = steps(_mm256_unpacklo_epi16(low, high));
+        let second = steps(_mm256_unpackhi_epi16(low, high));
         _mm256_adds_epi16(_mm256_packs_epi32(first, second), zero_point)
     };
     each_block(operands, out, |a, b| {
-        let (a, b) = (range.unsigned(cast(a)), range.unsigned(cast(b)));
+        let a = range.unsigned(cast(a));
+        let b = range.unsigned(cast(b));
         let low = words(_mm256_unpacklo_epi8(a, zero), _mm256_unpacklo_epi8(b, zero));
         range.stored(low, words(_mm256_unpackhi_epi8(a, zero), _mm256_unpackhi_epi8(b, zero)))
     });

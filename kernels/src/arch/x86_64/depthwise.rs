@@ -98,7 +98,8 @@ impl Quads {
     /// Interleaves four rows, with zeros for the missing ones.
     #[inline(always)]
     fn interleaved(self, rows: &[&[u8]]) -> Word<Self> {
-        let (row, mut word) = (|index: usize| pod_read_unaligned(&rows[index][..16]), self.0.splat_int(0));
+        let row = |index: usize| pod_read_unaligned(&rows[index][..16]);
+        let mut word = self.0.splat_int(0);
         if let [only] = *rows {
             return self.0.load_u8(only);
         }

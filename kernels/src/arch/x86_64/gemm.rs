@@ -102,7 +102,9 @@ macro_rules! quads {
 
             #[inline(always)]
             fn mac(self, a: Ints<Self>, w: Ints<Self>, mut sums: Ints<Self>) -> Ints<Self> {
-                let ($a, $w, $sums) = (a.0, w.0, sums.0);
+                let $a = a.0;
+                let $w = w.0;
+                let $sums = sums.0;
                 // SAFETY: `self` proves the instructions.
                 sums.0 = unsafe { $mac };
                 sums
@@ -134,7 +136,10 @@ macro_rules! transpose_fours {
     ($vectors:expr, $first:expr, $low32:ident, $high32:ident, $low64:ident, $high64:ident) => {{
         let [a, b, c, d] =
             [$vectors[$first].0, $vectors[$first + 1].0, $vectors[$first + 2].0, $vectors[$first + 3].0];
-        let (ab_low, ab_high, cd_low, cd_high) = ($low32(a, b), $high32(a, b), $low32(c, d), $high32(c, d));
+        let ab_low = $low32(a, b);
+        let ab_high = $high32(a, b);
+        let cd_low = $low32(c, d);
+        let cd_high = $high32(c, d);
         [$low64(ab_low, cd_low), $high64(ab_low, cd_low), $low64(ab_high, cd_high), $high64(ab_high, cd_high)]
     }};
 }
@@ -242,12 +247,14 @@ impl Lanes for Avx2 {
     /// Packing saturates, which takes the place of the lower clamp.
     #[inline(always)]
     fn store_byte_rows(self, steps: [[Self::F32; 2]; 2], rule: Requantize, [top, bottom]: [&mut [u8]; 2]) {
-        let (low, high) = (rule.clamp.low as i32, self.splat(rule.clamp.high));
+        let low = rule.clamp.low as i32;
+        let high = self.splat(rule.clamp.high);
         // SAFETY: as above.
         unsafe {
             let mut shorts = [_mm256_setzero_si256(); 2];
             for (shorts, [left, right]) in shorts.iter_mut().zip(steps) {
-                let (left, right) = (self.min(left, high), self.min(right, high));
+                let left = self.min(left, high);
+                let right = self.min(right, high);
                 let packed = _mm256_packs_epi32(self.round_to_int(left).0, self.round_to_int(right).0);
                 *shorts = _mm256_subs_epi16(packed, _mm256_set1_epi16(low as i16));
             }
@@ -284,10 +291,10 @@ impl Lanes for Avx512 {
             }
             for at in 0..4 {
                 let [a, b, c, d] = [fours[0][at], fours[1][at], fours[2][at], fours[3][at]];
-                let (ab_even, ab_odd) =
-                    (_mm512_shuffle_i32x4::<0x88>(a, b), _mm512_shuffle_i32x4::<0xdd>(a, b));
-                let (cd_even, cd_odd) =
-                    (_mm512_shuffle_i32x4::<0x88>(c, d), _mm512_shuffle_i32x4::<0xdd>(c, d));
+                let ab_even = _mm512_shuffle_i32x4::<0x88>(a, b);
+                let ab_odd = _mm512_shuffle_i32x4::<0xdd>(a, b);
+                let cd_even = _mm512_shuffle_i32x4::<0x88>(c, d);
+                let cd_odd = _mm512_shuffle_i32x4::<0xdd>(c, d);
                 vectors[at].0 = _mm512_shuffle_i32x4::<0x88>(ab_even, cd_even);
                 vectors[at + 4].0 = _mm512_shuffle_i32x4::<0x88>(ab_odd, cd_odd);
                 vectors[at + 8].0 = _mm512_shuffle_i32x4::<0xdd>(ab_even, cd_even);
@@ -364,12 +371,14 @@ impl Lanes for Avx512 {
     /// As for AVX2.
     #[inline(always)]
     fn store_byte_rows(self, steps: [[Self::F32; 2]; 2], rule: Requantize, [top, bottom]: [&mut [u8]; 2]) {
-        let (low, high) = (rule.clamp.low as i32, self.splat(rule.clamp.high));
+        let low = rule.clamp.low as i32;
+        let high = self.splat(rule.clamp.high);
         // SAFETY: as above.
         unsafe {
             let mut shorts = [_mm512_setzero_si512(); 2];
             for (shorts, [left, right]) in shorts.iter_mut().zip(steps) {
-                let (left, right) = (self.min(left, high), self.min(right, high));
+                let left = self.min(left, high);
+                let right = self.min(right, high);
                 let packed = _mm512_packs_epi32(self.round_to_int(left).0, self.round_to_int(right).0);
                 *shorts = _mm512_subs_epi16(packed, _mm512_set1_epi16(low as i16));
             }

@@ -124,8 +124,10 @@ impl Winograd {
         side: usize,
     ) -> Self {
         let Window { batch, y, x, channels } = problem.window;
-        let (words, positions) = (channels / kernel.word.values(), (side + 2) * (side + 2));
-        let (down, across) = (y.output.div_ceil(side), x.output.div_ceil(side));
+        let words = channels / kernel.word.values();
+        let positions = (side + 2) * (side + 2);
+        let down = y.output.div_ceil(side);
+        let across = x.output.div_ceil(side);
         let mut blocks = down.div_ceil((BLOCK_BYTES / (4 * positions * words * across)).max(1));
         let apart = batch * down * across >= 40 * threads && batch * down >= 4 * threads;
         if apart && batch < threads {
@@ -158,8 +160,8 @@ impl Winograd {
         let Problem { window: Window { y, x, .. }, columns, .. } = self.stage.problem;
         let [pixels, words, positions] =
             [y.output * x.output, self.words, self.positions()].map(|n| n as f32);
-        let (tiles, blocks) =
-            (pixels / (self.side * self.side) as f32, y.output.div_ceil(self.stage.size[0]) as f32);
+        let tiles = pixels / (self.side * self.side) as f32;
+        let blocks = y.output.div_ceil(self.stage.size[0]) as f32;
         let products = positions * words * 0.55 * tiles.max(4.0 * blocks);
         let transforms = tiles
             * positions
@@ -196,7 +198,8 @@ impl Winograd {
 
     /// A panel's packed weights, a stretch's transformed weights, its sums, and the pixels' sums.
     fn panel_parts(&self) -> [usize; 4] {
-        let (width, positions) = (self.kernel.width(), self.positions());
+        let width = self.kernel.width();
+        let positions = self.positions();
         let pixels = self.stage.size[0] * self.stage.size[1];
         [
             padded(9 * self.words * width),
@@ -207,10 +210,8 @@ impl Winograd {
     }
 
     pub fn scratch_len(&self) -> usize {
-        let (block, panel) = (
-            self.block_parts().into_iter().fold(0, usize::saturating_add),
-            self.panel_parts().iter().sum::<usize>(),
-        );
+        let block = self.block_parts().into_iter().fold(0, usize::saturating_add);
+        let panel = self.panel_parts().iter().sum::<usize>();
         block.saturating_mul(if self.apart { self.threads } else { 1 }).saturating_add(panel * self.threads)
     }
 
@@ -219,12 +220,14 @@ impl Winograd {
         if !FLOATS && !INTEGERS {
             unreachable!("no such plan is made");
         }
-        let (Window { batch, y, x, channels }, tall) = (self.stage.problem.window, self.stage.size[0]);
+        let Window { batch, y, x, channels } = self.stage.problem.window;
+        let tall = self.stage.size[0];
         let matrix = Matrix {
             runs: Runs { counts: [3, 3], steps: [0; 2], values: channels, words: self.words },
             ..matrix
         };
-        let (down, scratch) = (y.output.div_ceil(tall), &mut scratch[..self.scratch_len()]);
+        let down = y.output.div_ceil(tall);
+        let scratch = &mut scratch[..self.scratch_len()];
         let blocks = |indices: Indices, scratch: &mut [u32]| {
             for index in indices {
                 let top = index % down * tall;
@@ -374,17 +377,19 @@ impl Winograd {
     /// # Safety
     /// No other thread may use this line of tiles in `transformed`.
     unsafe fn transform_input(&self, pixels: &[i32], down: usize, transformed: &Disjoint<i32>) {
-        let (across, line, apart) =
-            (self.stage.size[1] / self.side, self.stage.line() / 4, padded(self.tiles() * self.words));
-        let (words, lanes) = (self.words, self.kernel.lanes);
+        let across = self.stage.size[1] / self.side;
+        let line = self.stage.line() / 4;
+        let apart = padded(self.tiles() * self.words);
+        let words = self.words;
+        let lanes = self.kernel.lanes;
         specialised!(self, |s, Narrow, Wide, N| {
             for tile in 0..across {
-                let (corner, place) =
-                    ((down * line + tile * words) * self.side, (down * across + tile) * words);
+                let corner = (down * line + tile * words) * self.side;
+                let place = (down * across + tile) * words;
                 // The last vector overlaps its neighbour, if need be.
                 for word in (0..words).step_by(lanes).map(|word| word.min(words - lanes)) {
-                    let (from, to) =
-                        ((&pixels[corner + word..], [line, words]), (transformed, place + word, apart));
+                    let from = (&pixels[corner + word..], [line, words]);
+                    let to = (transformed, place + word, apart);
                     // SAFETY: by the caller's promise.
                     unsafe { transforms::input::<_, Narrow, N>(s, from, to) };
                 }
@@ -415,8 +420,8 @@ impl Winograd {
             let words = self.stretch.min(self.words - first);
             specialised!(self, |s, Narrow, Wide, N| {
                 for at in (0..words * pitch).step_by(lanes) {
-                    let (from, to) =
-                        (cast_slice(&packed[first * pitch + at..]), cast_slice_mut(&mut weights[at..]));
+                    let from = cast_slice(&packed[first * pitch + at..]);
+                    let to = cast_slice_mut(&mut weights[at..]);
                     transforms::filter::<_, Narrow, N>(s, from, self.words * pitch, to, weights_apart);
                 }
             });

@@ -30,7 +30,8 @@ impl Ring for Reals {
 
     #[inline(always)]
     fn add<S: Lanes>(s: S, a: S::I32, b: S::I32, factor: i16) -> S::I32 {
-        let (a, b) = (s.with_bits(a), s.with_bits(b));
+        let a = s.with_bits(a);
+        let b = s.with_bits(b);
         s.to_bits(match factor {
             1 => a + b,
             -1 => a - b,
@@ -81,8 +82,10 @@ fn input_line<S: Lanes, A: Ring, const N: usize>(s: S, d: Line<S>) -> Line<S> {
         ];
         return [a, b, c, e, e, e];
     }
-    let (even, odd) = (A::add(s, d[4], d[2], -1), A::add(s, d[3], d[1], -1));
-    let (far_even, far_odd) = (A::add(s, d[4], d[2], -4), A::add(s, d[3], d[1], -4));
+    let even = A::add(s, d[4], d[2], -1);
+    let odd = A::add(s, d[3], d[1], -1);
+    let far_even = A::add(s, d[4], d[2], -4);
+    let far_odd = A::add(s, d[3], d[1], -4);
     [
         A::add(s, even, A::add(s, d[0], d[2], -1), 4),
         A::add(s, far_even, far_odd, 1),
@@ -95,7 +98,8 @@ fn input_line<S: Lanes, A: Ring, const N: usize>(s: S, d: Line<S>) -> Line<S> {
 
 #[inline(always)]
 fn filter_line<S: Lanes, A: Ring, const N: usize>(s: S, [a, b, c]: [S::I32; 3]) -> Line<S> {
-    let (ends, far) = (A::add(s, a, c, 1), A::add(s, a, c, 4));
+    let ends = A::add(s, a, c, 1);
+    let far = A::add(s, a, c, 4);
     let fourth = if N == 4 { c } else { A::add(s, far, b, 2) };
     [a, A::add(s, ends, b, 1), A::add(s, ends, b, -1), fourth, A::add(s, far, b, -2), c]
 }
@@ -103,12 +107,15 @@ fn filter_line<S: Lanes, A: Ring, const N: usize>(s: S, [a, b, c]: [S::I32; 3]) 
 /// The results come out times 2 or 24.
 #[inline(always)]
 fn output_line<S: Lanes, A: Ring, const N: usize>(s: S, m: Line<S>) -> [S::I32; 4] {
-    let (sum, difference) = (A::add(s, m[1], m[2], 1), A::add(s, m[1], m[2], -1));
+    let sum = A::add(s, m[1], m[2], 1);
+    let difference = A::add(s, m[1], m[2], -1);
     if N == 4 {
         return [A::add(s, sum, m[0], 2), A::add(s, difference, m[3], 2), sum, sum];
     }
-    let (far_sum, far_difference) = (A::add(s, m[3], m[4], 1), A::add(s, m[3], m[4], -1));
-    let (sum, difference) = (A::times(s, sum, -4), A::times(s, difference, -4));
+    let far_sum = A::add(s, m[3], m[4], 1);
+    let far_difference = A::add(s, m[3], m[4], -1);
+    let sum = A::times(s, sum, -4);
+    let difference = A::times(s, difference, -4);
     [
         A::add(s, A::add(s, sum, far_sum, 1), m[0], 6),
         A::add(s, difference, far_difference, 2),
@@ -169,7 +176,8 @@ pub(crate) unsafe fn input<S: Lanes, A: Ring, const N: usize>(
     (from, steps): (&[i32], [usize; 2]),
     (to, first, apart): (&Disjoint<i32>, usize, usize),
 ) {
-    let (from, to) = (Lattice::new::<S>(from, steps, N), to.pointer(first, (N * N - 1) * apart + S::LANES));
+    let from = Lattice::new::<S>(from, steps, N);
+    let to = to.pointer(first, (N * N - 1) * apart + S::LANES);
     let mut lines = [[s.splat_int(0); 6]; 6];
     // SAFETY: every index is below `N`, and the caller promises the rest.
     unsafe {
@@ -199,8 +207,8 @@ pub(crate) fn filter<S: Lanes, A: Ring, const N: usize>(
     to: &mut [i32],
     apart: usize,
 ) {
-    let (from, mut to) =
-        (Lattice::new::<S>(from, [3 * step, step], 3), Lattice::new::<S>(to, [N * apart, apart], N));
+    let from = Lattice::new::<S>(from, [3 * step, step], 3);
+    let mut to = Lattice::new::<S>(to, [N * apart, apart], N);
     let mut lines = [[s.splat_int(0); 6]; 3];
     // SAFETY: every index is below its lattice's side.
     unsafe {
@@ -227,8 +235,8 @@ pub(crate) fn output<S: Lanes, A: Ring, const N: usize>(
 ) {
     /// 9 times this is 1, modulo 2^32.
     const NINTH: i32 = 954_437_177;
-    let (from, mut to) =
-        (Lattice::new::<S>(from, [N * apart, apart], N), Lattice::new::<S>(to, steps, N - 2));
+    let from = Lattice::new::<S>(from, [N * apart, apart], N);
+    let mut to = Lattice::new::<S>(to, steps, N - 2);
     let mut lines = [[s.splat_int(0); 4]; 6];
     // SAFETY: every index is below its lattice's side.
     unsafe {

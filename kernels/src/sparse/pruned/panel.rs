@@ -120,26 +120,32 @@ fn units<S: Simd, P: Post, const BLOCK: usize, const HEIGHT: usize>(
     first: usize,
     out: &mut [f32],
 ) {
-    let (pattern, values) = (layer.pattern, layer.values.as_chunks::<BLOCK>().0);
-    let (panel, values) =
-        (panel.as_chunks::<HEIGHT>().0.as_chunks::<BLOCK>().0, &values[..pattern.columns.len()]);
+    let pattern = layer.pattern;
+    let values = layer.values.as_chunks::<BLOCK>().0;
+    let panel = panel.as_chunks::<HEIGHT>().0.as_chunks::<BLOCK>().0;
+    let values = &values[..pattern.columns.len()];
     for (unit, out) in (first..).zip(out.as_chunks_mut::<HEIGHT>().0) {
         let blocks = pattern.blocks_of(unit);
-        let (columns, values) = (&pattern.columns[blocks.clone()], &values[blocks]);
+        let columns = &pattern.columns[blocks.clone()];
+        let values = &values[blocks];
         // Two sets of sums hide the latency of a multiply-add, unless one set is enough for that.
-        let (mut even, mut odd) = ([s.splat(0.0); MOST_VECTORS], [s.splat(0.0); MOST_VECTORS]);
+        let mut even = [s.splat(0.0); MOST_VECTORS];
+        let mut odd = [s.splat(0.0); MOST_VECTORS];
         let one_set = HEIGHT / S::LANES == MOST_VECTORS;
         if one_set {
             for at in 0..columns.len() {
-                let (lines, weights) = (&panel[columns[at] as usize], &values[at]);
+                let lines = &panel[columns[at] as usize];
+                let weights = &values[at];
                 for line in 0..BLOCK {
                     add::<S, P>(s, &mut even, weights[line], &lines[line]);
                 }
             }
         } else if BLOCK == 1 {
-            let ((pairs, last), (weights, last_weight)) = (columns.as_chunks(), values.as_chunks());
+            let (pairs, last) = columns.as_chunks();
+            let (weights, last_weight) = values.as_chunks();
             for pair in 0..pairs.len() {
-                let ([a, b], [of_a, of_b]) = (pairs[pair], weights[pair]);
+                let [a, b] = pairs[pair];
+                let [of_a, of_b] = weights[pair];
                 add::<S, P>(s, &mut even, of_a[0], &panel[a as usize][0]);
                 add::<S, P>(s, &mut odd, of_b[0], &panel[b as usize][0]);
             }
@@ -148,7 +154,8 @@ fn units<S: Simd, P: Post, const BLOCK: usize, const HEIGHT: usize>(
             }
         } else {
             for at in 0..columns.len() {
-                let (lines, weights) = (&panel[columns[at] as usize], &values[at]);
+                let lines = &panel[columns[at] as usize];
+                let weights = &values[at];
                 for pair in 0..BLOCK / 2 {
                     add::<S, P>(s, &mut even, weights[2 * pair], &lines[2 * pair]);
                     add::<S, P>(s, &mut odd, weights[2 * pair + 1], &lines[2 * pair + 1]);
@@ -179,12 +186,14 @@ pub(super) fn one_row(layer: &Weights, row: &[f32], post: &FloatPost, first: usi
             sums[lane] += weights[lane] * inputs[lane];
         }
     }
-    let (pattern, quads) = (layer.pattern, row.as_chunks::<4>().0);
+    let pattern = layer.pattern;
+    let quads = row.as_chunks::<4>().0;
     for (unit, out) in (first..).zip(out) {
         let blocks = pattern.blocks_of(unit);
         let (weights, rest) =
             layer.values[blocks.start * pattern.block..blocks.end * pattern.block].as_chunks();
-        let (columns, mut sums) = (&pattern.columns[blocks], [0.0; 4]);
+        let columns = &pattern.columns[blocks];
+        let mut sums = [0.0; 4];
         if pattern.block == 1 {
             let (columns, last) = columns.as_chunks();
             for at in 0..weights.len() {

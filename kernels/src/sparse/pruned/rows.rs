@@ -16,11 +16,12 @@ pub(super) fn add_residual<S: Simd>(
     out: &mut [f32],
 ) {
     for row in 0..out.len() / units {
-        let (residual, out) = (&residual[row * width..][..width], &mut out[row * units..][..units]);
+        let residual = &residual[row * width..][..width];
+        let out = &mut out[row * units..][..units];
         let whole = width / S::LANES * S::LANES;
         for at in 0..width / S::LANES {
-            let (residual, out) =
-                (&residual[at * S::LANES..][..S::LANES], &mut out[at * S::LANES..][..S::LANES]);
+            let residual = &residual[at * S::LANES..][..S::LANES];
+            let out = &mut out[at * S::LANES..][..S::LANES];
             s.store(clamp.apply(s, s.load(out) + s.load(residual)), out);
         }
         for at in (whole..units).step_by(S::LANES) {

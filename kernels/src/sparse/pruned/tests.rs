@@ -14,8 +14,10 @@ struct Matrix {
 
 impl Matrix {
     fn new(random: &mut Random, sizes @ [_, depth, units]: [usize; 3], block: usize) -> Self {
-        let (mut dense, mut starts, mut columns, mut stored) =
-            (random.ints(units * depth), vec![0], vec![], vec![]);
+        let mut dense = random.ints(units * depth);
+        let mut starts = vec![0];
+        let mut columns = vec![];
+        let mut stored = vec![];
         for row in dense.chunks_mut(depth) {
             for (column, weights) in (0..).zip(row.chunks_mut(block)) {
                 if random.between(0, 2) == 0 {
@@ -75,8 +77,10 @@ fn floats_match_a_dense_layer() {
         if random.between(0, 2) == 0 {
             input[random.between(0, rows * depth - 1)] = f32::INFINITY;
         }
-        let (clamp, last) = (Clamp { low: -2.0, high: 3.0 }, Clamp { low: -2.5, high: 2.0 });
-        let (bias_of, residual_of) = (Some(&bias[..]), Some((&residual[..], last)));
+        let clamp = Clamp { low: -2.0, high: 3.0 };
+        let last = Clamp { low: -2.5, high: 2.0 };
+        let bias_of = Some(&bias[..]);
+        let residual_of = Some((&residual[..], last));
         let post = FloatPost {
             scales: &[0.01],
             bias: bias_of,
@@ -104,7 +108,8 @@ fn integers_match_a_dense_layer_exactly() {
     let cpus = cpus();
     sweep(|random, weights| {
         let [rows, depth, units] = weights.sizes;
-        let (input, requantize) = (random.ints::<i8>(rows * depth), Requantize::new(3, -100, 127));
+        let input = random.ints::<i8>(rows * depth);
+        let requantize = Requantize::new(3, -100, 127);
         let bias: Vec<_> = random.ints::<i16>(units).into_iter().map(i32::from).collect();
         let scales: Vec<_> = random.floats(units).iter().map(|x| 0.003 + x / 500.0).collect();
         let post = QuantizedPost { input_zero_point: -128, bias: Some(&bias), scales: &scales, requantize };

@@ -68,10 +68,12 @@ impl Tiling {
         let size = self.height * units;
         let panels = |first: usize, part: &mut [T], scratch: &mut [f32]| {
             for (index, out) in (first..).zip(part.chunks_mut(size)) {
-                let (rows, height) = (out.len() / units, self.height_for(out.len() / units));
+                let rows = out.len() / units;
+                let height = self.height_for(out.len() / units);
                 let (lines, rest) = scratch.split_at_mut(self.lines[0] * height);
                 let (staging, rest) = rest.split_at_mut(self.lines[1] * height);
-                let (sums, shared) = (&mut rest[..self.lines[2] * height], self.shares_units);
+                let sums = &mut rest[..self.lines[2] * height];
+                let shared = self.shares_units;
                 task(index * self.height, Panel { cpu, rows, height, shared, lines, staging, sums }, out);
             }
         };
@@ -92,10 +94,14 @@ impl Tiling {
         out: &mut [f32],
     ) {
         let ((last, post), earlier) = chain.split_last().expect("a layer");
-        let (isa, depth, units) = (cpu.isa, chain[0].0.pattern.depth, last.pattern.units());
-        let (all_rows, work) = (input.len() / depth, chain.iter().map(|layer| layer.0.values.len()).sum());
+        let isa = cpu.isa;
+        let depth = chain[0].0.pattern.depth;
+        let units = last.pattern.units();
+        let all_rows = input.len() / depth;
+        let work = chain.iter().map(|layer| layer.0.values.len()).sum();
         self.for_each_panel(cpu, [work, units], scratch, out, &|first, mut panel, out| {
-            let (rows, input) = (panel.rows, &input[first * depth..][..panel.rows * depth]);
+            let rows = panel.rows;
+            let input = &input[first * depth..][..panel.rows * depth];
             let mut finite = all_finite(isa, input);
             if all_rows == 1 {
                 cpu.split(out, 1, work / units, |first, out| panel::one_row(last, input, post, first, out));
@@ -133,10 +139,11 @@ impl Tiling {
         scratch: &mut [f32],
         out: &mut [i8],
     ) {
-        let (depth, units) = (weights.pattern.depth, weights.pattern.units());
+        let depth = weights.pattern.depth;
+        let units = weights.pattern.units();
         self.for_each_panel(cpu, [weights.values.len(), units], scratch, out, &|first, mut panel, out| {
-            let (staging, input) =
-                (std::mem::take(&mut panel.staging), &input[first * depth..][..panel.rows * depth]);
+            let staging = std::mem::take(&mut panel.staging);
+            let input = &input[first * depth..][..panel.rows * depth];
             for (word, &value) in staging.iter_mut().zip(input) {
                 *word = f32::from_bits((i32::from(value) - post.input_zero_point) as u32);
             }
@@ -168,7 +175,9 @@ impl Panel<'_> {
 
     /// Computes the lines of the units from `first` on.
     fn multiply(&self, weights: &Weights, finish: Finish, first: usize, out: &mut [f32]) {
-        let (isa, lines, height) = (self.cpu.isa, &*self.lines, self.height);
+        let isa = self.cpu.isa;
+        let lines = &*self.lines;
+        let height = self.height;
         let part = |skipped: usize, out: &mut [f32]| {
             panel::sums(isa, weights, (lines, height), finish, first + skipped, out)
         };
@@ -181,7 +190,8 @@ impl Panel<'_> {
 
     /// Replaces the lines with a layer's results. Takes and tells whether all lines are finite.
     fn advance(&mut self, weights: &Weights, post: &FloatPost, finite: bool) -> bool {
-        let (next, height) = (std::mem::take(&mut self.staging), self.height);
+        let next = std::mem::take(&mut self.staging);
+        let height = self.height;
         let len = weights.pattern.units() * height;
         self.multiply(weights, Finish::Float(post), 0, &mut next[..len]);
         for row in (0..self.rows).filter(|_| !finite) {
@@ -193,7 +203,9 @@ impl Panel<'_> {
 
     /// Computes every unit, as rows.
     fn unpack(&mut self, weights: &Weights, finish: Finish, out: &mut [f32]) {
-        let (sums, height, units) = (std::mem::take(&mut self.sums), self.height, weights.pattern.units());
+        let sums = std::mem::take(&mut self.sums);
+        let height = self.height;
+        let units = weights.pattern.units();
         let group = sums.len() / height;
         for first in (0..units).step_by(group) {
             let count = group.min(units - first);

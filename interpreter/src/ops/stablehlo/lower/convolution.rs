@@ -28,7 +28,8 @@ fn layout(role: &str, first: i64, spatial: &[i64], last: i64, rank: usize) -> Re
 
 pub(crate) fn convolution(builder: &mut Builder) -> Result<TensorId> {
     let options: options::StablehloConvolution = builder.options()?;
-    let (rank, working) = (builder.shape(0).rank(), working_type(builder)?);
+    let rank = builder.shape(0).rank();
+    let working = working_type(builder)?;
     let order = layout(
         "output layout",
         options.output_batch_dimension,
@@ -45,8 +46,12 @@ pub(crate) fn convolution(builder: &mut Builder) -> Result<TensorId> {
         strides: steps("window strides", &options.window_strides, rank - 2)?,
         dilations: steps("kernel dilations", &options.rhs_dilation, rank - 2)?,
     };
-    let (input, filters, groups) = (builder.shape(layer.input), builder.shape(layer.filters), layer.groups);
-    let (channels, count, depth) = (input[rank - 1], filters[0], filters[rank - 1]);
+    let input = builder.shape(layer.input);
+    let filters = builder.shape(layer.filters);
+    let groups = layer.groups;
+    let channels = input[rank - 1];
+    let count = filters[0];
+    let depth = filters[rank - 1];
     let fits = groups.checked_mul(depth) == Some(channels) && count % groups == 0;
     ensure!(fits, "{count} filters of depth {depth} do not fit {channels} channels in {groups} groups");
 
@@ -71,8 +76,10 @@ fn padded_input(
     options: &options::StablehloConvolution,
     working: &TensorInfo,
 ) -> Result<TensorId> {
-    let (shape, input) = (builder.shape(0), builder.converted(0, working)?);
-    let (rank, groups) = (shape.rank(), options.batch_group_count as usize);
+    let shape = builder.shape(0);
+    let input = builder.converted(0, working)?;
+    let rank = shape.rank();
+    let groups = options.batch_group_count as usize;
     let order = layout(
         "input layout",
         options.input_batch_dimension,
@@ -108,7 +115,8 @@ fn filters(
     options: &options::StablehloConvolution,
     working: &TensorInfo,
 ) -> Result<TensorId> {
-    let (shape, rank) = (builder.shape(1), builder.shape(0).rank());
+    let shape = builder.shape(1);
+    let rank = builder.shape(0).rank();
     let filters = builder.converted(1, working)?;
     ensure!(shape.rank() == rank, "the kernel has shape {shape}, but must have rank {rank}");
     let order = layout(
@@ -134,12 +142,13 @@ impl Layer {
             shape.insert_many(1, (rank..4).map(|_| 1));
             builder.view(id, View::dense(&shape), &shape)
         };
-        let (input, filters) = (as_image(self.input)?, as_image(self.filters)?);
+        let input = as_image(self.input)?;
+        let filters = as_image(self.filters)?;
         let [count, height, width, depth] = builder.shape(filters).dims("the kernel")?;
         let from_end =
             |steps: &Shape| [0, 1].map(|at| steps.iter().rev().nth(at).map_or(1, |&step| step as i32));
-        let ([stride_w, stride_h], [dilation_w, dilation_h]) =
-            (from_end(&self.strides), from_end(&self.dilations));
+        let [stride_w, stride_h] = from_end(&self.strides);
+        let [dilation_w, dilation_h] = from_end(&self.dilations);
         let padding = Padding::Valid;
         if depth > 1 || self.groups == 1 {
             let options =
@@ -147,7 +156,8 @@ impl Layer {
             return builder.then(Builtin::Conv2d, &[input, filters], options);
         }
         let filters = builder.arranged(filters, &[3, 1, 2, 0], &[1, height, width, count])?;
-        let (depth_multiplier, activation) = ((count / self.groups) as i32, Default::default());
+        let depth_multiplier = (count / self.groups) as i32;
+        let activation = Default::default();
         let options = options::DepthwiseConv2d {
             padding,
             stride_w,
@@ -162,9 +172,13 @@ impl Layer {
 
     /// `shape` is the result's.
     fn as_product(&self, builder: &mut Builder, shape: &Shape) -> Result<TensorId> {
-        let (input, filters) = (View::dense(&builder.shape(self.input)), builder.shape(self.filters));
-        let (last, groups) = (shape.rank() - 1, self.groups);
-        let (positions, patch, count) = (shape.span(..last), filters.span(1..), filters[0] / groups);
+        let input = View::dense(&builder.shape(self.input));
+        let filters = builder.shape(self.filters);
+        let last = shape.rank() - 1;
+        let groups = self.groups;
+        let positions = shape.span(..last);
+        let patch = filters.span(1..);
+        let count = filters[0] / groups;
         let stepped = |lengths: &Shape, steps: &Shape, at: usize| {
             (lengths[at], input.axes[at].1.wrapping_mul(steps[at - 1] as isize))
         };

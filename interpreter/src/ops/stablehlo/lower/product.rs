@@ -40,7 +40,8 @@ pub(crate) fn dot_general(builder: &mut Builder) -> Result<TensorId> {
     let right =
         Side::new(builder.shape(1), &options.rhs_batching_dimensions, &options.rhs_contracting_dimensions)?;
     for (role, group) in [("batch", Side::BATCH), ("contracting", Side::CONTRACTED)] {
-        let (a, b) = (left.lengths(group), right.lengths(group));
+        let a = left.lengths(group);
+        let b = right.lengths(group);
         ensure!(a == b, "the {role} dimensions have lengths {a} on the left, but {b} on the right");
     }
     let working = working_type(builder)?;
@@ -97,9 +98,10 @@ pub(crate) struct WideProduct {
 
 impl Kernel for WideProduct {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let (left, right) = (node.input(0)?, node.input(1)?);
-        let ([batch, m, k], [.., n]) =
-            (left.shape.dims("the left side")?, right.shape.dims::<3>("the right side")?);
+        let left = node.input(0)?;
+        let right = node.input(1)?;
+        let [batch, m, k] = left.shape.dims("the left side")?;
+        let [.., n] = right.shape.dims::<3>("the right side")?;
         node.set_output(0, left.dtype, &[batch, m, n])?;
         Ok(Self {
             number: if left.dtype == DataType::F64 { Number::F64 } else { Number::I64 },

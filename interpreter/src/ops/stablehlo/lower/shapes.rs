@@ -25,13 +25,16 @@ pub(crate) fn concatenate(builder: &mut Builder) -> Result<TensorId> {
 }
 
 pub(crate) fn slice(builder: &mut Builder) -> Result<TensorId> {
-    let (options, shape) = (builder.options::<options::StablehloSlice>()?, builder.shape(0));
+    let options = builder.options::<options::StablehloSlice>()?;
+    let shape = builder.shape(0);
     let starts = per_axis("starts", &options.start_indices, shape.rank(), 0)?;
     let limits = per_axis("limits", &options.limit_indices, shape.rank(), 0)?;
     let strides = per_axis("strides", &options.strides, shape.rank(), 1)?;
     let mut view = View::dense(&shape);
     for (axis, &len) in shape.iter().enumerate() {
-        let (start, limit, stride) = (starts[axis], limits[axis], strides[axis]);
+        let start = starts[axis];
+        let limit = limits[axis];
+        let stride = strides[axis];
         ensure!(
             start <= limit && limit <= len,
             "{start} to {limit} is no slice of axis {axis} of length {len}"
@@ -50,7 +53,8 @@ pub(crate) fn broadcast_in_dim(builder: &mut Builder) -> Result<TensorId> {
 
 /// Repeats a tensor over the result's shape. `places` has the result's axis for each of its own.
 fn spread(builder: &mut Builder, id: TensorId, places: &Shape) -> Result<TensorId> {
-    let (from, to) = (builder.shape(id), builder.output.shape.clone());
+    let from = builder.shape(id);
+    let to = builder.output.shape.clone();
     let fits = places.len() == from.rank()
         && from.iter().zip(places.iter()).all(|(&len, &at)| len == 1 || len == to[at]);
     ensure!(fits, "shape {from} cannot become dimensions {places} of shape {to}");
@@ -62,7 +66,8 @@ fn spread(builder: &mut Builder, id: TensorId, places: &Shape) -> Result<TensorI
 }
 
 pub(crate) fn iota(builder: &mut Builder) -> Result<TensorId> {
-    let (options::StablehloIota { iota_dimension }, output) = (builder.options()?, builder.output.clone());
+    let options::StablehloIota { iota_dimension } = builder.options()?;
+    let output = builder.output.clone();
     let place = axes("iota", &[iota_dimension], output.shape.rank())?;
     let [start, limit, step] = [0, output.shape[place[0]] as i32, 1].map(|n| builder.constant(&[], &[n]));
     let counts = builder.then(Builtin::Range, &[start?, limit?, step?], ())?;

@@ -54,7 +54,8 @@ impl<M: ByLane> Mac for Laned<M> {
         panel: &mut *const i32,
         _: &mut Prefetcher,
     ) {
-        let (mut values, whole) = ([Neon.splat_int(0).0; R], at + words / 4 * 16);
+        let mut values = [Neon.splat_int(0).0; R];
+        let whole = at + words / 4 * 16;
         // SAFETY: the loops take `words` words of each row, and as many rows of the panel.
         unsafe {
             while at != whole {

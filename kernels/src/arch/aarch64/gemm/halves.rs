@@ -109,7 +109,8 @@ unsafe fn tile<const R: usize, const V: usize>(isa: Isa, job: &Job, panel: &[u32
             for (row, offsets) in rows.clone().step_by(R).zip(offsets[rows].as_chunks::<R>().0) {
                 let mut starts = [std::ptr::null(); R];
                 unrolled!(r < R, { starts[r] = values.as_ptr().wrapping_add(offsets[r] as usize) });
-                let (mut sums, mut panel) = ([bias; R], panel.as_ptr().cast());
+                let mut sums = [bias; R];
+                let mut panel = panel.as_ptr().cast();
                 // SAFETY: by the caller's promise.
                 unsafe {
                     runs.walk(starts, #[inline(always)] |starts| accumulate(&mut sums, starts, runs.values, &mut panel));
@@ -133,7 +134,8 @@ unsafe fn accumulate<const R: usize, const V: usize>(
 ) {
     // SAFETY: by the caller's promise.
     unsafe {
-        let (mut values, mut at) = ([vdupq_n_u16(0); R], 0);
+        let mut values = [vdupq_n_u16(0); R];
+        let mut at = 0;
         while at != count / LANES * 2 * LANES {
             let mut stream = Stream::<4, V>::new(*panel, false);
             unrolled!(r < R, { values[r] = vld1q_u16(rows[r].add(at).cast()) });

@@ -24,7 +24,8 @@ const COLUMNS: usize = 2 * Neon::LANES;
 /// # Safety
 /// The target's part must be this job's alone.
 pub(super) unsafe fn dot(isa: Isa, job: &Job, matrix: &Matrix) {
-    let (depth, plain) = (matrix.depth, matrix.order == Order::ByColumn);
+    let depth = matrix.depth;
+    let plain = matrix.order == Order::ByColumn;
     let quick = plain && job.block.runs.count() == 1 && depth > 0 && matrix.pitch == 4 * depth;
     let rest = job.columns.end - if quick { job.columns.len() % COLUMNS } else { job.columns.len() };
     if rest < job.columns.end {

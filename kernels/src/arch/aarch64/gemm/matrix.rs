@@ -39,7 +39,8 @@ fn pack(isa: Isa, matrix: &Matrix, columns: Range<usize>, panel: &mut [u32]) {
             let (first, second) = words.split_at_mut(pitch);
             for (first, second) in first.as_chunks_mut::<4>().0.iter_mut().zip(second.as_chunks_mut::<4>().0)
             {
-                let ([a, b, c, d], [e, f, g, h]) = (*first, *second);
+                let [a, b, c, d] = *first;
+                let [e, f, g, h] = *second;
                 (*first, *second) = ([a, e, b, f], [c, g, d, h]);
             }
         }
@@ -82,8 +83,8 @@ impl Mac for Matrices {
         ahead: &mut Prefetcher,
     ) {
         // For each pair of rows: the first two of each four columns, and the last two. An odd row pairs with itself.
-        let (mut blocks, partner) =
-            ([[[Neon.splat_int(0); 2]; V]; R], |pair: usize| (2 * pair + 1).min(R - 1));
+        let mut blocks = [[[Neon.splat_int(0); 2]; V]; R];
+        let partner = |pair: usize| (2 * pair + 1).min(R - 1);
         unrolled!(pair < R.div_ceil(2), {
             unrolled!(v < V, { blocks[pair][v] = swap_corners(sums[2 * pair][v], sums[partner(pair)][v]) });
         });
@@ -93,8 +94,8 @@ impl Mac for Matrices {
             unsafe {
                 let mut values = [vdupq_n_s32(0); R];
                 unrolled!(pair < R.div_ceil(2), {
-                    let (upper, lower) =
-                        (vld1_u8(rows[2 * pair].add(at)), vld1_u8(rows[partner(pair)].add(at)));
+                    let upper = vld1_u8(rows[2 * pair].add(at));
+                    let lower = vld1_u8(rows[partner(pair)].add(at));
                     values[pair] = cast(vcombine_u8(upper, lower));
                 });
                 unrolled!(part < 2 * V, {
