@@ -18,7 +18,6 @@ pub(crate) struct Step {
 /// Each pass moves every step, so they are boxed.
 pub(crate) type Steps = Vec<Box<Step>>;
 
-#[expect(clippy::large_enum_variant, reason = "nearly every step is ready")]
 pub(crate) enum State {
     /// Shapes play no part yet.
     Unchecked,

@@ -26,7 +26,7 @@ fn either_way<T: Pod, const N: usize>(isa: Isa, block: Block, from: &[u8], to: &
     };
     let from_step = columns.from as usize;
     let to_step = rows.to;
-    if from_step % run != 0 || to_step % run != 0 {
+    if !from_step.is_multiple_of(run) || !to_step.is_multiple_of(run) {
         return false;
     }
     let from_step = from_step / run;

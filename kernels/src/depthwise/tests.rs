@@ -104,7 +104,7 @@ fn bytes_match_their_twin_exactly() {
     let mut random = Random(2);
     for (window, multiplier) in shapes() {
         let wide = window.channels * multiplier;
-        let signed = random.bits() % 2 == 0;
+        let signed = random.bits().is_multiple_of(2);
         let [input, weights] =
             [input_len(&window), window.taps() * wide].map(|count| random.ints::<u8>(count));
         let (number, kind, low) = match signed {

@@ -326,10 +326,7 @@ impl Stage {
         let zeros = zeros.wrapping_mul(self.problem.depth() as u32);
         dispatch!(isa, |_s| {
             // Copies that the stores cannot alias.
-            let block = *block;
-            let flip = flip;
-            let zeros = zeros;
-            let factor = factor;
+            let (block, flip, factor) = (*block, flip, factor);
             corrections.fill(zeros.wrapping_neg());
             for start in block.runs.starts() {
                 let values = &block.values[start..];

@@ -37,7 +37,7 @@ fn meeting(axis: &Axis, position: usize) -> impl Iterator<Item = (usize, usize)>
     let first = (at + 1).saturating_sub(axis.reach()).div_ceil(axis.stride);
     (first..axis.output.min(at / axis.stride + 1)).filter_map(move |window| {
         let distance = at - window * axis.stride;
-        (distance % axis.dilation == 0).then_some((window, distance / axis.dilation))
+        distance.is_multiple_of(axis.dilation).then_some((window, distance / axis.dilation))
     })
 }
 

@@ -52,7 +52,7 @@ pub(crate) fn convolution(builder: &mut Builder) -> Result<TensorId> {
     let channels = input[rank - 1];
     let count = filters[0];
     let depth = filters[rank - 1];
-    let fits = groups.checked_mul(depth) == Some(channels) && count % groups == 0;
+    let fits = groups.checked_mul(depth) == Some(channels) && count.is_multiple_of(groups);
     ensure!(fits, "{count} filters of depth {depth} do not fit {channels} channels in {groups} groups");
 
     let windows =
