@@ -60,7 +60,7 @@ pub struct SessionArgs {
     /// Let float layers compute in f16, on a CPU that has it
     #[arg(long, aliases = ["allow_fp16", "xnnpack_force_fp16"], num_args = 0..=1, require_equals = true)]
     #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
-    #[arg(action = ArgAction::Set, value_name = "BOOL", hide_default_value = true, hide_possible_values = true)]
+    #[arg(action = ArgAction::Set, value_name = "ON", hide_default_value = true, hide_possible_values = true)]
     pub allow_f16: bool,
     /// Stop the model after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
