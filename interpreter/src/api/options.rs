@@ -60,9 +60,9 @@ impl Options {
         Self::default()
     }
 
-    /// The default options without the ops of the `text` feature. They are then not linked, even if another crate
-    /// turns the feature on.
-    pub fn without_text_ops() -> Self {
+    /// The default options without the ops of the features `micro` and `text`. They are then not linked, even if
+    /// another crate turns those on.
+    pub fn compact() -> Self {
         if cfg!(feature = "selected") { Self::new() } else { Self::of(Rows::compact()) }
     }
 

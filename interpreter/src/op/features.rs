@@ -65,7 +65,7 @@ impl Feature {
             name if tensorflow.is_some() && TEXT.contains(&name) || SUPPORT_TEXT.contains(&op) => {
                 Self { may_be_left_out: true, ..feature!("text") }
             }
-            _ if op.starts_with("Signal") => feature!("micro"),
+            _ if op.starts_with("Signal") => Self { may_be_left_out: true, ..feature!("micro") },
             _ if MEDIAPIPE.contains(&op) => feature!("mediapipe"),
             _ if tensorflow.is_some() || op.starts_with("TensorList") => feature!("flex"),
             "odml.scaled_dot_product_attention" => feature!("flex"),

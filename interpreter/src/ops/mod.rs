@@ -73,9 +73,9 @@ pub(crate) const FAMILIES: &[&[Op]] = &[
     flex::text::OPS,
 ];
 
-/// All but text, which comes last.
+/// All but `micro` and `text`, which come last.
 pub(crate) const COMPACT_FAMILIES: &[&[Op]] =
-    FAMILIES.split_at(FAMILIES.len() - cfg!(feature = "text") as usize).0;
+    FAMILIES.split_at(FAMILIES.len() - cfg!(feature = "micro") as usize - cfg!(feature = "text") as usize).0;
 
 #[cfg(test)]
 #[test]

@@ -342,22 +342,41 @@ fn transpose_columns<S: Lanes, D: Decode>(
             for lane in 0..S::LANES {
                 vectors[lane] = decode.whole(s, lines.get::<S>(lane, run * len + done, step));
             }
-            transpose_and_scale::<S, D>(s, &mut vectors, scales);
+            transpose_and_scale(s, &mut vectors, D::IS_SCALED.then_some(&scales));
             store_rows(s, &vectors[..S::LANES], &mut panel[word * pitch..], pitch);
             (done, word) = (done + step, word + S::LANES);
         }
         if done < len {
             let mut rest = lines.parts(s, decode, run * len + done, len - done);
-            transpose_and_scale::<S, D>(s, &mut rest, scales);
-            store_rows(s, &rest[..(run + 1) * words - word], &mut panel[word * pitch..], pitch);
+            let scales = D::IS_SCALED.then_some(&scales);
+            store_rest(s, &mut rest, scales, (run + 1) * words - word, &mut panel[word * pitch..], pitch);
         }
     }
 }
 
+/// Transposes the end of a run, and stores its first `words`. All formats share this copy.
+#[inline(never)]
+fn store_rest<S: Lanes>(
+    s: S,
+    vectors: &mut [S::I32; MOST_LANES],
+    scales: Option<&S::F32>,
+    words: usize,
+    to: &mut [i32],
+    pitch: usize,
+) {
+    s.enter(
+        #[inline(always)]
+        || {
+            transpose_and_scale(s, vectors, scales);
+            store_rows(s, &vectors[..words], to, pitch);
+        },
+    );
+}
+
 #[inline(always)]
-fn transpose_and_scale<S: Lanes, D: Decode>(s: S, vectors: &mut [S::I32; MOST_LANES], scales: S::F32) {
+fn transpose_and_scale<S: Lanes>(s: S, vectors: &mut [S::I32; MOST_LANES], scales: Option<&S::F32>) {
     s.transpose(vectors);
-    if D::IS_SCALED {
+    if let Some(&scales) = scales {
         for vector in &mut vectors[..S::LANES] {
             *vector = s.to_bits(s.with_bits(*vector) * scales);
         }
