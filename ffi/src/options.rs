@@ -31,11 +31,8 @@ impl Options {
             threads.add(request, self.reporter)?;
         }
         let host = Host { model: model.clone(), reporter: self.reporter, threads: threads.count() };
-        let defaults = if cfg!(any(feature = "micro", feature = "text")) {
-            flintlite::Options::new()
-        } else {
-            flintlite::Options::compact()
-        };
+        let defaults =
+            if cfg!(feature = "micro") { flintlite::Options::new() } else { flintlite::Options::compact() };
         let allows_f16 = self.delegates.iter().any(|request| request.allows_f16());
         let mut options = defaults.threads(host.threads).limits(self.limits).allow_f16(allows_f16);
         if let Some(folder) = &self.checkpoint_folder {

@@ -42,8 +42,10 @@ fn an_op_that_is_left_out_names_its_feature() {
     let mut net = Net::default();
     let input = net.input(&[1]);
     let output = net.op(Builtin::Neg, &[input], ());
-    net.graph.operators[0].code = OpCode::Custom("FlexStringLower".into());
-    let model = load(&net.model(&[output])).unwrap();
-    let refusal = Interpreter::with_options(&model, &Options::without_text_ops()).err().unwrap();
-    assert!(refusal.to_string().contains("the cargo feature `text`"), "{refusal}");
+    for (op, feature) in [("FlexStringLower", "text"), ("SignalWindow", "micro")] {
+        net.graph.operators[0].code = OpCode::Custom(op.into());
+        let model = load(&net.model(&[output])).unwrap();
+        let refusal = Interpreter::with_options(&model, &Options::compact()).err().unwrap();
+        assert!(refusal.to_string().contains(&format!("the cargo feature `{feature}`")), "{refusal}");
+    }
 }

@@ -155,6 +155,7 @@ impl<S: Simd, const SPREADS: bool> Fold for Floats<'_, S, SPREADS> {
     const LANES: usize = S::LANES;
     const IS_UNIFORM: bool = false;
     const SPREADS: bool = SPREADS;
+    const IS_WIDE: bool = !SPREADS;
 
     #[inline(always)]
     fn multiplier(self) -> usize {
@@ -208,6 +209,7 @@ impl<S: Simd, T: Lane> Fold for Integers<'_, S, T> {
     type Sum = S::F32;
     const LANES: usize = S::LANES;
     const IS_UNIFORM: bool = false;
+    const IS_WIDE: bool = size_of::<T>() == 1;
 
     #[inline(always)]
     fn for_channels(self, first: usize, len: usize) -> Self {

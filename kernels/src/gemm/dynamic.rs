@@ -64,11 +64,7 @@ impl Quantizer {
                 for range in ranges {
                     let row = &from[start..][..width];
                     let to = &mut to[start * value_bytes..][..width * value_bytes];
-                    if self.apart {
-                        quantize_apart(s, *range, self.word, row, &mut piece, to);
-                    } else {
-                        quantize(s, *range, self.word, row, to);
-                    }
+                    quantize_row(s, *range, self, row, &mut piece, to);
                     *range = self.stored(*range);
                     start += pitch;
                 }
@@ -166,24 +162,25 @@ fn quantize<S: Simd>(s: S, [scale, zero]: Range, word: Word, from: &[f32], to: &
     }
 }
 
-/// For a row whose length 16 divides. `piece` is scratch.
+/// A row that is taken apart goes through `piece`, and 16 must divide its length.
 #[inline(always)]
-fn quantize_apart<S: Simd>(
+fn quantize_row<S: Simd>(
     s: S,
     range: Range,
-    word: Word,
+    form: Quantizer,
     from: &[f32],
     piece: &mut [u8; PIECE],
     to: &mut [u8],
 ) {
     const EVENS_THEN_ODDS: [u8; 16] = [0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15];
-    let (evens, odds) = to.split_at_mut(from.len() / 2);
-    for (from, (evens, odds)) in
-        from.chunks(PIECE).zip(evens.chunks_mut(PIECE / 2).zip(odds.chunks_mut(PIECE / 2)))
-    {
-        quantize(s, range, word, from, piece);
+    for (index, values) in from.chunks(if form.apart { PIECE } else { from.len() }).enumerate() {
+        quantize(s, range, form.word, values, if form.apart { piece } else { to });
+        if !form.apart {
+            return;
+        }
+        let (evens, odds) = to[index * PIECE / 2..].split_at_mut(from.len() / 2);
         let halves = evens.as_chunks_mut::<8>().0.iter_mut().zip(odds.as_chunks_mut::<8>().0);
-        for ((evens, odds), &bytes) in halves.zip(piece.as_chunks().0) {
+        for ((evens, odds), &bytes) in halves.zip(piece[..values.len()].as_chunks().0) {
             [*evens, *odds] = bytemuck::cast(s.shuffle_bytes(bytes, EVENS_THEN_ODDS));
         }
     }

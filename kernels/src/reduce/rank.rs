@@ -75,17 +75,21 @@ impl Candidates<'_> {
                 s.store(value, to);
             }
             if nans == 0 {
-                return self.place(&count_greater(s, &floats, values.len())[..values.len()]);
+                return self.place(s, &floats, values.len());
             }
         }
         self.sift::<S, T>(s, number, row);
     }
 
-    /// Puts the best in order, with no keys, from how many elements are greater than each.
+    /// Puts the best in order, with no keys, by counting the values that are greater than each. All types share this copy.
     #[inline(never)]
-    fn place(&mut self, ranks: &[i32]) {
+    fn place<S: Simd>(&mut self, s: S, values: &[f32; COUNTED_VECTORS * MOST_LANES], len: usize) {
+        let ranks = s.enter(
+            #[inline(always)]
+            || count_greater(s, values, len),
+        );
         let mut ties = [0u8; COUNTED_VECTORS * MOST_LANES];
-        for (position, &rank) in ranks.iter().enumerate() {
+        for (position, &rank) in ranks[..len].iter().enumerate() {
             let place = rank as usize + usize::from(ties[rank as usize]);
             ties[rank as usize] += 1;
             // The entry after the best takes all the others, which spares a branch.
