@@ -5,7 +5,7 @@ use bytemuck::cast_slice_mut;
 use super::mac::{Lanes, Word};
 use crate::parts::Part;
 use crate::post::{Clamp, Requantize};
-use crate::simd::{MOST_LANES, Simd, lanes};
+use crate::simd::{MOST_LANES, Simd, is_portable, lanes};
 use crate::{Isa, dispatch};
 
 /// The scale and zero point that fit some values, and zero, to signed bytes.
@@ -59,7 +59,7 @@ impl Quantizer {
         dispatch!(isa, |s| {
             let mut piece = [0; PIECE];
             let mut start = 0;
-            for ranges in ranges.chunks_mut(cached_rows.min(lanes(s))) {
+            for ranges in ranges.chunks_mut(if is_portable(s) { 1 } else { cached_rows.min(lanes(s)) }) {
                 find_ranges(s, &from[start..], [width, pitch], ranges);
                 for range in ranges {
                     let row = &from[start..][..width];
@@ -73,10 +73,10 @@ impl Quantizer {
     }
 }
 
-/// The ranges of up to a vector of rows, each in a lane. A row that is not finite gets the scale NaN.
+/// The ranges of up to a vector of rows, each in a lane, or on the portable path of one. A row that is not finite gets the scale NaN.
 #[inline(always)]
 fn find_ranges<S: Lanes>(s: S, values: &[f32], [width, pitch]: [usize; 2], ranges: &mut [Range]) {
-    let [below, above] = if let [_] = ranges {
+    let [below, above] = if S::PORTABLE || ranges.len() == 1 {
         let [below, above] = reaches(s, &values[..width]);
         [s.splat_int(s.greatest_int(below)), s.splat_int(s.greatest_int(above))]
     } else {

@@ -6,8 +6,8 @@ use super::epilogue::GREATEST_SCALE;
 use super::{Epilogue, Input, Order, Output, Problem, WeightFormat};
 use crate::elementwise::Broadcast;
 use crate::post::{Clamp, Requantize};
-use crate::simd::Simd;
-use crate::{Cpu, Quantized, dispatch};
+use crate::simd::{Simd, dispatch_short};
+use crate::{Cpu, Quantized};
 
 /// About the cycles in which a `Product` packs its weights and starts.
 const MOST_CYCLES: usize = 700;
@@ -79,9 +79,7 @@ impl TinyProducts {
         let right_len = this.depth * this.columns * width;
         let result_len = this.rows * this.columns * width;
         cpu.split(output, result_len, this.cycles, |mut index, mut part| {
-            dispatch!(cpu.isa.for_rows_of(this.depth), |s| while let Some(to) =
-                part.split_off_mut(..result_len)
-            {
+            dispatch_short!(cpu.isa, |s| while let Some(to) = part.split_off_mut(..result_len) {
                 let [from_left, from_right, ..] = batches.sources(index);
                 let left = &left[from_left * left_len..][..left_len];
                 let right = &right[from_right * right_len..][..right_len];

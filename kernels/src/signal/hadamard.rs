@@ -1,13 +1,14 @@
 //! The Walsh-Hadamard transform.
 
-use crate::{Cpu, dispatch};
+use crate::Cpu;
+use crate::simd::dispatch_short;
 
 /// Rotates each run of `size` values in place. `size` is a power of two.
 pub fn hadamard(cpu: &Cpu, size: usize, values: &mut [f32]) {
     let isa = cpu.isa;
     let scale = 1.0 / (size as f32).sqrt();
     cpu.split(values, size, size, |_, part| {
-        dispatch!(isa, |_s| {
+        dispatch_short!(isa, |_s| {
             for run in part.chunks_exact_mut(size) {
                 let mut span = 1;
                 // Stages within a vector unroll, since their spans are constants.

@@ -52,16 +52,16 @@ macro_rules! dispatch_vectors {
 }
 pub(crate) use dispatch_vectors;
 
-/// `dispatch_vectors!` for a body that gains nothing by the widest vectors, and so has no copy for them.
-macro_rules! dispatch_short_vectors {
+/// `dispatch!` for a body that gains nothing by the widest vectors, and so has no copy for them.
+macro_rules! dispatch_short {
     ($isa:expr, |$s:ident| $body:expr) => {
-        $crate::simd::dispatch_vectors!($isa.for_rows_of(0), |$s| match $crate::simd::lanes($s) {
+        $crate::dispatch!($isa.for_rows_of(0), |$s| match $crate::simd::lanes($s) {
             $crate::simd::MOST_LANES => unreachable!("short rows take narrower vectors"),
             _ => $body,
         })
     };
 }
-pub(crate) use dispatch_short_vectors;
+pub(crate) use dispatch_short;
 
 /// [`Simd::LANES`], where the type has no name.
 #[inline(always)]
