@@ -1,4 +1,4 @@
-//! Lets layers read weights as the file stores them.
+//! Lets layers and embedding lookups read weights as the file stores them.
 
 use flintlite_schema::{Builtin, DataType};
 
@@ -9,6 +9,7 @@ pub(super) const PASSES: &[Pass] = &[Pass::new(
     "narrow-weights",
     &[
         OpKey::Builtin(Builtin::Conv2d),
+        OpKey::Builtin(Builtin::EmbeddingLookup),
         OpKey::Builtin(Builtin::FullyConnected),
         OpKey::Builtin(Builtin::TransposeConv),
     ],
@@ -21,7 +22,10 @@ const LEAST_BYTES: usize = 16 << 10;
 
 /// Packing widens `f16` and `i8` weights on the way, so no `f32` copy of them need exist.
 fn narrow_weights(editor: &mut Editor, node: &Node) -> Option<Node> {
-    if !matches!(node.code()?, Builtin::Conv2d | Builtin::FullyConnected | Builtin::TransposeConv) {
+    let is_lookup = node.is(Builtin::EmbeddingLookup);
+    if !is_lookup
+        && !matches!(node.code()?, Builtin::Conv2d | Builtin::FullyConnected | Builtin::TransposeConv)
+    {
         return None;
     }
     let widened = node.input(1)?;
@@ -32,7 +36,11 @@ fn narrow_weights(editor: &mut Editor, node: &Node) -> Option<Node> {
     let mut narrow = node.clone();
     narrow.inputs[1] = Some(stored);
     match types {
-        [DataType::F16, DataType::F32] if fixed => Some(narrow),
+        [DataType::F16, DataType::F32] if fixed && !is_lookup => Some(narrow),
+        [DataType::I8, DataType::F32] if is_lookup => {
+            let gives_floats = editor.tensors[*node.outputs.first()?].dtype == DataType::F32;
+            (gives_floats && has_column_scales(&editor.tensors[stored])).then_some(narrow)
+        }
         [DataType::I8, DataType::F32] if has_column_scales(&editor.tensors[stored]) => {
             let layer = FusedLayer { weight_only: true, ..FusedLayer::of(node).ok()?? };
             Some(Node { operation: Fused::Layer(layer).into(), ..narrow })

@@ -49,6 +49,16 @@ fn weight_only_bytes_stay_bytes() {
 }
 
 #[test]
+fn a_weight_only_table_is_looked_up_as_bytes() {
+    let mut net = Net::default();
+    let ids = net.feed(i32s(&[3], &[69, 0, 7]));
+    let stored = net.graph.add(noise_i8(&[70, 250], 1).quantized(0.001, 0));
+    let table = net.op(Builtin::Dequantize, &[stored], ());
+    let y = net.op(Builtin::EmbeddingLookup, &[ids, table], ());
+    net.check("narrow-weights", &[y], &["EMBEDDING_LOOKUP"]);
+}
+
+#[test]
 fn a_constant_matrix_makes_a_fully_connected_layer() {
     for adj_y in [false, true] {
         let mut net = Net::default();
