@@ -2,7 +2,7 @@
 
 use flintlite::{Interpreter, Options, inspect};
 use flintlite_tests::prelude::*;
-use flintlite_tests::{Counting, invoke, load};
+use flintlite_tests::{Counting, assert_same, invoke, load};
 
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
@@ -46,4 +46,24 @@ fn no_static_case_allocates_when_warm() {
         }
     }
     assert!(checked > 200 && faults.is_empty(), "of {checked} cases, these allocate: {faults:#?}");
+}
+
+#[test]
+fn folding_keeps_only_the_last_of_a_chain_of_large_constants() {
+    const LEN: usize = 1 << 16;
+    let mut net = Net::default();
+    let first = net.constant(&[LEN]);
+    let last = (0..20).fold(first, |sum, _| net.with_scalar(Builtin::Add, sum, 1.0));
+    let x = net.input(&[LEN]);
+    let y = net.op(Builtin::Mul, &[x, last], ());
+    let model = load(&net.model(&[y])).unwrap();
+    let results = [(); 2].map(|()| {
+        let before = Counting::held();
+        let mut interpreter = Interpreter::new(&model).unwrap();
+        let results = invoke(&mut interpreter, &net.inputs).unwrap();
+        let held = Counting::held().wrapping_sub(before);
+        assert!(held < 6 * LEN * size_of::<f32>(), "{held} bytes are held");
+        results
+    });
+    assert_same(&results[1], &results[0], 0.0, "a second interpreter");
 }

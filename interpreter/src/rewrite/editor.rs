@@ -129,6 +129,9 @@ impl<'a> Editor<'a> {
                 (pass.run)(&mut self)?;
             }
         }
+        if let Some(folder) = &self.folder {
+            folder.free_spent(self.tensors, |id| self.notes[id].uses > 0);
+        }
         Ok(self.done.into_iter().flatten().collect())
     }
 

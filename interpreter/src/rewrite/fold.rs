@@ -19,6 +19,8 @@ pub(super) struct Folder<'a> {
     graph: Option<&'a Graph>,
     /// For each of its tensors.
     origins: Vec<Origin>,
+    /// The large constants that went into results which the graph keeps.
+    spent: Vec<TensorId>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,7 +37,7 @@ impl<'a> Folder<'a> {
     pub fn of(graph: &'a Graph) -> Self {
         let origin =
             |tensor: &TensorInfo| if tensor.constant.is_some() { Origin::Stable } else { Origin::Original };
-        Self { graph: Some(graph), origins: graph.tensors.iter().map(origin).collect() }
+        Self { graph: Some(graph), origins: graph.tensors.iter().map(origin).collect(), spent: Vec::new() }
     }
 
     pub fn mark_stable(&mut self, id: TensorId) {
@@ -57,7 +59,10 @@ impl<'a> Folder<'a> {
         let has_shapes = step.node.outputs.iter().all(|&id| !tensors[id].dynamic);
         let results = match (view_of_constant(step, tensors), self.graph) {
             (Some(same), _) => Ok(vec![same]),
-            (None, Some(graph)) if is_stable && has_shapes => shared(graph, step, tensors, context),
+            (None, Some(graph)) if is_stable && has_shapes => {
+                self.spent.extend(step.node.reads().filter(|&id| tensors[id].byte_len() > FOLD_BYTES));
+                shared(graph, step, tensors, context)
+            }
             (None, _) => compute(step, tensors, context, &context.memory),
         };
         let Ok(results) = results else { return false };
@@ -69,6 +74,17 @@ impl<'a> Folder<'a> {
             }
         }
         true
+    }
+
+    /// Frees the large results that only led to other results. A later plan computes them again.
+    pub fn free_spent(&self, tensors: &mut [TensorInfo], is_read: impl Fn(TensorId) -> bool) {
+        let Some(graph) = self.graph else { return };
+        let mut folded = graph.folded.lock().unwrap_or_else(PoisonError::into_inner);
+        for &id in self.spent.iter().filter(|&&id| !is_read(id)) {
+            if folded.remove(&id).is_some() {
+                tensors[id].constant = None;
+            }
+        }
     }
 }
 
