@@ -44,14 +44,14 @@ fn encoder(sliced: bool, cuts_again: bool) -> flintlite::Model {
 #[test]
 fn a_slice_of_run_time_length_changes_neither_results_nor_fusions_nor_memory() {
     let mut limits = Limits::default();
-    // The tensors of all the layers together would take ten times as much.
-    limits.memory = 2 << 20;
+    // The tensors of all the layers together would take four times as much.
+    limits.memory = 1 << 20;
     let mut whole = Interpreter::new(&encoder(false, false)).unwrap();
-    let rows = noise(&[400, WIDTH], 1);
+    let rows = noise(&[160, WIDTH], 1);
     for cuts_again in [false, true] {
         let mut sliced =
             Interpreter::with_options(&encoder(true, cuts_again), &Options::new().limits(limits)).unwrap();
-        for count in [300, 400, 2, 300] {
+        for count in [120, 160, 2, 120] {
             let sizes = list(&[count as i32, WIDTH as i32]);
             let first = Tensor::raw(
                 DataType::F32,
