@@ -76,9 +76,11 @@ impl<'a> Folder<'a> {
         true
     }
 
-    /// Frees the large results that only led to other results. A later plan computes them again.
+    /// Frees the large results that only led to other results. A later plan computes them again, so a graph
+    /// that is meant to be resized keeps them.
     pub fn free_spent(&self, tensors: &mut [TensorInfo], is_read: impl Fn(TensorId) -> bool) {
-        let Some(graph) = self.graph else { return };
+        let is_fixed = |graph: &&Graph| graph.inputs.iter().all(|&id| !graph.tensors[id].open_shape);
+        let Some(graph) = self.graph.filter(is_fixed) else { return };
         let mut folded = graph.folded.lock().unwrap_or_else(PoisonError::into_inner);
         for &id in self.spent.iter().filter(|&&id| !is_read(id)) {
             if folded.remove(&id).is_some() {
