@@ -52,11 +52,13 @@ fn narrowed(editor: &mut Editor, node: &Node, copies: &mut Copies) -> Option<Vec
     if node.stateful || !tensors.all(|id| id.is_some_and(|id| is_float(&editor.tensors[id]))) {
         return None;
     }
-    let mut nodes = Vec::new();
+    let mut nodes: Vec<Node> = Vec::new();
     let mut inner = node.clone();
     for position in operands {
         let id = node.input(position)?;
-        let known = copies.get(id).copied().flatten().filter(|&copy| cast_from(editor, copy) == Some(id));
+        let earlier = copies.get(id).copied().flatten().filter(|&copy| cast_from(editor, copy) == Some(id));
+        let known =
+            nodes.iter().find(|cast| cast.input(0) == Some(id)).map(|cast| cast.outputs[0]).or(earlier);
         inner.inputs[position] = halves_of(editor, id).or(known).or_else(|| {
             let copy = add_halves(editor, id);
             nodes.push(cast(id, copy));
