@@ -110,7 +110,7 @@ fn densify_inputs(graph: &mut Graph, node: &mut Node) {
             let dense = graph.tensors.len();
             graph.tensors.push(sparse.like(&sparse.shape));
             let densify = Node::builtin(Builtin::Densify, &[*input], dense, ());
-            graph.nodes.push(Node { sources: node.sources.clone(), ..densify });
+            graph.nodes.push(Node { sources: node.sources.clone(), ..densify }.into());
             *input = dense;
         }
     }

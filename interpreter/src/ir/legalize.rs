@@ -3,6 +3,8 @@
 //! Such a node runs in `f32`, between conversions. Those of its constants fold, once for the model.
 //! Nothing here is checked yet, so a node that looks wrong is left for its op to refuse.
 
+use std::sync::Arc;
+
 use flintlite_schema::options::{self, Activation, Options, Table};
 use flintlite_schema::{Builtin, DataType};
 
@@ -11,13 +13,12 @@ use super::{Graph, Node, TensorId, TensorInfo};
 /// Appends the node to the graph, or others that compute its outputs.
 pub(super) fn legalize(graph: &mut Graph, node: Node) {
     let first = graph.nodes.len();
-    let sources = node.sources.clone();
     retype_output(graph, &node);
     if dequantize_recurrent_weights(graph, &node).or_else(|| run_in_floats(graph, &node)).is_none() {
         graph.nodes.truncate(first);
-        graph.nodes.push(node);
+        return graph.nodes.push(node.into());
     }
-    graph.nodes[first..].iter_mut().for_each(|node| node.sources = sources.clone());
+    graph.nodes[first..].iter_mut().for_each(|added| Arc::make_mut(added).sources.clone_from(&node.sources));
 }
 
 /// Where a layer has its operands. Its weights are input 1.
@@ -94,7 +95,7 @@ fn dequantize_recurrent_weights(graph: &mut Graph, node: &Node) -> Option<()> {
             *input = append(graph, Builtin::Dequantize, &[*input], DataType::F32);
         }
     }
-    graph.nodes.push(node);
+    graph.nodes.push(node.into());
     Some(())
 }
 
@@ -128,7 +129,7 @@ fn run_in_floats(graph: &mut Graph, node: &Node) -> Option<()> {
     let hint = graph.tensors[output].shape.clone();
     let mut result = add(graph, TensorInfo::new(DataType::F32, &hint));
     inner.outputs[0] = result;
-    graph.nodes.push(inner);
+    graph.nodes.push(inner.into());
     match curve {
         Some(Curve::Tanh) => result = append(graph, Builtin::Tanh, &[result], DataType::F32),
         Some(Curve::SignBit) => {
@@ -139,10 +140,10 @@ fn run_in_floats(graph: &mut Graph, node: &Node) -> Option<()> {
         None => {}
     }
     if graph.tensors[output].dtype == DataType::F32 {
-        graph.nodes.last_mut()?.outputs[0] = output;
+        Arc::make_mut(graph.nodes.last_mut()?).outputs[0] = output;
     } else {
         let code = if is_half(&graph.tensors[output]) { Builtin::Cast } else { Builtin::Quantize };
-        graph.nodes.push(Node::builtin(code, &[result], output, ()));
+        graph.nodes.push(Node::builtin(code, &[result], output, ()).into());
     }
     Some(())
 }
@@ -235,6 +236,6 @@ fn add(graph: &mut Graph, tensor: TensorInfo) -> TensorId {
 /// Appends an elementwise node, and gives its result.
 fn append(graph: &mut Graph, code: Builtin, inputs: &[TensorId], dtype: DataType) -> TensorId {
     let output = add(graph, TensorInfo::new(dtype, &graph.tensors[inputs[0]].shape));
-    graph.nodes.push(Node::builtin(code, inputs, output, ()));
+    graph.nodes.push(Node::builtin(code, inputs, output, ()).into());
     output
 }

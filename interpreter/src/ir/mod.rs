@@ -12,7 +12,7 @@ mod tensor;
 mod values;
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use flintlite_schema::Bytes;
 
@@ -35,7 +35,8 @@ pub(crate) struct Graph {
     /// Which of the file's subgraphs this is.
     pub index: usize,
     pub tensors: Vec<TensorInfo>,
-    pub nodes: Vec<Node>,
+    /// Each plan shares those that no rewrite replaces.
+    pub nodes: Vec<Arc<Node>>,
     pub inputs: Vec<TensorId>,
     pub outputs: Vec<TensorId>,
     /// Intermediate tensors that the caller wants to read after an invoke.

@@ -159,6 +159,11 @@ impl Node {
         T::from_options(&self.options)
     }
 
+    /// Its options, if it is this op and they are valid.
+    pub fn options_as<T: Table>(&self, code: Builtin) -> Option<T> {
+        self.is(code).then(|| self.options().ok())?
+    }
+
     /// Whether it must run at its own place in the order, even when nothing reads its results.
     pub fn has_effects(&self, tensors: &[TensorInfo]) -> bool {
         self.stateful || self.operands().any(|id| tensors[id].is_variable)

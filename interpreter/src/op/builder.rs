@@ -1,5 +1,7 @@
 //! Writes one node as others, for the ops of any dialect that have no kernel of their own.
 
+use std::sync::Arc;
+
 use flintlite_kernels::copy::View;
 use flintlite_schema::options::{Options, Table};
 use flintlite_schema::{Builtin, Shape};
@@ -109,7 +111,7 @@ impl<'a> Builder<'a> {
         self.tensors.push(result);
         let mut step = Step::unchecked(Node { options, ..Node::new(operation, inputs, &[id]) });
         step.plan(&mut self.tensors, self.site)?;
-        self.nodes.push(step.node);
+        self.nodes.push(Arc::unwrap_or_clone(step.node));
         Ok(id)
     }
 

@@ -49,11 +49,15 @@ impl Default for Limits {
 
 impl Limits {
     pub(crate) fn checked(&self, shape: &[usize]) -> Result<Shape> {
-        let rank = shape.len();
+        let shape = Shape::from(shape);
+        self.check_shape(&shape).map(|()| shape)
+    }
+
+    pub(crate) fn check_shape(&self, shape: &Shape) -> Result<()> {
+        let rank = shape.rank();
         let limit = self.rank;
         ensure!(rank <= limit, Limit, "a tensor's rank of {rank} passes the limit of {limit}");
-        let shape = Shape::from(shape);
-        shape.check().map(|()| shape)
+        shape.check()
     }
 
     pub(crate) fn check_file(&self, file: &schema::Model) -> Result<()> {

@@ -1,8 +1,9 @@
 //! The rows that say how each op runs, and their lookup.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
-use flintlite_schema::Builtin;
+use flintlite_schema::{Builtin, Shape};
 
 use super::context::CustomOp;
 use super::{Builder, Context, Feature, Kernel, Prepare, TensorInfo};
@@ -13,6 +14,8 @@ use crate::ir::{Function, Node, OpKey, Operation, TensorId};
 pub(crate) const MANY: usize = usize::MAX;
 
 pub(crate) type PrepareFn = fn(&mut Prepare) -> Result<Box<dyn Kernel>>;
+/// Gives the shape of an op's only output.
+pub(crate) type ShapeFn = fn(&Prepare) -> Result<Shape>;
 /// Adds the nodes that stand for an op, and gives the tensor that is its result.
 pub(crate) type LowerFn = fn(&mut Builder) -> Result<TensorId>;
 
@@ -20,6 +23,8 @@ pub(crate) type LowerFn = fn(&mut Builder) -> Result<TensorId>;
 pub(crate) struct Op {
     pub key: OpKey<'static>,
     pub(super) implementation: Implementation,
+    /// The rule that its kernel follows. With it, a resize makes no kernel for a node that fusion will remove.
+    pub(super) shape: Option<ShapeFn>,
     inputs: Counts,
     outputs: Counts,
     /// For the operator table: the types that it takes.
@@ -85,6 +90,7 @@ impl Op {
         Self {
             key,
             implementation,
+            shape: None,
             inputs: Counts::new(inputs),
             outputs: Counts::new(1..=1),
             types,
@@ -155,6 +161,10 @@ impl Op {
         Self { outputs: Counts::new(outputs), ..self }
     }
 
+    pub const fn shaped_by(self, shape: ShapeFn) -> Self {
+        Self { shape: Some(shape), ..self }
+    }
+
     pub const fn stateful(self) -> Self {
         Self { stateful: true, ..self }
     }
@@ -211,20 +221,23 @@ impl Context {
     }
 
     /// Brings a node to the form that passes know. A fault comes again when it is prepared.
-    pub fn canonicalize(&self, node: &mut Node, tensors: &[TensorInfo]) {
+    pub fn canonicalize(&self, node: &mut Arc<Node>, tensors: &[TensorInfo]) {
         drop(self.resolve(node, tensors));
     }
 
-    pub(super) fn resolve(&self, node: &mut Node, tensors: &[TensorInfo]) -> Result<Resolved<'_>> {
+    pub(super) fn resolve(&self, node: &mut Arc<Node>, tensors: &[TensorInfo]) -> Result<Resolved<'_>> {
         loop {
             let row = self.ops.find(node.key());
             // The user's op is not bound by the rules, nor open to the rewrites, of one that it replaces.
             let replaceable = row.is_none() || matches!(node.operation, Operation::Custom(_));
-            if replaceable && let Some(custom) = self.settings.find_custom_op(node.name()) {
-                node.stateful = true;
+            let custom = replaceable.then(|| self.settings.find_custom_op(node.name())).flatten();
+            let stateful = custom.is_some() || row.is_none_or(|op| op.stateful);
+            if node.stateful != stateful {
+                Arc::make_mut(node).stateful = stateful;
+            }
+            if let Some(custom) = custom {
                 return Ok(Resolved::User(custom));
             }
-            node.stateful = row.is_none_or(|op| op.stateful);
             let op = row.ok_or_else(|| error!(Unsupported, "{}", advice(self, node.key())))?;
             if let Operation::Builtin(_) | Operation::Custom(_) = node.operation {
                 op.inputs.check("inputs", node.inputs.len())?;
@@ -236,7 +249,7 @@ impl Context {
                 }
                 Implementation::Lowering(lower) => return Ok(Resolved::Lowering(lower)),
                 Implementation::Alias(rename) => {
-                    rename(node)?;
+                    rename(Arc::make_mut(node))?;
                     continue;
                 }
                 Implementation::Map(function) => function,
@@ -244,7 +257,7 @@ impl Context {
                     choose(node, &tensors[node.input(0).ok_or_else(|| super::missing("input", 0))?])?
                 }
             };
-            node.operation = Operation::Map { function, origin: op.key };
+            Arc::make_mut(node).operation = Operation::Map { function, origin: op.key };
         }
     }
 }

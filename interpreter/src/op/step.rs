@@ -1,5 +1,7 @@
 //! A node with what preparing it gave.
 
+use std::sync::Arc;
+
 use flintlite_schema::Shape;
 use smallvec::{SmallVec, smallvec};
 
@@ -11,16 +13,18 @@ use crate::memory::{Lease, Storage};
 use crate::{Error, Result};
 
 pub(crate) struct Step {
-    pub node: Node,
+    pub node: Arc<Node>,
     pub state: State,
 }
 
-/// Each pass moves every step, so they are boxed.
+/// Planning moves steps about, so they are boxed.
 pub(crate) type Steps = Vec<Box<Step>>;
 
 pub(crate) enum State {
     /// Shapes play no part yet.
     Unchecked,
+    /// Its output has its shape. It gets a kernel if it is still there after fusion.
+    Shaped,
     Ready(Prepared),
     /// It is prepared while running, since it needs shapes or values that are known only then.
     Deferred,
@@ -67,18 +71,23 @@ struct Attempt<'a> {
     may_keep: bool,
 }
 
-impl Attempt<'_> {
-    /// A node that lacks a value is deferred, with the shapes that it gave before it asked.
-    fn run(&self, node: &mut Node, shapes: &mut SmallVec<[Option<Shape>; 1]>) -> Result<State> {
-        let Self { tensors, storage, site, may_keep } = *self;
-        let Site { context, subgraph, depth } = site;
+impl<'a> Attempt<'a> {
+    fn prepare(&self, node: &'a Node, outcome: Outcome) -> Prepare<'a> {
+        let Self { tensors, storage, site: Site { context, subgraph, depth }, may_keep } = *self;
+        Prepare { node, tensors, context, storage, subgraph, depth, may_keep, outcome }
+    }
+
+    /// A node that lacks a value is deferred. If it is not ready, `shapes` gets those that it gave.
+    fn run(&self, node: &'a mut Arc<Node>, shapes: &mut SmallVec<[Option<Shape>; 1]>) -> Result<State> {
+        let Self { tensors, storage, site, .. } = *self;
+        let context = site.context;
         let resolved = context.resolve(node, tensors)?;
         let outcome = Outcome { shapes: smallvec![None; node.outputs.len()], ..Outcome::default() };
         if storage.is_none() && node.reads().any(|id| tensors[id].dynamic) {
             *shapes = outcome.shapes;
             return Ok(State::Deferred);
         }
-        let mut prepare = Prepare { node, tensors, context, storage, subgraph, depth, may_keep, outcome };
+        let mut prepare = self.prepare(node, outcome);
         let (kernel, foldable) = match resolved {
             Resolved::User(custom) => (custom(&mut prepare), false),
             Resolved::Kernel { prepare: make, foldable } => (make(&mut prepare), foldable),
@@ -90,10 +99,12 @@ impl Attempt<'_> {
             }
         };
         let Outcome { shapes: given, values_read, requests } = prepare.outcome;
-        shapes.clone_from(&given);
         let values_read = values_read.get();
         match kernel {
-            Err(_) if values_read != 0 && storage.is_none() => Ok(State::Deferred),
+            Err(_) if values_read != 0 && storage.is_none() => {
+                *shapes = given;
+                Ok(State::Deferred)
+            }
             kernel => {
                 let is_idle = !node.stateful
                     && given.iter().all(|shape| shape.as_ref().is_some_and(|it| it.contains(&0)));
@@ -113,8 +124,8 @@ impl Attempt<'_> {
 }
 
 impl Step {
-    pub fn unchecked(node: Node) -> Box<Self> {
-        Box::new(Self { node, state: State::Unchecked })
+    pub fn unchecked(node: impl Into<Arc<Node>>) -> Box<Self> {
+        Box::new(Self { node: node.into(), state: State::Unchecked })
     }
 
     /// Prepares the node, and gives its outputs their shapes or marks them dynamic.
@@ -123,16 +134,37 @@ impl Step {
         self.state = State::Unchecked;
         self.state =
             Attempt { tensors, storage: None, site, may_keep: true }.run(&mut self.node, &mut shapes)?;
-        self.set_shapes(shapes, tensors)
+        self.set_shapes(self.prepared().map_or(&shapes, |prepared| &prepared.shapes), tensors)
+    }
+
+    /// Gives the output its shape by the op's rule alone, and says whether it could. Nothing else is checked, so
+    /// the node must have been prepared before, at any shapes.
+    pub fn infer_shape(&mut self, tensors: &mut [TensorInfo], site: Site) -> bool {
+        let node = &*self.node;
+        let rule = site.context.ops.find(node.key()).and_then(|op| op.shape);
+        let (Some(rule), &[output]) = (rule, &node.outputs[..]) else { return false };
+        let is_computed = |id: TensorId| tensors[id].constant.is_none() && !tensors[id].is_empty();
+        let is_plain = |id: TensorId| !tensors[id].dynamic && !tensors[id].is_variable;
+        // Folding needs a kernel.
+        if !node.reads().any(is_computed) || !node.operands().all(is_plain) {
+            return false;
+        }
+        let attempt = Attempt { tensors, storage: None, site, may_keep: true };
+        match rule(&attempt.prepare(node, Outcome::default())) {
+            Ok(shape) if site.context.limits().check_shape(&shape).is_ok() => tensors[output].shape = shape,
+            _ => return false,
+        }
+        self.state = State::Shaped;
+        true
     }
 
     /// Leaves the node to be prepared while running.
     pub fn defer(&mut self, tensors: &mut [TensorInfo]) -> Result<()> {
         self.state = State::Deferred;
-        self.set_shapes(smallvec![None; self.node.outputs.len()], tensors)
+        self.set_shapes(&vec![None; self.node.outputs.len()], tensors)
     }
 
-    fn set_shapes(&self, shapes: SmallVec<[Option<Shape>; 1]>, tensors: &mut [TensorInfo]) -> Result<()> {
+    fn set_shapes(&self, shapes: &[Option<Shape>], tensors: &mut [TensorInfo]) -> Result<()> {
         for (&id, shape) in self.node.outputs.iter().zip(shapes) {
             let tensor = &mut tensors[id];
             ensure!(
@@ -141,7 +173,7 @@ impl Step {
             );
             tensor.dynamic = shape.is_none();
             if let Some(shape) = shape {
-                tensor.shape = shape;
+                tensor.shape.clone_from(shape);
             }
         }
         Ok(())

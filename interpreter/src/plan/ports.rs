@@ -1,5 +1,7 @@
 //! Gives the results that turned out constant bytes of their own, which their user may write to.
 
+use std::sync::Arc;
+
 use crate::Result;
 use crate::ir::{Fused, Node, TensorId, TensorInfo};
 use crate::op::{Site, Step, Steps};
@@ -29,7 +31,7 @@ pub(super) fn copy_constants(
             copies.push(copy);
         }
     }
-    steps.iter_mut().for_each(|step| step.node.renumber(&mut |id| moved[id]));
+    steps.iter_mut().for_each(|step| Arc::make_mut(&mut step.node).renumber(&mut |id| moved[id]));
     steps.append(&mut copies);
     Ok(())
 }

@@ -35,6 +35,8 @@ pub(crate) struct Program {
     /// By tensor of the graph.
     exposure: Vec<Exposure>,
     stage: Stage,
+    /// See [`Inference::add_graph`].
+    is_checked: bool,
     schedule: Option<Schedule>,
     /// It outlives plans, and with it the values of inputs and variables.
     storage: Storage,
@@ -100,6 +102,7 @@ impl Program {
             tensors: graph.tensors.clone(),
             exposure,
             stage: Stage::Unplanned,
+            is_checked: false,
             schedule: None,
             storage: Storage::new(&context.memory),
             bindings: Bindings::default(),
@@ -213,7 +216,7 @@ impl Program {
             self.tensors.iter_mut().zip(&self.graph.tensors).zip(&self.exposure)
         {
             if *exposure == Exposure::Input {
-                context.limits().checked(&tensor.shape)?;
+                context.limits().check_shape(&tensor.shape)?;
             } else {
                 tensor.reset(declared);
             }
@@ -226,7 +229,7 @@ impl Program {
         let site = self.site(context);
         let graph = &*self.graph;
         let mut inference = Inference::new(&mut self.tensors, site);
-        inference.add_graph(graph, self.role == Role::Entry)?;
+        self.is_checked = inference.add_graph(graph, self.role == Role::Entry, self.is_checked)?;
         let mut steps = inference.fuse(&graph.results().collect::<Vec<_>>(), self.passes)?;
         if self.role == Role::Entry {
             copy_constants(&graph.outputs, &mut steps, &mut self.tensors, site)?;
@@ -348,8 +351,11 @@ impl Subgraph for Program {
         while self.stage == Stage::Unplanned || self.variables_vary != context.variables_vary.get() {
             self.variables_vary = context.variables_vary.get();
             self.forget_plan(context)?;
+            let was_checked = self.is_checked;
             match self.make_schedule(context) {
                 Ok(()) => self.stage = Stage::Planned,
+                // Preparing every node finds the first fault, or one that can wait until it runs.
+                Err(_) if was_checked => self.is_checked = false,
                 Err(error) if self.variables_vary == context.variables_vary.get() => return Err(error),
                 Err(_) => {}
             }

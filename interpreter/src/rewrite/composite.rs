@@ -29,7 +29,7 @@ fn splice(editor: &mut Editor, call: &Node, depth: usize, nodes: &mut Vec<Node>)
     let body = decomposition(editor.context(), call, depth)?;
     let mut ids = bind(editor.tensors, call, body)?;
     for node in &body.nodes {
-        let mut node = Node { sources: call.sources.clone(), ..node.clone() };
+        let mut node = Node { sources: call.sources.clone(), ..Node::clone(node) };
         node.renumber(&mut |id| *ids[id].get_or_insert_with(|| editor.add(body.tensors[id].clone())));
         if splice(editor, &node, depth + 1, nodes).is_none() {
             nodes.push(node);
@@ -51,7 +51,7 @@ fn decomposition<'a>(context: &'a Context, call: &Node, depth: usize) -> Option<
         return None;
     }
     let operands = |node: &Node| 1 + (node.inputs.len() + node.outputs.len() + node.intermediates.len()) / 8;
-    spent.0 += body.tensors.len() + body.nodes.iter().map(operands).sum::<usize>() + 1;
+    spent.0 += body.tensors.len() + body.nodes.iter().map(|node| operands(node)).sum::<usize>() + 1;
     (spent.0 <= limits.nodes / 4).then_some(body)
 }
 

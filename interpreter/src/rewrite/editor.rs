@@ -1,5 +1,7 @@
 //! Walks a graph node by node for a pass, which sees what came before and costs linear time.
 
+use std::sync::Arc;
+
 use super::fold::Folder;
 use super::patch::Pattern;
 use super::{Edit, Pass, Patch, Phase};
@@ -17,8 +19,10 @@ pub(super) struct Editor<'a> {
     site: Site<'a>,
     /// `None` before shapes are known, when nodes are not prepared.
     folder: Option<Folder<'a>>,
-    /// The steps so far; `None` where one has died. Boxed, since every pass moves them all.
-    done: Vec<Option<Box<Step>>>,
+    /// `None` where one has died, or is being matched.
+    steps: Vec<Option<Box<Step>>>,
+    /// Places in `steps`, in the order that they run. During a pass, those that it has passed.
+    order: Vec<usize>,
     notes: Vec<Notes>,
     /// Every op that the graph has had, custom ones apart.
     present: Vec<OpKey<'static>>,
@@ -34,7 +38,7 @@ pub(super) struct Editor<'a> {
 /// What the editor knows of a tensor.
 #[derive(Clone, Copy, Default)]
 struct Notes {
-    /// Its step in `done`.
+    /// Its place in `steps`.
     producer: Option<usize>,
     /// The inputs of live nodes that name it, and the graph's results.
     uses: usize,
@@ -63,7 +67,8 @@ impl<'a> Editor<'a> {
             tensors,
             site,
             folder,
-            done: Vec::with_capacity(steps.len()),
+            steps: Vec::with_capacity(steps.len()),
+            order: Vec::with_capacity(steps.len()),
             present: Vec::new(),
             has_new_constants: false,
             pass: "",
@@ -83,7 +88,7 @@ impl<'a> Editor<'a> {
 
     /// The node that computes a tensor, unless it has effects or the pass may not see it.
     pub fn producer(&self, id: TensorId) -> Option<&Node> {
-        let node = &self.done[self.notes[id].producer?].as_ref()?.node;
+        let node = &*self.steps[self.notes[id].producer?].as_ref()?.node;
         (self.is_visible(node) && !self.has_effects(node)).then_some(node)
     }
 
@@ -104,7 +109,8 @@ impl<'a> Editor<'a> {
 
     /// The nodes that the pass may see, for a survey before it rewrites.
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
-        self.done.iter().flatten().map(|step| &step.node).filter(|node| self.is_visible(node))
+        let steps = self.order.iter().filter_map(|&at| self.steps[at].as_ref());
+        steps.map(|step| &*step.node).filter(|node| self.is_visible(node))
     }
 
     /// Adds a constant, or a tensor for a new node to compute. It goes again unless the patch is applied.
@@ -117,7 +123,7 @@ impl<'a> Editor<'a> {
     /// Runs the passes of its phase, and gives the steps that are left.
     pub fn apply(mut self, passes: &[Pass]) -> Result<Steps> {
         // Passes rely on a tensor's having one value, which a variable that is also a result has not.
-        let writes_variable =
+        let writes_variable = self.has_variables &&
             self.nodes().flat_map(|node| &node.outputs).any(|&id| self.tensors[id].is_variable);
         for pass in passes.iter().filter(|_| !writes_variable) {
             let is_due = (pass.phase == Phase::Simplify) == self.folder.is_none()
@@ -132,7 +138,14 @@ impl<'a> Editor<'a> {
         if let Some(folder) = &self.folder {
             folder.free_spent(self.tensors, |id| self.notes[id].uses > 0);
         }
-        Ok(self.done.into_iter().flatten().collect())
+        let mut left = Vec::with_capacity(self.order.len());
+        for mut step in self.order.iter().filter_map(|&at| self.steps[at].take()) {
+            if let State::Shaped = step.state {
+                step.plan(self.tensors, self.site).map_err(|error| self.site.locate(&step.node, error))?;
+            }
+            left.push(step);
+        }
+        Ok(left)
     }
 
     /// Offers each node in turn to `matcher`, which gives the patch for it, or `None` to keep it.
@@ -141,10 +154,12 @@ impl<'a> Editor<'a> {
     }
 
     fn walk(&mut self, matcher: &dyn Fn(&mut Self, &Node) -> Option<Patch>) -> Result<()> {
-        self.notes.iter_mut().for_each(|notes| *notes = Notes { uses: notes.uses, ..Notes::default() });
-        self.has_new_constants = false;
-        let room = Vec::with_capacity(self.done.len());
-        for mut step in std::mem::replace(&mut self.done, room).into_iter().flatten() {
+        if std::mem::take(&mut self.has_new_constants) {
+            self.notes.iter_mut().for_each(|notes| notes.newly_constant = false);
+        }
+        let room = Vec::with_capacity(self.order.len());
+        for at in std::mem::replace(&mut self.order, room) {
+            let Some(mut step) = self.steps[at].take() else { continue };
             self.site.context.canceller.check()?;
             if self.has_new_constants && step.node.reads().any(|id| self.notes[id].newly_constant) {
                 self.plan(&mut step).map_err(|error| self.site.locate(&step.node, error))?;
@@ -155,9 +170,12 @@ impl<'a> Editor<'a> {
             let tensor_count = self.tensors.len();
             let patch = if self.is_visible(&step.node) { matcher(self, &step.node) } else { None };
             if patch.is_none_or(|patch| !self.try_patch(patch, &step.node)) {
-                self.tensors.truncate(tensor_count);
-                self.notes.truncate(tensor_count);
-                self.push(step);
+                if self.tensors.len() > tensor_count {
+                    self.tensors.truncate(tensor_count);
+                    self.notes.truncate(tensor_count);
+                }
+                self.steps[at] = Some(step);
+                self.order.push(at);
             }
         }
         Ok(())
@@ -242,18 +260,18 @@ impl<'a> Editor<'a> {
             }
         }
         for (at, step) in earlier {
-            let Some(replaced) = std::mem::replace(&mut self.done[at], step) else { continue };
+            let Some(replaced) = std::mem::replace(&mut self.steps[at], step) else { continue };
             let sources = self.release(&replaced.node);
-            self.done[at].iter_mut().for_each(|step| step.node.sources = sources[..].into());
+            self.steps[at].iter_mut().for_each(|step| Arc::make_mut(&mut step.node).sources = sources[..].into());
         }
         let mut sources = self.release(old);
         for step in steps.iter_mut().filter(|step| step.node.sources.is_empty()) {
-            step.node.sources.clone_from(&old.sources);
+            Arc::make_mut(&mut step.node).sources.clone_from(&old.sources);
         }
         if let Some(last) = steps.last_mut() {
             sources.retain(|source| !last.node.sources.contains(source));
             let room = MOST_SOURCES.saturating_sub(last.node.sources.len());
-            last.node.sources.extend(sources.into_iter().take(room));
+            Arc::make_mut(&mut last.node).sources.extend(sources.into_iter().take(room));
         }
         for mut step in steps {
             // An earlier one may have folded, and weights are better known to be constant.
@@ -285,32 +303,32 @@ impl<'a> Editor<'a> {
     /// Forgets a node's reads, and removes the nodes that only it needed. Gives all their sources.
     fn release(&mut self, node: &Node) -> Vec<usize> {
         node.reads().for_each(|id| self.notes[id].uses -= 1);
-        let mut sources = node.sources.to_vec();
-        sources.extend(self.remove_unread(node.reads().collect()));
+        let mut sources = Vec::with_capacity(MOST_SOURCES);
+        sources.extend_from_slice(&node.sources);
+        self.remove_unread(node.reads().collect(), &mut sources);
         sources
     }
 
-    /// Removes the nodes that compute these tensors for nothing, and so on back. Gives their sources.
-    pub fn remove_unread(&mut self, mut tensors: Vec<TensorId>) -> Vec<usize> {
-        let mut sources = Vec::new();
+    /// Removes the nodes that compute these tensors for nothing, and so on back. Their sources join `sources`.
+    pub fn remove_unread(&mut self, mut tensors: Vec<TensorId>, sources: &mut Vec<usize>) {
         while let Some(id) = tensors.pop() {
             let Notes { producer: Some(at), uses: 0, .. } = self.notes[id] else { continue };
             let is_dead = |step: &mut Box<Step>| {
                 step.node.outputs.iter().all(|&id| self.notes[id].uses == 0)
                     && !step.node.has_effects(self.tensors)
             };
-            if let Some(dead) = self.done[at].take_if(is_dead) {
+            if let Some(dead) = self.steps[at].take_if(is_dead) {
                 dead.node.reads().for_each(|id| self.notes[id].uses -= 1);
                 tensors.extend(dead.node.reads());
                 sources.extend_from_slice(&dead.node.sources);
             }
         }
-        sources
     }
 
     fn push(&mut self, step: Box<Step>) {
-        step.node.outputs.iter().for_each(|&id| self.notes[id].producer = Some(self.done.len()));
-        self.done.push(Some(step));
+        step.node.outputs.iter().for_each(|&id| self.notes[id].producer = Some(self.steps.len()));
+        self.order.push(self.steps.len());
+        self.steps.push(Some(step));
     }
 
     fn fold(&mut self, step: &mut Step) -> bool {

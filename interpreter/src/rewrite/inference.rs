@@ -1,8 +1,10 @@
 //! Prepares nodes in order, which infers shapes, lowers ops and folds constants.
 
+use std::sync::Arc;
+
 use super::fold::Folder;
 use super::{Editor, Pass};
-use crate::ir::{Graph, Node, TensorId, TensorInfo};
+use crate::ir::{Graph, TensorId, TensorInfo};
 use crate::op::{Site, State, Step, Steps};
 use crate::{Error, ErrorKind, Result};
 
@@ -36,18 +38,26 @@ impl<'a> Inference<'a> {
     ///
     /// LiteRT finds a fault that follows from arithmetic on shapes only while running, so an app may allocate
     /// a graph at placeholder shapes that it cannot run at. `is_lenient` defers such nodes.
-    pub fn add_graph(&mut self, graph: &'a Graph, is_lenient: bool) -> Result<()> {
+    ///
+    /// A graph `is_checked` once this has prepared all its nodes, at any shapes. Returns whether it now is.
+    pub fn add_graph(&mut self, graph: &'a Graph, is_lenient: bool, is_checked: bool) -> Result<bool> {
         self.folder = Folder::of(graph);
         self.steps.reserve(graph.nodes.len());
         let mut faults: Vec<Error> = Vec::new();
+        let mut any_deferred = false;
         for node in &graph.nodes {
-            let mut step = unchecked(node);
+            let mut step = Step::unchecked(Arc::clone(node));
+            if is_checked && step.infer_shape(self.tensors, self.site) {
+                self.steps.push(step);
+                continue;
+            }
             let result = match step.plan(self.tensors, self.site) {
                 Err(error) if error.kind() == ErrorKind::Invalid && is_lenient && self.folded_shape => {
                     step.defer(self.tensors).map_err(|_| error)
                 }
                 result => result,
             };
+            any_deferred |= matches!(step.state, State::Deferred);
             match result.and_then(|()| self.add(step)).map_err(|error| self.site.locate(node, error)) {
                 Ok(()) => {}
                 Err(error) if error.kind() == ErrorKind::Unsupported => faults.push(error),
@@ -57,7 +67,8 @@ impl<'a> Inference<'a> {
             }
             self.site.context.canceller.check()?;
         }
-        faults.into_iter().take(MOST_FAULTS).reduce(|all, fault| all.and(&fault)).map_or(Ok(()), Err)
+        let fault = faults.into_iter().take(MOST_FAULTS).reduce(|all, fault| all.and(&fault));
+        fault.map_or(Ok(is_checked || !any_deferred), Err)
     }
 
     /// Appends a planned step, or what it is lowered to, unless that folds.
@@ -90,13 +101,7 @@ impl<'a> Inference<'a> {
     #[inline(never)]
     pub fn fuse(self, results: &[TensorId], passes: &[Pass]) -> Result<Steps> {
         let mut editor = Editor::new(self.tensors, self.steps, results, Some(self.folder), self.site);
-        editor.remove_unread(self.released);
+        editor.remove_unread(self.released, &mut Vec::new());
         editor.apply(passes)
     }
-}
-
-/// Apart, so that the copy of the node is not on the stack while its subgraphs are planned.
-#[inline(never)]
-fn unchecked(node: &Node) -> Box<Step> {
-    Step::unchecked(node.clone())
 }

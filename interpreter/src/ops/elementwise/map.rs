@@ -1,5 +1,7 @@
 //! The kernel of nearly every elementwise op: a function, taken over inputs that broadcast.
 
+use std::borrow::Cow;
+
 use flintlite_kernels::elementwise::{Binary, Broadcast, MOST_INPUTS, Row};
 use smallvec::SmallVec;
 
@@ -51,10 +53,36 @@ fn fused_row(fused: &Fused) -> Option<Row> {
     }
 }
 
+pub(super) fn shape(node: &Prepare) -> Result<Shape> {
+    let first = first_shape(node)?;
+    broadcast_shape(&input_shapes(node, &first, node.input_count())?)
+}
+
+/// SELECT's vector of conditions picks along the first axis, not the last.
+fn first_shape<'a>(node: &Prepare<'a>) -> Result<Cow<'a, Shape>> {
+    let mut first = Cow::Borrowed(&node.input(0)?.shape);
+    if first.rank() == 1 && node.node.was(Builtin::Select) {
+        first.to_mut().resize(node.input(1)?.shape.rank().max(1), 1);
+    }
+    Ok(first)
+}
+
+fn input_shapes<'a, 'n: 'a>(
+    node: &Prepare<'n>,
+    first: &'a Shape,
+    count: usize,
+) -> Result<SmallVec<[&'a [usize]; MOST_INPUTS]>> {
+    let mut shapes = SmallVec::new();
+    shapes.push(&first[..]);
+    for index in 1..count {
+        shapes.push(&node.input(index)?.shape[..]);
+    }
+    Ok(shapes)
+}
+
 /// The shape that all of these stretch to.
 pub(crate) fn broadcast_shape(shapes: &[&[usize]]) -> Result<Shape> {
-    let rank = shapes.iter().map(|shape| shape.len()).max().unwrap_or(0);
-    let mut result: Shape = std::iter::repeat_n(1, rank).collect();
+    let mut result = shapes.iter().max_by_key(|shape| shape.len()).map_or_else(Shape::default, |&shape| shape.into());
     for shape in shapes {
         for (joint, &len) in result.iter_mut().rev().zip(shape.iter().rev()) {
             ensure!(len == 1 || *joint == 1 || *joint == len, "the shapes {shapes:?} do not broadcast");
@@ -112,17 +140,8 @@ impl Map {
     }
 
     fn with_rule(node: &mut Prepare, row: Row, rule: Rule) -> Result<Self> {
-        // SELECT's vector of conditions picks along the first axis, not the last.
-        let mut first = node.input(0)?.shape.clone();
-        if node.node.was(Builtin::Select) && first.rank() == 1 {
-            first.resize(node.input(1)?.shape.rank().max(1), 1);
-        }
-        let mut shapes = SmallVec::<[&[usize]; MOST_INPUTS]>::new();
-        shapes.push(&first);
-        for index in 1..row.inputs() {
-            shapes.push(&node.input(index)?.shape);
-        }
-
+        let first = first_shape(node)?;
+        let shapes = input_shapes(node, &first, row.inputs())?;
         let shape = broadcast_shape(&shapes)?;
         node.set_output_shape(0, &shape)?;
         for (index, width) in row.input_widths().enumerate() {

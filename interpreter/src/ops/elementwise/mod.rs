@@ -38,7 +38,7 @@ const fn binary(code: Builtin, function: Binary, types: &'static str) -> Op {
 }
 
 pub(super) const OPS: &[Op] = &[
-    Op::internal(OpKey::MAP.name(), map::prepare),
+    Op::internal(OpKey::MAP.name(), map::prepare).shaped_by(map::shape),
     Op::internal("GATED", boxed::<Map>),
     Op::internal("MUL_ADD", boxed::<Map>),
     Op::internal("TABLE", boxed::<Map>),

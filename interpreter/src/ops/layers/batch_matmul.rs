@@ -20,17 +20,37 @@ struct Batches {
 }
 
 impl Batches {
-    /// From the operands' whole shapes.
-    fn new(shapes: [&[usize]; 2]) -> Option<Self> {
-        let leading = shapes.map(|shape| &shape[..shape.len() - 2]);
-        let shape = broadcast_shape(&leading).ok()?;
-        Some(Self { broadcast: Broadcast::new(&shape, &leading), shape })
+    /// From the whole shapes of the operands and of the result.
+    fn new(shapes: [&[usize]; 3]) -> Self {
+        let [left, right, result] = shapes.map(leading);
+        Self { broadcast: Broadcast::new(result, &[left, right]), shape: result.into() }
     }
 
     fn sources(&self, index: usize) -> [usize; 2] {
         let [left, right, ..] = self.broadcast.sources(index);
         [left, right]
     }
+}
+
+/// The axes before the matrices.
+fn leading(shape: &[usize]) -> &[usize] {
+    &shape[..shape.len() - 2]
+}
+
+pub(super) fn shape(node: &Prepare) -> Result<Shape> {
+    let options::BatchMatMul { adj_x, adj_y, .. } = node.options()?;
+    let left = &node.input(0)?.shape;
+    let right = &node.input(1)?.shape;
+    let misfit = || error!("operands of shapes {left} and {right} cannot be multiplied");
+    let last_two = |shape: &Shape, swapped: bool| {
+        shape.last_chunk().map(|&[a, b]| if swapped { [b, a] } else { [a, b] }).ok_or_else(misfit)
+    };
+    let [rows, depth] = last_two(left, adj_x)?;
+    let [right_depth, columns] = last_two(right, adj_y)?;
+    let batches = broadcast_shape(&[leading(left), leading(right)]).ok().filter(|_| depth == right_depth);
+    let mut shape = batches.ok_or_else(misfit)?;
+    shape.extend_from_slice(&[rows, columns]);
+    Ok(shape)
 }
 
 pub(super) struct BatchMatMul {
@@ -96,15 +116,12 @@ impl Kernel for BatchMatMul {
         let left = node.input(0)?;
         let right = node.input(1)?;
         let output = node.output(0)?;
-        let misfit = || error!("operands of shapes {} and {} cannot be multiplied", left.shape, right.shape);
-        let last_two = |tensor: &TensorInfo, swapped: bool| {
-            tensor.shape.last_chunk().map(|&[a, b]| if swapped { [b, a] } else { [a, b] }).ok_or_else(misfit)
-        };
-        let [mut rows, depth] = last_two(left, adj_x)?;
-        let [right_depth, columns] = last_two(right, adj_y)?;
-        let mut batches =
-            Batches::new([&left.shape, &right.shape]).filter(|_| depth == right_depth).ok_or_else(misfit)?;
-        node.set_output_shape(0, &batches.shape.iter().copied().chain([rows, columns]).collect::<Shape>())?;
+        let result = shape(node)?;
+        node.set_output_shape(0, &result)?;
+        let mut rows = result[result.rank() - 2];
+        let columns = result[result.rank() - 1];
+        let depth = left.shape[left.shape.rank() - if adj_x { 2 } else { 1 }];
+        let mut batches = Batches::new([&left.shape, &right.shape, &result]);
         if right.shape.span(..right.shape.rank() - 2) == 1 {
             rows = rows.saturating_mul(batches.shape.elements());
             batches = Batches { shape: Shape::default(), broadcast: Broadcast::new(&[], &[]) };

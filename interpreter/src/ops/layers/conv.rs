@@ -97,6 +97,18 @@ pub(super) fn fully_connected_shape(
     Ok((problem, shape))
 }
 
+pub(super) fn fully_connected_result(node: &Prepare) -> Result<Shape> {
+    let fused = layer_of(node)?;
+    let LayerKind::FullyConnected(options) = &fused.kind else { return Err(node.unsupported_types()) };
+    Ok(with_rank_of_sum(fully_connected_shape(node, options)?.1, &fused))
+}
+
+/// A residual may give a layer's result leading axes.
+fn with_rank_of_sum(mut shape: Shape, fused: &FusedLayer) -> Shape {
+    (shape.rank()..fused.residual.map_or(0, |residual| residual.rank)).for_each(|_| shape.insert(0, 1));
+    shape
+}
+
 fn fully_connected(
     node: &mut Prepare,
     fused: &FusedLayer,
@@ -163,12 +175,12 @@ impl FusedEpilogue {
 impl Kernel for GemmLayer {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let fused = layer_of(node)?;
-        let (layer, mut shape) = match &fused.kind {
+        let (layer, shape) = match &fused.kind {
             LayerKind::FullyConnected(options) => fully_connected(node, &fused, options)?,
             _ => convolution(node, &fused)?,
         };
+        let shape = with_rank_of_sum(shape, &fused);
         if let Some(residual) = fused.residual {
-            (shape.rank()..residual.rank).for_each(|_| shape.insert(0, 1));
             node.may_overwrite(residual.operand);
         }
         let epilogue = FusedEpilogue::new(node, &fused, &layer.problem, &shape)?;

@@ -31,7 +31,8 @@ pub(super) const OPS: &[Op] = &[
         boxed::<batch_matmul::BatchMatMul>,
         2..=2,
         "float32, float16, bfloat16, int8, int16, dynamic-range",
-    ),
+    )
+    .shaped_by(batch_matmul::shape),
     Op::builtin(Builtin::Conv2d, boxed::<conv::GemmLayer>, 2..=4, TYPES),
     Op::builtin(Builtin::Conv3d, boxed::<conv3d::Conv3d>, 2..=3, FLOATS),
     Op::builtin(Builtin::Conv3dTranspose, boxed::<transposed::Transposed>, 3..=4, FLOATS),
@@ -41,7 +42,8 @@ pub(super) const OPS: &[Op] = &[
         2..=4,
         "float32, float16, bfloat16, int8, uint8, int16; weights also int16, int4, int2, dynamic-range",
     )
-    .outputs(1..=2),
+    .outputs(1..=2)
+    .shaped_by(conv::fully_connected_result),
     Op::builtin(Builtin::TransposeConv, boxed::<transposed::Transposed>, 3..=4, TYPES),
     Op::custom("Convolution2DTransposeBias", boxed::<transposed::Transposed>, 3..=3, "float32"),
 ];

@@ -34,7 +34,7 @@ pub(super) const OPS: &[Op] = &[
     Op::builtin(Builtin::Pad, pad::pad, 2..=3, "any"),
     Op::builtin(Builtin::Padv2, pad::pad, 2..=3, "any"),
     Op::builtin(Builtin::Rank, boxed::<lengths::Lengths>, 1..=1, "any"),
-    Op::builtin(Builtin::Reshape, reshape::reshape, 1..=2, "any"),
+    Op::builtin(Builtin::Reshape, reshape::reshape, 1..=2, "any").shaped_by(reshape::reshaped),
     Op::builtin(Builtin::ReverseV2, rearrange::reverse, 2..=2, "any"),
     Op::builtin(Builtin::Shape, boxed::<lengths::Lengths>, 1..=1, "any"),
     Op::builtin(Builtin::Slice, boxed::<slice::Slice>, 3..=3, "any"),
@@ -45,6 +45,6 @@ pub(super) const OPS: &[Op] = &[
     Op::builtin(Builtin::Squeeze, reshape::squeeze, 1..=1, "any"),
     Op::builtin(Builtin::StridedSlice, boxed::<slice::Slice>, 4..=4, "any"),
     Op::builtin(Builtin::Tile, rearrange::tile, 2..=2, "any"),
-    Op::builtin(Builtin::Transpose, rearrange::transpose, 2..=2, "any"),
+    Op::builtin(Builtin::Transpose, rearrange::transpose, 2..=2, "any").shaped_by(rearrange::transposed),
     Op::builtin(Builtin::Unpack, join::unpack, 1..=1, "any").outputs(1..=MANY),
 ];

@@ -5,17 +5,32 @@ use crate::ops::prelude::*;
 
 /// The axes of `shape` in a new order. They may count from the end.
 pub(crate) fn permutation(shape: &Shape, axes: Ints) -> Result<Shape> {
-    let axes = axes.to_list()?;
-    let order = axes.iter().map(|&axis| shape.axis(axis)).collect::<Result<Shape>>()?;
-    let complete = order.len() == shape.rank() && (0..shape.rank()).all(|axis| order.contains(&axis));
-    ensure!(complete, "{axes:?} is no order of the axes of shape {shape}");
+    let misfit = || Err(error!("{:?} is no order of the axes of shape {shape}", axes.to_list()?));
+    if axes.len() != shape.rank() {
+        return misfit();
+    }
+    let mut order = shape.clone();
+    let places = &mut order[..];
+    for at in 0..places.len() {
+        places[at] = shape.axis(axes.get(at))?;
+        if places[..at].contains(&places[at]) {
+            return misfit();
+        }
+    }
     Ok(order)
+}
+
+pub(super) fn transposed(node: &Prepare) -> Result<Shape> {
+    let input = &node.input(0)?.shape;
+    let mut shape = permutation(input, node.ints(1)?)?;
+    shape.iter_mut().for_each(|axis| *axis = input[*axis]);
+    Ok(shape)
 }
 
 pub(super) fn transpose(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
     let input = &node.input(0)?.shape;
     let view = View::dense(input).permuted(&permutation(input, node.ints(1)?)?);
-    Moves::of_view(node, &view, &view.lengths().collect::<Shape>())
+    Moves::of_view(node, &view, &transposed(node)?)
 }
 
 pub(super) fn reverse(node: &mut Prepare) -> Result<Box<dyn Kernel>> {

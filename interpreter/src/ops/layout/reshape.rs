@@ -1,5 +1,7 @@
 //! Ops that change a shape, and move nothing.
 
+use smallvec::SmallVec;
+
 use super::{Moves, View};
 use crate::ops::prelude::*;
 
@@ -9,19 +11,23 @@ fn with_shape(node: &mut Prepare, shape: &[usize]) -> Result<Box<dyn Kernel>> {
 }
 
 pub(super) fn reshape(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
+    with_shape(node, &reshaped(node)?)
+}
+
+pub(super) fn reshaped(node: &Prepare) -> Result<Shape> {
     let input = &node.input(0)?.shape;
     let stored = node.options::<options::Reshape>()?.new_shape;
     let is_list = |shape: &TensorInfo| {
         shape.shape.rank() == 1
             && (shape.dtype == DataType::I32 || shape.dtype == DataType::I64 && stored.is_empty())
     };
-    let mut lengths = match node.optional_input(1) {
+    let asked = match node.optional_input(1) {
         Some(shape) if is_list(shape) => node.ints(1)?.to_list()?,
         // Old converters wrote a scalar's shape as [0].
         _ if stored == [0] => Default::default(),
         _ => Ints::I32(&stored).to_list()?,
     };
-    let asked = lengths.clone();
+    let mut lengths = SmallVec::<[i64; 8]>::from_slice(&asked);
     if let Some(unknown) = lengths.iter().position(|&len| len == -1) {
         lengths[unknown] = 1;
         let known = Shape::from_signed(&lengths)?;
@@ -32,7 +38,7 @@ pub(super) fn reshape(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
     }
     let shape = Shape::from_signed(&lengths)?;
     ensure!(shape.elements() == input.elements(), "shape {input} cannot become {asked:?}");
-    with_shape(node, &shape)
+    Ok(shape)
 }
 
 pub(super) fn squeeze(node: &mut Prepare) -> Result<Box<dyn Kernel>> {

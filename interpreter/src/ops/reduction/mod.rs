@@ -17,7 +17,7 @@ const NUMBERS: &str = "floats, integers, quantized, bool";
 const PLAIN: &str = "f32, f64, integers";
 
 const fn reduce(code: Builtin, types: &'static str) -> Op {
-    Op::builtin(code, boxed::<reduce::Reduce>, 2..=2, types)
+    Op::builtin(code, boxed::<reduce::Reduce>, 2..=2, types).shaped_by(reduce::shape)
 }
 
 const fn unsorted_segment(code: Builtin) -> Op {

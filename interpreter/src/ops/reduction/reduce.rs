@@ -29,19 +29,27 @@ enum Finish {
     DivideIntegers(usize),
 }
 
+/// Whether each axis of the input is reduced.
+fn reduced_axes(node: &Prepare) -> Result<SmallVec<[bool; 8]>> {
+    let input = &node.input(0)?.shape;
+    let mut reduced: SmallVec<_> = smallvec![false; input.rank()];
+    // A scalar has no axes, and LiteRT lets it ignore any that are named.
+    for axis in node.ints(1)?.iter().take_while(|_| !input.is_empty()) {
+        reduced[input.axis(axis)?] = true;
+    }
+    Ok(reduced)
+}
+
+pub(super) fn shape(node: &Prepare) -> Result<Shape> {
+    let options::Reducer { keep_dims } = node.options()?;
+    let axes = node.input(0)?.shape.iter().zip(reduced_axes(node)?);
+    Ok(axes.filter(|axis| keep_dims || !axis.1).map(|(&length, gone)| if gone { 1 } else { length }).collect())
+}
+
 impl Kernel for Reduce {
     fn prepare(node: &mut Prepare) -> Result<Self> {
-        let options::Reducer { keep_dims } = node.options()?;
         let input = node.input(0)?;
-        let mut reduced: SmallVec<[bool; 8]> = smallvec![false; input.shape.rank()];
-        // A scalar has no axes, and LiteRT lets it ignore any that are named.
-        for axis in node.ints(1)?.iter().take_while(|_| !input.shape.is_empty()) {
-            reduced[input.shape.axis(axis)?] = true;
-        }
-        let axes = || input.shape.iter().copied().zip(reduced.iter().copied());
-        let kept =
-            axes().filter(|axis| keep_dims || !axis.1).map(|(length, gone)| if gone { 1 } else { length });
-        let shape: Shape = kept.collect();
+        let shape = shape(node)?;
         node.set_output(0, input.dtype, &shape)?;
 
         let fold = match node.code() {
@@ -54,7 +62,7 @@ impl Kernel for Reduce {
         };
         let count = input.elements() / shape.elements().max(1);
         let method = Method::choose(node, fold, count)?.ok_or_else(|| node.unsupported_types())?;
-        let reduction = Reduction::new(&input.shape, &reduced);
+        let reduction = Reduction::new(&input.shape, &reduced_axes(node)?);
         let reducer = method.reducer;
         let start = if count == 0 { empty_result(fold, input.dtype, &reducer) } else { reducer.identity() };
         let mut start = SmallVec::from_slice(start);

@@ -57,7 +57,7 @@ impl Body {
         let operation = Operation::Map { function, origin: OpKey::MAP };
         let graph = Graph {
             tensors: vec![TensorInfo::new(dtype, &[]); 3],
-            nodes: vec![Node::new(operation, &[0, 1], &[2])],
+            nodes: vec![Node::new(operation, &[0, 1], &[2]).into()],
             inputs: vec![0, 1],
             outputs: vec![2],
             ..Graph::default()

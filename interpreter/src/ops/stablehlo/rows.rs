@@ -128,7 +128,7 @@ impl Rows {
     fn compile_mul_add(&mut self, graph: &Graph, product: &Node, sum: &Node) -> Option<()> {
         let (&[id], &[result]) = (&product.outputs[..], &sum.outputs[..]) else { return None };
         let Function::Binary(Binary::Add, clamp) = sum.function()? else { return None };
-        let uses = graph.nodes.iter().flat_map(Node::reads).chain(graph.outputs.iter().copied());
+        let uses = graph.nodes.iter().flat_map(|node| node.reads()).chain(graph.outputs.iter().copied());
         let fits = graph.tensors[id].dtype == DataType::F32
             && product.function() == Some(Binary::Mul.into())
             && sum.reads().any(|read| read == id)

@@ -25,7 +25,7 @@ fn source<'a>(editor: &'a Editor, mut id: TensorId) -> Option<&'a Node> {
 
 /// Whether a plain BATCH_MATMUL swaps its right operand's axes.
 fn adjoint(node: &Node) -> Option<bool> {
-    let options: options::BatchMatMul = node.options().ok().filter(|_| node.is(Builtin::BatchMatmul))?;
+    let options: options::BatchMatMul = node.options_as(Builtin::BatchMatmul)?;
     (!options.adj_x).then_some(options.adj_y)
 }
 

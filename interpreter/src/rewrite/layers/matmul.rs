@@ -8,7 +8,7 @@ use crate::ops::layers::batch_matmul::swap;
 use crate::rewrite::Editor;
 
 pub(super) fn to_fully_connected(editor: &mut Editor, node: &Node) -> Option<Node> {
-    let options: options::BatchMatMul = node.options().ok().filter(|_| node.is(Builtin::BatchMatmul))?;
+    let options: options::BatchMatMul = node.options_as(Builtin::BatchMatmul)?;
     let right = &editor.tensors[node.input(1)?];
     let context = editor.context();
     let mut constant = right.constant.clone()?;

@@ -17,9 +17,10 @@ pub(super) fn drop_reshapes(editor: &mut Editor, node: &Node) -> Option<Node> {
         return reshape(editor, first, &editor.tensors[output].shape.clone(), output);
     }
     let same = |id| {
-        Some(unshaped(editor, id)).filter(|&first| editor.tensors[first].shape == editor.tensors[id].shape)
+        let first = unshaped(editor, id);
+        (first != id && editor.tensors[first].shape == editor.tensors[id].shape).then_some(first)
     };
-    if node.stateful || node.reads().all(|id| same(id).is_none_or(|first| first == id)) {
+    if node.stateful || node.reads().all(|id| same(id).is_none()) {
         return None;
     }
     let inputs = node.inputs.iter().map(|&input| input.and_then(same).or(input)).collect();

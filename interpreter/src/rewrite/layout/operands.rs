@@ -3,7 +3,7 @@
 use flintlite_kernels::post::Clamp;
 use flintlite_schema::{Builtin, DataType};
 
-use super::trace::{is_reshape, moved};
+use super::trace::{is_move, is_reshape, moved};
 use crate::ir::{Binary, Function, Node, TensorId, Unary};
 use crate::ops::layout::View;
 use crate::rewrite::Editor;
@@ -26,7 +26,9 @@ impl Operand {
         let last = &shape[shape.rank().checked_sub(inner)?..];
         let source = |node: &Node| scaled(editor, node).map(|(input, _)| input).or(node.input(0));
         let back = |node: &&Node| editor.producer(source(node)?);
-        let chain: Vec<_> = std::iter::successors(editor.producer(id), back).take(MOST_STEPS).collect();
+        let crosses = |node: &&Node| is_move(node) || node.is(Builtin::BroadcastTo) || scaled(editor, node).is_some();
+        let chain: Vec<_> =
+            std::iter::successors(editor.producer(id), back).take(MOST_STEPS).take_while(crosses).collect();
         (0..=chain.len()).rev().find_map(|steps| {
             let base = chain[..steps].last().map_or(Some(id), |node| source(node))?;
             let tensor =
@@ -55,7 +57,8 @@ impl Operand {
             let view = self.view.reshaped(shape).unwrap_or(self.view);
             return Some(Self { view, scale: self.scale * factor.unwrap_or(1.0), ..self });
         }
-        let view = self.view.reshaped(&editor.tensors[node.input(0)?].shape)?;
+        let input = &editor.tensors[node.input(0)?].shape;
+        let view = if self.view.lengths().eq(input.iter().copied()) { self.view } else { self.view.reshaped(input)? };
         let view =
             if node.is(Builtin::BroadcastTo) { view.broadcast(shape)? } else { moved(editor, node, view)? };
         Some(Self { view, ..self })

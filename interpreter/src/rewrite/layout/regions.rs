@@ -19,16 +19,17 @@ use crate::rewrite::Editor;
 pub(super) type Orders = HashMap<TensorId, Shape>;
 
 pub(super) fn survey(editor: &Editor) -> Orders {
-    let mut survey = Survey { editor, stored: HashMap::new(), regions: Vec::new(), members: Vec::new() };
+    let stored = std::iter::repeat_with(|| None).take(editor.tensors.len()).collect();
+    let mut survey = Survey { editor, stored, regions: Vec::new(), members: Vec::new() };
     for node in editor.nodes() {
         if node.is(Builtin::Transpose) || is_reshape(node) {
             survey.follow_move(node);
-        } else if node.reads().any(|id| survey.stored.contains_key(&id)) {
+        } else if node.reads().any(|id| survey.stored[id].is_some()) {
             survey.follow_op(node);
         }
     }
-    for (id, stored) in std::mem::take(&mut survey.stored) {
-        if editor.uses(id) > stored.readers {
+    for (id, stored) in std::mem::take(&mut survey.stored).iter().enumerate() {
+        if let Some(stored) = stored && editor.uses(id) > stored.readers {
             survey.add_gain(stored.region, -size(&editor.tensors[id]));
         }
     }
@@ -44,7 +45,8 @@ pub(super) fn survey(editor: &Editor) -> Orders {
 
 struct Survey<'a, 'e> {
     editor: &'a Editor<'e>,
-    stored: HashMap<TensorId, Stored>,
+    /// By tensor.
+    stored: Vec<Option<Stored>>,
     regions: Vec<Region>,
     /// Each op's first output, its order and its region.
     members: Vec<(TensorId, Shape, usize)>,
@@ -73,7 +75,7 @@ impl Survey<'_, '_> {
         let to = &self.editor.tensors[output];
         if !coded_alike(from, to)
             || to.elements() == 0
-            || is_reshape(node) && !self.stored.contains_key(&input)
+            || is_reshape(node) && self.stored[input].is_none()
         {
             return None;
         }
@@ -100,7 +102,7 @@ impl Survey<'_, '_> {
         let role = Role::of(self.editor, node)?;
         let inputs = || node.inputs[role.data(node)].iter().flatten().copied();
         let rank = inputs().map(|id| editor.tensors[id].shape.rank()).max()?;
-        let leads = |id: &TensorId| self.stored.get(id).is_some_and(|stored| stored.order.len() == rank);
+        let leads = |id: &TensorId| self.stored[*id].as_ref().is_some_and(|stored| stored.order.len() == rank);
         let (order, region) =
             self.layout(inputs().filter(leads).max_by_key(|&id| editor.tensors[id].elements())?);
         let region = region?;
@@ -124,18 +126,18 @@ impl Survey<'_, '_> {
     /// A tensor's order of axes, and its region if that is not the plain order.
     fn layout(&self, id: TensorId) -> (Shape, Option<usize>) {
         let plain = || ((0..self.editor.tensors[id].shape.rank()).collect(), None);
-        self.stored.get(&id).map_or_else(plain, |stored| (stored.order.clone(), Some(stored.region)))
+        self.stored[id].as_ref().map_or_else(plain, |stored| (stored.order.clone(), Some(stored.region)))
     }
 
     fn store(&mut self, id: TensorId, order: &Shape, region: usize) {
         let shape = &self.editor.tensors[id].shape;
         if order.len() == shape.rank() && !agree(shape, order, &(0..order.len()).collect()) {
-            self.stored.insert(id, Stored { order: order.clone(), region, readers: 0 });
+            self.stored[id] = Some(Stored { order: order.clone(), region, readers: 0 });
         }
     }
 
     fn read(&mut self, id: TensorId) {
-        self.stored.entry(id).and_modify(|stored| stored.readers += 1);
+        self.stored[id].iter_mut().for_each(|stored| stored.readers += 1);
     }
 
     fn root(&mut self, mut region: usize) -> usize {

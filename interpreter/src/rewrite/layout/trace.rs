@@ -41,8 +41,8 @@ impl Trace {
         let mut further = || {
             let (node, input) = step_back(editor, id).filter(|&(node, _)| steps > 0 && crosses(node))?;
             let Self { base, view, copies } = Self::back(editor, input, steps - 1, crosses);
-            let copies = copies + usize::from(!is_reshape(node));
-            Some(Self { base, view: moved(editor, node, view)?, copies }).filter(|_| copies > 0)
+            let copies = Some(copies + usize::from(!is_reshape(node))).filter(|&copies| copies > 0)?;
+            Some(Self { base, view: moved(editor, node, view)?, copies })
         };
         further().unwrap_or_else(|| Self {
             base: id,
@@ -112,17 +112,26 @@ pub(super) fn moved(editor: &Editor, node: &Node, view: View) -> Option<View> {
     view.reshaped(&editor.tensors[node.outputs[0]].shape)
 }
 
+/// Whether [`moved`] may know a node.
+pub(super) fn is_move(node: &Node) -> bool {
+    is_reshape(node)
+        || matches!(node.code(), Some(Builtin::Transpose | Builtin::Slice | Builtin::StridedSlice))
+        || matches!(node.as_fused(), Some(Fused::StridedCopy(_)))
+}
+
 pub(super) fn is_reshape(node: &Node) -> bool {
     matches!(node.code(), Some(Builtin::Reshape | Builtin::Squeeze | Builtin::ExpandDims))
 }
 
 /// The earliest tensor of which this one is only a reshape.
-pub(crate) fn unshaped(editor: &Editor, id: TensorId) -> TensorId {
-    let back = |&id: &TensorId| {
-        editor.producer(id).filter(|node| is_reshape(node))?;
-        step_back(editor, id).map(|step| step.1)
-    };
-    std::iter::successors(Some(id), back).take(MOST_STEPS).last().unwrap_or(id)
+pub(crate) fn unshaped(editor: &Editor, mut id: TensorId) -> TensorId {
+    for _ in 1..MOST_STEPS {
+        match editor.producer(id).filter(|node| is_reshape(node)).and_then(|_| step_back(editor, id)) {
+            Some((_, input)) => id = input,
+            None => break,
+        }
+    }
+    id
 }
 
 /// A TRANSPOSE's constant order of axes.

@@ -54,10 +54,10 @@ fn sink_past(editor: &mut Editor, node: &Node, orders: &Orders) -> Option<Vec<No
 
 /// A swap of an operand's last two axes becomes BATCH_MATMUL's flag.
 pub(super) fn into_matmul(editor: &mut Editor, node: &Node) -> Option<Vec<Node>> {
-    let mut options: options::BatchMatMul = node.is(Builtin::BatchMatmul).then(|| node.options().ok())??;
+    let mut options: options::BatchMatMul = node.options_as(Builtin::BatchMatmul)?;
     let mut nodes = Vec::new();
-    let mut product = node.clone();
-    for (input, adjoint) in product.inputs.iter_mut().zip([&mut options.adj_x, &mut options.adj_y]) {
+    let mut inputs = node.inputs.clone();
+    for (input, adjoint) in inputs.iter_mut().zip([&mut options.adj_x, &mut options.adj_y]) {
         let mut trace = Trace::through_transposes(editor, (*input)?);
         let rank = trace.view.axes.len();
         trace.view.axes.swap(rank.checked_sub(2)?, rank - 1);
@@ -65,7 +65,8 @@ pub(super) fn into_matmul(editor: &mut Editor, node: &Node) -> Option<Vec<Node>>
             (*input, *adjoint) = (Some(trace.tensor(editor, &mut nodes)?), !*adjoint);
         }
     }
-    let changed = product.inputs != node.inputs;
-    nodes.push(Node { options: options.into(), ..product });
-    changed.then_some(nodes)
+    (inputs != node.inputs).then(|| {
+        nodes.push(Node { inputs, options: options.into(), ..node.clone() });
+        nodes
+    })
 }

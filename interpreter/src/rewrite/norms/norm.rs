@@ -4,7 +4,7 @@ use flintlite_kernels::elementwise::Binary::{self, Add, Div, Mul, Sub};
 use flintlite_schema::Builtin;
 
 use super::terms::{Rows, Terms};
-use crate::ir::{self, Fused, Node, TensorId, Unary};
+use crate::ir::{self, Function, Fused, Node, TensorId, Unary};
 use crate::rewrite::Editor;
 use crate::rewrite::layout::unshaped;
 use crate::rewrite::patch::either_way;
@@ -20,6 +20,7 @@ struct Norm {
 }
 
 pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Node> {
+    node.function().filter(|function| matches!(function, Function::Binary(Add | Mul | Div, _)))?;
     let terms = Terms(editor);
     let norm = terms.divided(node).or_else(|| terms.multiplied_out(node)).or_else(|| terms.extended(node))?;
     let Norm { rows, centered, epsilon, scale, shift } = norm;
