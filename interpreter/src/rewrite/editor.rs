@@ -123,8 +123,8 @@ impl<'a> Editor<'a> {
     /// Runs the passes of its phase, and gives the steps that are left.
     pub fn apply(mut self, passes: &[Pass]) -> Result<Steps> {
         // Passes rely on a tensor's having one value, which a variable that is also a result has not.
-        let writes_variable = self.has_variables &&
-            self.nodes().flat_map(|node| &node.outputs).any(|&id| self.tensors[id].is_variable);
+        let writes_variable = self.has_variables
+            && self.nodes().flat_map(|node| &node.outputs).any(|&id| self.tensors[id].is_variable);
         for pass in passes.iter().filter(|_| !writes_variable) {
             let is_due = (pass.phase == Phase::Simplify) == self.folder.is_none()
                 && pass.triggers.iter().any(|key| self.present.contains(key))
@@ -262,7 +262,9 @@ impl<'a> Editor<'a> {
         for (at, step) in earlier {
             let Some(replaced) = std::mem::replace(&mut self.steps[at], step) else { continue };
             let sources = self.release(&replaced.node);
-            self.steps[at].iter_mut().for_each(|step| Arc::make_mut(&mut step.node).sources = sources[..].into());
+            self.steps[at]
+                .iter_mut()
+                .for_each(|step| Arc::make_mut(&mut step.node).sources = sources[..].into());
         }
         let mut sources = self.release(old);
         for step in steps.iter_mut().filter(|step| step.node.sources.is_empty()) {

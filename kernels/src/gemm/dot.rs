@@ -10,46 +10,57 @@ use super::epilogue::{Columns, finish, prefetch_columns};
 use super::mac::{Flush, Ints, Lanes, Mac, Word};
 use super::pack::{Decode, Matrix, Quads, Singles};
 use super::tile::{Job, add};
-use crate::simd::{LINE, MOST_LANES, Simd, prefetch_line, unrolled};
+use crate::simd::{MOST_LANES, Simd, prefetch_line, unrolled};
 use crate::{Isa, Number, Quantized};
 
-/// This many columns are read side by side. Where [`reads_apart`], each stream goes on with the next column.
+/// This many columns, far apart, are read side by side. Each stream goes on with its next column: CPUs prefetch
+/// a few long streams best.
 const STREAMS: usize = 4;
-/// The least bytes between a weight that is read and one that is prefetched.
-const AHEAD: usize = 4 << 10;
-/// The most rows that share each load of weights.
-const MOST_ROWS: usize = 3;
+/// The most rows that share each load of weights, on any CPU.
+const MOST_ROWS: usize = 4;
 
-/// Whether streams lie far apart. Zen 3 prefetches a few long streams best, but Zen 5 reads them at half the rate
-/// of one. So the widest vectors take neighbouring columns, and prefetch the next ones in order.
-const fn reads_apart<M: Mac>() -> bool {
-    M::S::LANES < MOST_LANES
-}
-
-/// One of the times that rows go over the same columns.
-#[derive(Clone, Copy)]
-pub(crate) struct Pass {
-    index: usize,
-    count: usize,
+/// The columns whose products are made together: a vector of them for each stream, or one vector.
+pub(crate) struct Turn<'a> {
+    pub matrix: &'a Matrix<'a>,
+    /// For a format that reads no streams, where they are neighbours.
+    pub columns: Range<usize>,
+    /// For one that does: the weights of each column. A stream takes a quarter of them.
+    lines: &'a [&'a [u8]],
+    /// How many times rows have gone over these columns.
+    pass: usize,
 }
 
 /// How a weight format multiplies rows by columns.
 pub(crate) trait LaneSums: Copy {
-    /// It reads columns side by side, and wants their lines.
+    /// It reads columns side by side.
     const STREAMS: bool;
     /// As for [`Decode`].
     const NEEDS_SCALES: bool = false;
 
     /// Fills `sums`, which are `[windows][columns]`, with vectors whose lanes add up to each product.
-    fn lane_sums<M: Mac>(
-        self,
-        m: M,
-        windows_and_pass: (&[&[u8]], Pass),
-        matrix: &Matrix,
-        columns: Range<usize>,
-        lines: &[&[u8]],
-        sums: &mut [Ints<M>],
-    );
+    fn lane_sums<M: Mac>(self, m: M, windows: &[&[u8]], turn: &Turn, sums: &mut [Ints<M>]);
+}
+
+/// Runs the body with `R` as a constant for so many rows.
+macro_rules! with_rows {
+    ($rows:expr, $mac:ty, |$R:ident| $body:expr) => {
+        match $rows {
+            1 => with_rows!(@ 1, $R, $body),
+            2 => with_rows!(@ 2, $R, $body),
+            4 if $crate::gemm::dot::most_rows::<$mac>() == 4 => with_rows!(@ 4, $R, $body),
+            _ => with_rows!(@ 3, $R, $body),
+        }
+    };
+    (@ $rows:literal, $R:ident, $body:expr) => {{
+        const $R: usize = $rows;
+        $body
+    }};
+}
+pub(crate) use with_rows;
+
+/// Each row takes a register for each stream, and one more.
+pub(crate) const fn most_rows<M: Mac>() -> usize {
+    if M::S::REGISTERS >= MOST_ROWS * (STREAMS + 1) { MOST_ROWS } else { MOST_ROWS - 1 }
 }
 
 impl<D: Decode> LaneSums for D {
@@ -57,22 +68,10 @@ impl<D: Decode> LaneSums for D {
     const NEEDS_SCALES: bool = D::IS_SCALED;
 
     #[inline(always)]
-    fn lane_sums<M: Mac>(
-        self,
-        m: M,
-        (windows, pass): (&[&[u8]], Pass),
-        matrix: &Matrix,
-        _: Range<usize>,
-        lines: &[&[u8]],
-        sums: &mut [Ints<M>],
-    ) {
-        match *windows {
-            [a] => whole_vectors(m, self, [a], pass, matrix, lines, sums),
-            [a, b] => whole_vectors(m, self, [a, b], pass, matrix, lines, sums),
-            _ => whole_vectors(m, self, [windows[0], windows[1], windows[2]], pass, matrix, lines, sums),
-        }
-        for (window, sums) in windows.iter().zip(sums.chunks_exact_mut(lines.len())) {
-            last_vectors(m, self, window, matrix, lines, sums);
+    fn lane_sums<M: Mac>(self, m: M, windows: &[&[u8]], turn: &Turn, sums: &mut [Ints<M>]) {
+        with_rows!(windows.len(), M, |R| whole_vectors::<M, D, R>(m, self, windows, turn, sums));
+        for (window, sums) in windows.iter().zip(sums.chunks_exact_mut(turn.lines.len())) {
+            last_vectors(m, self, window, turn, sums);
         }
     }
 }
@@ -113,18 +112,21 @@ unsafe fn streams_with<M: Mac, L: LaneSums>(
     format: L,
 ) {
     let lanes = M::S::LANES;
+    let passes = job.block.offsets.len().div_ceil(most_rows::<M>());
     let mut room = [MaybeUninit::uninit(); MOST_ROWS * STREAMS * MOST_LANES];
-    let room = &mut room[..job.block.offsets.len().min(MOST_ROWS) * STREAMS * lanes];
+    let room = &mut room[..job.block.offsets.len().min(most_rows::<M>()) * STREAMS * lanes];
     room.fill(MaybeUninit::new(m.simd().splat_int(0)));
     // SAFETY: it was just filled.
     let room = unsafe { room.assume_init_mut() };
     let mut lines = [&[][..]; STREAMS * MOST_LANES];
     // A turn takes a vector of columns for each stream. The vectors that are left take a turn each.
-    let turns = if L::STREAMS && reads_apart::<M>() { (end - start) / (STREAMS * lanes) } else { 0 };
+    let turns = (end - start) / (STREAMS * lanes);
+    let [turn_step, vector_step] = if L::STREAMS { [1, turns] } else { [STREAMS, 1] };
     for turn in 0..(end - start).div_ceil(lanes) - (STREAMS - 1) * turns {
-        let (first, vectors) = if turn < turns { (turn, STREAMS) } else { (turn + (STREAMS - 1) * turns, 1) };
+        let (first, vectors) =
+            if turn < turns { (turn * turn_step, STREAMS) } else { (turn + (STREAMS - 1) * turns, 1) };
         let columns_of = |vector: usize| {
-            let first = start + (first + vector * turns) * lanes;
+            let first = start + (first + vector * vector_step) * lanes;
             first..end.min(first + lanes)
         };
         let lines = &mut lines[..vectors * lanes];
@@ -135,29 +137,18 @@ unsafe fn streams_with<M: Mac, L: LaneSums>(
             }
         }
         let mut row = 0;
-        while row < job.block.offsets.len() {
-            let left = job.block.offsets.len() - row;
-            // Two pairs are quicker than three rows and one.
-            let rows = if left == MOST_ROWS + 1 { 2 } else { left.min(MOST_ROWS) };
+        for pass in 0..passes {
+            let turn =
+                &Turn { matrix, columns: columns_of(0).start..columns_of(vectors - 1).end, lines, pass };
+            // Passes of even height are quickest.
+            let left = &job.block.offsets[row..];
+            let rows = if pass + 1 == passes { left.len() } else { left.len().div_ceil(passes - pass) };
             let mut windows = [&[][..]; MOST_ROWS];
-            for (window, &offset) in windows.iter_mut().zip(&job.block.offsets[row..][..rows]) {
+            for (window, &offset) in windows.iter_mut().zip(&left[..rows]) {
                 *window = &job.block.values[offset as usize..];
             }
             let sums = &mut room[..rows * lines.len()];
-            format.lane_sums(
-                m,
-                (
-                    &windows[..rows],
-                    Pass {
-                        index: row.div_ceil(MOST_ROWS),
-                        count: job.block.offsets.len().div_ceil(MOST_ROWS),
-                    },
-                ),
-                matrix,
-                columns_of(0),
-                lines,
-                sums,
-            );
+            format.lane_sums(m, &windows[..rows], turn, sums);
             for sums in sums.chunks_exact(lines.len()) {
                 for (vector, sums) in sums.chunks_exact(lanes).enumerate() {
                     let columns = Columns::<M, 1>::load(m, job, columns_of(vector));
@@ -193,10 +184,8 @@ pub(crate) fn totals<M: Mac>(m: M, vectors: &[Ints<M>]) -> Ints<M> {
 fn whole_vectors<M: Mac, D: Decode, const R: usize>(
     m: M,
     decode: D,
-    windows: [&[u8]; R],
-    pass: Pass,
-    matrix: &Matrix,
-    lines: &[&[u8]],
+    windows: &[&[u8]],
+    &Turn { matrix, lines, pass, .. }: &Turn,
     sums: &mut [Ints<M>],
 ) {
     let s = m.simd();
@@ -205,8 +194,6 @@ fn whole_vectors<M: Mac, D: Decode, const R: usize>(
     let vector = size_of::<Ints<M>>();
     let each = lines.len() / STREAMS;
     let whole = len / step;
-    // The bytes of the next columns that each step fetches, so that all passes together fetch them all.
-    let share = if R == 1 { STREAMS * step } else { (STREAMS * step).div_ceil(pass.count) };
     for (run, start) in matrix.runs.starts().enumerate() {
         let mut rows = [std::ptr::null(); R];
         unrolled!(r < R, { rows[r] = windows[r][start..][..whole * vector].as_ptr() });
@@ -217,20 +204,10 @@ fn whole_vectors<M: Mac, D: Decode, const R: usize>(
                 columns[stream] = lines[stream * each + slot][run * len..][..len].as_ptr()
             });
             // Memory would idle while later rows pass over cached weights. So each fetches part of the next turn.
-            let ahead = if reads_apart::<M>() {
-                lines[pass.index % STREAMS * each + slot]
-                    .as_ptr()
-                    .wrapping_add(each * matrix.pitch + run * len)
-            } else {
-                let steps = ((pass.index * each + slot) * matrix.pitch + run * len) / step;
-                lines[0].as_ptr().wrapping_add(AHEAD.max(lines.len() * matrix.pitch) + steps * share)
-            };
+            let ahead =
+                lines[pass % STREAMS * each + slot].as_ptr().wrapping_add(each * matrix.pitch + run * len);
             for index in 0..whole {
-                if !reads_apart::<M>() {
-                    for line in 0..share.div_ceil(LINE) {
-                        prefetch_line(ahead.wrapping_add(index * share + line * LINE));
-                    }
-                } else if R > 1 {
+                if R > 1 {
                     prefetch_line(ahead.wrapping_add(index * step));
                 }
                 // SAFETY: each row has `whole` vectors in this run, and each column as many steps.
@@ -262,8 +239,7 @@ fn last_vectors<M: Mac, D: Decode>(
     m: M,
     decode: D,
     window: &[u8],
-    matrix: &Matrix,
-    lines: &[&[u8]],
+    &Turn { matrix, lines, .. }: &Turn,
     sums: &mut [Ints<M>],
 ) {
     let len = matrix.format.bytes_for(matrix.runs.values);

@@ -13,14 +13,12 @@ pub(crate) type Range = [f32; 2];
 
 /// The values that stay in the first-level cache between finding their ranges and quantizing them.
 const CACHED_VALUES: usize = 4 << 10;
-/// The values that are taken apart at a time.
-const PIECE: usize = 256;
 
 /// The form that quantized values take.
 #[derive(Clone, Copy)]
 pub(crate) struct Quantizer {
     pub word: Word,
-    /// A row's even values come before its odd ones.
+    /// A row's even values come before its odd ones. 32 divides its length.
     pub apart: bool,
 }
 
@@ -40,7 +38,7 @@ impl Quantizer {
 
     pub fn by_range(self, isa: Isa, range: Range, from: &[f32], to: &mut [u8]) {
         Part::GemmDynamic.assert_built();
-        dispatch!(isa, |s| quantize(s, range, self.word, from, to));
+        dispatch!(isa, |s| quantize(s, range, self, from, to));
     }
 
     /// Quantizes every `stride`th row of `width` values by its own range, and gives those as stored.
@@ -57,14 +55,13 @@ impl Quantizer {
         let value_bytes = if self.word == Word::Pair { 2 } else { 1 };
         let cached_rows = (CACHED_VALUES >> width.ilog2().min(CACHED_VALUES.ilog2())).max(2);
         dispatch!(isa, |s| {
-            let mut piece = [0; PIECE];
             let mut start = 0;
             for ranges in ranges.chunks_mut(if is_portable(s) { 1 } else { cached_rows.min(lanes(s)) }) {
                 find_ranges(s, &from[start..], [width, pitch], ranges);
                 for range in ranges {
                     let row = &from[start..][..width];
                     let to = &mut to[start * value_bytes..][..width * value_bytes];
-                    quantize_row(s, *range, self, row, &mut piece, to);
+                    quantize(s, *range, self, row, to);
                     *range = self.stored(*range);
                     start += pitch;
                 }
@@ -136,11 +133,22 @@ fn reaches<S: Simd>(s: S, values: &[f32]) -> [S::I32; 2] {
 }
 
 #[inline(always)]
-fn quantize<S: Simd>(s: S, [scale, zero]: Range, word: Word, from: &[f32], to: &mut [u8]) {
+fn quantize<S: Lanes>(s: S, [scale, zero]: Range, form: Quantizer, from: &[f32], to: &mut [u8]) {
     let factor = s.splat(if scale > 0.0 { scale.recip() } else { 0.0 });
-    let rule = Requantize { zero_point: 0, clamp: Clamp { low: -128.0 - zero, high: 127.0 - zero } };
-    if let Word::Quad { offset } = word {
-        let rule = Requantize { zero_point: zero as i32 + i32::from(offset), ..rule };
+    let zero = i32::from(zero as i8);
+    let rule =
+        Requantize { zero_point: 0, clamp: Clamp { low: (-128 - zero) as f32, high: (127 - zero) as f32 } };
+    if let Word::Quad { offset } = form.word {
+        let rule = Requantize { zero_point: zero + i32::from(offset), ..rule };
+        if Part::GemmInt4.is_built() && form.apart {
+            let (evens, odds) = to[..from.len()].split_at_mut(from.len() / 2);
+            let halves = evens.chunks_exact_mut(S::LANES).zip(odds.chunks_exact_mut(S::LANES));
+            for (from, to) in from.chunks_exact(2 * S::LANES).zip(halves) {
+                let [evens, odds] = s.load_apart(from);
+                s.store_rounded(rule, [evens * factor, odds * factor], to.into());
+            }
+            return;
+        }
         let mut to = to[..from.len()].chunks_exact_mut(2 * S::LANES);
         let mut from = from.chunks_exact(2 * S::LANES);
         for (from, to) in from.by_ref().zip(to.by_ref()) {
@@ -158,30 +166,6 @@ fn quantize<S: Simd>(s: S, [scale, zero]: Range, word: Word, from: &[f32], to: &
         }
         if whole < from.len() {
             s.store_i16(rule.apply(s, s.load(&from[whole..]) * factor), &mut to[whole..]);
-        }
-    }
-}
-
-/// A row that is taken apart goes through `piece`, and 16 must divide its length.
-#[inline(always)]
-fn quantize_row<S: Simd>(
-    s: S,
-    range: Range,
-    form: Quantizer,
-    from: &[f32],
-    piece: &mut [u8; PIECE],
-    to: &mut [u8],
-) {
-    const EVENS_THEN_ODDS: [u8; 16] = [0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15];
-    for (index, values) in from.chunks(if form.apart { PIECE } else { from.len() }).enumerate() {
-        quantize(s, range, form.word, values, if form.apart { piece } else { to });
-        if !form.apart {
-            return;
-        }
-        let (evens, odds) = to[index * PIECE / 2..].split_at_mut(from.len() / 2);
-        let halves = evens.as_chunks_mut::<8>().0.iter_mut().zip(odds.as_chunks_mut::<8>().0);
-        for ((evens, odds), &bytes) in halves.zip(piece[..values.len()].as_chunks().0) {
-            [*evens, *odds] = bytemuck::cast(s.shuffle_bytes(bytes, EVENS_THEN_ODDS));
         }
     }
 }

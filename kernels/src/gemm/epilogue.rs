@@ -60,9 +60,8 @@ impl<M: Mac, const V: usize> Columns<M, V> {
     pub fn load(m: M, job: &Job, columns: Range<usize>) -> Self {
         let s = m.simd();
         let Target { epilogue, sums, .. } = job.target;
-        let first = columns.start;
         let zeros = [s.splat(0.0); V];
-        let outlet = Outlet::new(s, job, columns, M::WORD != Word::Float);
+        let outlet = Outlet::new(s, job, columns.clone(), M::WORD != Word::Float);
         let mut this = Self {
             outlet,
             output: job.target.output,
@@ -71,7 +70,7 @@ impl<M: Mac, const V: usize> Columns<M, V> {
             bias: zeros,
             sums: zeros,
         };
-        let bias = vectors::<_, _, V>(s, epilogue.bias, first);
+        let bias = vectors::<_, _, V>(s, epilogue.bias, &columns);
         unrolled!(v < V, { this.start[v] = s.to_bits(bias[v]) });
         if M::WORD == Word::Float {
             return this;
@@ -79,14 +78,14 @@ impl<M: Mac, const V: usize> Columns<M, V> {
         this.scales = if let &[scale] = epilogue.scales {
             [s.splat(scale); V]
         } else {
-            vectors(s, epilogue.scales, first)
+            vectors(s, epilogue.scales, &columns)
         };
         unrolled!(v < V, {
             this.scales[v] =
                 s.clamp(this.scales[v] * s.splat(epilogue.factor), -GREATEST_SCALE, GREATEST_SCALE);
         });
         let is_quad = matches!(M::WORD, Word::Quad { .. });
-        let sums = if is_quad { vectors(s, sums, first) } else { zeros };
+        let sums = if is_quad { vectors(s, sums, &columns) } else { zeros };
         if Part::GemmDynamic.is_built() && !job.block.ranges.is_empty() {
             this.start = [s.splat_int(0); V];
             this.bias = bias;
@@ -108,10 +107,12 @@ impl<M: Mac, const V: usize> Columns<M, V> {
 pub(crate) fn vectors<S: simd::Arithmetic, T: bytemuck::Pod, const V: usize>(
     s: S,
     values: &[T],
-    start: usize,
+    columns: &Range<usize>,
 ) -> [S::Vector; V] {
     let mut vectors = [s.splat(0.0); V];
-    if let Some(values) = values.get(start..).filter(|values| values.len() > (V - 1) * S::LANES) {
+    // With masks, all of a tile's loads and stores then share one. Without, a whole vector is quickest.
+    let end = if S::MASKED { columns.end } else { values.len() };
+    if let Some(values) = values.get(columns.start..end).filter(|values| values.len() > (V - 1) * S::LANES) {
         unrolled!(v < V, { vectors[v] = s.load_f32(bytemuck::cast_slice(&values[v * S::LANES..])) });
     }
     vectors

@@ -6,7 +6,7 @@ use std::slice;
 
 use super::Order;
 use super::dot::{last_activations, totals};
-use super::epilogue::{Columns, finish};
+use super::epilogue::{Columns, finish, prefetch_columns};
 use super::mac::{Ints, Lanes, Mac, Word};
 use super::pack::{Decode, Matrix};
 use super::tile::{Job, add};
@@ -20,7 +20,9 @@ const CACHED_BYTES: usize = 96 << 10;
 /// The weights that all rows pass over while they are in the first-level cache.
 const STRETCH_BYTES: usize = 16 << 10;
 /// The bytes between a weight that is read and one that is prefetched.
-const AHEAD: usize = 4 << 10;
+const AHEAD: usize = 2 << 10;
+/// The same in columns, for their bias and scales.
+const COLUMNS_AHEAD: usize = 128;
 /// The columns whose sums stay in the first-level cache while lines of weights pass by.
 const STRIP: usize = 1024;
 /// The lines that are added to those sums at once.
@@ -69,6 +71,7 @@ pub(crate) unsafe fn short_columns<M: Mac, D: Decode>(m: M, decode: D, job: &Job
                         if is_whole { None } else { Some(last_activations(m, window, matrix.runs.values)) };
                     let mut column = first;
                     while column < last {
+                        prefetch_columns(&job.target, column + COLUMNS_AHEAD);
                         let mut sums = [s.splat_int(0); 2];
                         for (vector, sums) in sums.iter_mut().enumerate() {
                             let weights = matrix.bytes.as_ptr().wrapping_add((column + vector * lanes) * len);

@@ -163,18 +163,25 @@ pub(crate) trait Lanes: Simd {
         [((biased & mask) + carry) ^ signs, ((self.shift_right(biased, 4) & mask) + carry) ^ signs]
     }
 
-    /// The sum of each four adjacent lanes, in order.
+    /// Loads `2 * LANES` floats: the even ones, and the odd ones.
     #[inline(always)]
-    fn sum_fours(self, vectors: [Self::I32; 4]) -> Self::I32 {
-        let mut words = [0; 4 * MOST_LANES];
-        let mut sums = [0; MOST_LANES];
-        for (at, vector) in vectors.into_iter().enumerate() {
-            self.store_i32(vector, &mut words[at * Self::LANES..]);
+    fn load_apart(self, from: &[f32]) -> [Self::F32; 2] {
+        let mut halves = [[0.0; MOST_LANES]; 2];
+        for (lane, pair) in from[..2 * Self::LANES].as_chunks().0.iter().enumerate() {
+            [halves[0][lane], halves[1][lane]] = *pair;
         }
-        for (sum, four) in sums.iter_mut().zip(words.as_chunks::<4>().0).take(Self::LANES) {
-            *sum = four.iter().sum();
+        [self.load(&halves[0]), self.load(&halves[1])]
+    }
+
+    /// Takes `LANES` groups of four words apart: vector `k` has word `k` of each, in an order of its choice.
+    #[inline(always)]
+    fn load_fours(self, from: &[u8]) -> [Self::I32; 4] {
+        let mut words = [[0; MOST_LANES]; 4];
+        for (lane, group) in from[..16 * Self::LANES].as_chunks::<16>().0.iter().enumerate() {
+            let group: [i32; 4] = bytemuck::cast(*group);
+            words.iter_mut().zip(group).for_each(|(words, word)| words[lane] = word);
         }
-        self.load_i32(&sums)
+        words.map(|words| self.load_i32(&words))
     }
 
     /// Requantizes two rows of two vectors, and stores each row's bytes.

@@ -11,7 +11,8 @@ use super::block::{Block, Runs};
 use super::epilogue::Target;
 use super::mac::{Flush, Mac, Word};
 use super::pack::Matrix;
-use super::tile::{Job, sweeps};
+use super::sweep::{SweepFn, sweep};
+use super::tile::Job;
 use super::{Input, Order, Output, Problem, WeightFormat};
 use crate::parts::Part;
 use crate::simd::Simd;
@@ -127,7 +128,16 @@ impl<M: Mac> Tiles<M> {
             tiles: self.table,
             pack: R::pack::<M>,
             dot: R::dot::<M>,
+            sweep: None,
         }
+    }
+
+    /// The same for tiles of one row by four vectors. A single row needs so many sums in flight to keep up with
+    /// memory.
+    #[allow(dead_code, reason = "not every architecture has them")]
+    pub const fn for_one_row<R: Reader>(&self, scheme: Scheme) -> Microkernel {
+        let suits = |problem: &Problem| problem.window.pixels() == 1;
+        Microkernel { suits, sweep: Some(sweep::<M>), ..self.row::<R>(scheme) }
     }
 }
 
@@ -159,6 +169,7 @@ pub(crate) struct Microkernel {
     pub tiles: TileTable,
     pub pack: PackFn,
     pub dot: DotFn,
+    pub sweep: Option<SweepFn>,
 }
 
 impl Microkernel {
@@ -197,11 +208,6 @@ impl Microkernel {
     /// The rows of the tallest tile.
     pub fn height(&self) -> usize {
         self.tiles[0].0
-    }
-
-    /// See [`sweeps`].
-    pub fn sweeps(&self) -> bool {
-        sweeps(self.height(), self.tiles[0].1.len())
     }
 
     /// Shares rows out among its tiles.

@@ -26,6 +26,7 @@ mod product;
 mod run;
 mod stage;
 mod sums;
+mod sweep;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tile;

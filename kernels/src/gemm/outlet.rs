@@ -142,12 +142,14 @@ impl<S: simd::Arithmetic, const V: usize> Outlet<S, V> {
             Curve::Logistic => LOGISTIC,
             Curve::Swish => SWISH,
             Curve::Prelu(slopes) => {
-                this.slopes = vectors(s, slopes, columns.start);
+                this.slopes = vectors(s, slopes, &columns);
                 PRELU
             }
         };
         // Or the compiler would keep each condition by itself, and run out of registers.
-        this.steps = opaque(this.steps);
+        if rows > 1 {
+            this.steps = opaque(this.steps);
+        }
         this
     }
 

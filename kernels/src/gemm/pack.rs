@@ -47,8 +47,8 @@ impl<'a> Matrix<'a> {
     #[inline(never)]
     pub fn find(&self, columns: Range<usize>, lines: &mut [&'a [u8]]) {
         if self.order == Order::ByColumn && columns.len() == lines.len() && self.pitch == self.column_bytes {
-            let stored = self.bytes[columns.start * self.pitch..].chunks_exact(self.pitch.max(1));
-            return lines.iter_mut().zip(stored).for_each(|(line, stored)| *line = stored);
+            let mut rest = &self.bytes[columns.start * self.pitch..];
+            return lines.iter_mut().for_each(|line| (*line, rest) = rest.split_at(self.pitch));
         }
         for (line, column) in lines.iter_mut().zip(columns.start..) {
             *line = self.column(column.min(columns.end - 1));

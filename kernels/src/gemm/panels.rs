@@ -18,7 +18,7 @@ pub(crate) struct Panels {
     pub width: usize,
     lanes: usize,
     /// The words that a packed column takes.
-    words: usize,
+    pub words: usize,
 }
 
 impl Panels {
@@ -58,11 +58,10 @@ impl Panels {
         })
     }
 
-    /// Cuts columns of one group into panels. With `joined`, the full ones stay together.
+    /// Cuts columns of one group into panels.
     #[inline(always)]
-    pub fn cut(&self, mut columns: Range<usize>, joined: bool) -> impl Iterator<Item = Range<usize>> {
-        let width =
-            if joined { self.width.max(columns.len() & self.width.wrapping_neg()) } else { self.width };
+    pub fn cut(&self, mut columns: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let width = self.width;
         std::iter::from_fn(move || {
             let panel = columns.start..columns.end.min(columns.start + width);
             columns.start = panel.end;

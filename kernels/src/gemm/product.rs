@@ -10,6 +10,7 @@ use super::mac::{Flush, Word};
 use super::microkernel::{Cover, Microkernel};
 use super::panels::Panels;
 use super::stage::Stage;
+use super::sweep::SweepFn;
 use super::winograd::Winograd;
 use super::{Order, Problem, WeightFormat};
 use crate::arch::TUNING;
@@ -34,8 +35,6 @@ const RESIDENT_BYTES: usize = 320 << 10;
 
 /// With more rows it pays to pack weights that are stored by depth.
 const MOST_ROWS_BY_DEPTH: f32 = 2.0;
-/// With more rows, dot products of the widest vectors wait on the second-level cache.
-const MOST_WIDE_DOT_ROWS: f32 = 7.0;
 /// What it costs a column, in multiply-adds of vectors, to finish a dot product, to start a run of one, and
 /// to start a panel.
 const DOT_COST: f32 = 6.0;
@@ -74,6 +73,8 @@ pub struct Product {
     /// Of a full block's rows.
     pub(crate) offsets: SmallVec<[u32; 4]>,
     pub(crate) cover: Cover,
+    /// The kernel's, if the plan suits it.
+    pub(crate) sweep: Option<SweepFn>,
 }
 
 impl Product {
@@ -115,6 +116,7 @@ impl Product {
             lone_block: 0,
             offsets: SmallVec::new(),
             cover: Cover::default(),
+            sweep: None,
         };
         if let Some(depthwise) = depthwise {
             return Ok(Self { method: Method::Depthwise(Box::new(depthwise)), ..this }.with_rows());
@@ -149,6 +151,8 @@ impl Product {
         if this.is_small && this.stage.pixels() == pixels {
             this.lone_block = pixels.saturating_mul(problem.columns).saturating_mul(problem.output.bytes());
         }
+        let is_one_run = problem.groups == 1 && this.stage.runs.count() == 1;
+        this.sweep = kernel.sweep.filter(|_| is_one_run && matches!(this.method, Method::Packed));
         Ok(this.with_rows())
     }
 
@@ -213,7 +217,6 @@ impl Product {
         self.kernel.flush != Flush::Wide
             && self.isa.has_vectors()
             && !(kept && self.streams() && problem.columns > self.kernel.lanes)
-            && (self.kernel.lanes < MOST_LANES || rows <= MOST_WIDE_DOT_ROWS)
             && dots < tiles
     }
 

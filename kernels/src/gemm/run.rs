@@ -14,6 +14,7 @@ use super::product::{Method, Product};
 use super::tile::Job;
 use super::{Epilogue, Order, Problem, Weights, sums};
 use crate::Cpu;
+use crate::post::Curve;
 use crate::simd::LINE;
 use crate::threads::{Disjoint, Indices, portion};
 
@@ -64,6 +65,7 @@ impl Product {
     }
 
     /// A pointwise plan also takes fewer rows than it was made for: as many as `output` holds.
+    #[inline(always)]
     pub fn run(
         &self,
         cpu: &Cpu,
@@ -196,6 +198,30 @@ impl Product {
         target: Target,
         scratch: &mut [u32],
     ) {
+        if let Some(sweep) = self.sweep
+            && target.epilogue.addend.is_none()
+            && matches!(target.epilogue.curve, Curve::None)
+        {
+            let words = self.panels.words;
+            let packed = &weights.packed[columns.start * words..][..self.panels.len_of(columns.len())];
+            // SAFETY: the plan is for such a block, and the caller promises the rest.
+            return unsafe { sweep(self.isa, block, columns, &target, packed, words) };
+        }
+        // SAFETY: by the caller's promise.
+        unsafe { self.multiply_groups(block, weights, columns, target, scratch) }
+    }
+
+    /// # Safety
+    /// As for [`Product::multiply`].
+    #[inline(never)]
+    unsafe fn multiply_groups(
+        &self,
+        block: &Block,
+        weights: &Weights,
+        columns: Range<usize>,
+        target: Target,
+        scratch: &mut [u32],
+    ) {
         let rows = block.offsets.len();
         let cover = if rows == self.offsets.len() { self.cover } else { self.kernel.cover(rows) };
         let mut job = Job { block: *block, columns: 0..0, target, ahead: &[], partial: &[] };
@@ -227,7 +253,7 @@ impl Product {
     ) {
         let is_cold = self.is_small || size_of_val(all) > CACHED_BYTES;
         let mut packed = &all[self.panels.start_of(group, columns.start)..];
-        for columns in self.panels.cut(columns, self.kernel.sweeps()) {
+        for columns in self.panels.cut(columns) {
             let len = self.panels.len_of(columns.len());
             if len >= LONG_PANEL {
                 prefetch_columns(&job.target, columns.end);
@@ -257,7 +283,7 @@ impl Product {
             // SAFETY: by the caller's promise.
             return unsafe { (self.kernel.dot)(self.isa, job, &matrix) };
         }
-        for columns in self.panels.cut(columns, false) {
+        for columns in self.panels.cut(columns) {
             let panel = &mut scratch[..self.panels.len_of(columns.len())];
             prefetch_columns(&job.target, columns.end);
             (self.kernel.pack)(self.isa, &matrix, columns.clone(), panel);

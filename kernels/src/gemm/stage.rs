@@ -33,6 +33,16 @@ pub(crate) struct Stage {
     pub runs: Runs,
     /// The words of scratch that a block takes.
     pub scratch: usize,
+    // In a layer of a tenth of a microsecond, working these out for each block would count.
+    /// The rows that ranges and corrections have room for.
+    rows: usize,
+    /// The groups whose rows take corrections.
+    corrected_groups: usize,
+    is_dynamic: bool,
+    /// The bytes of a pixel of the input.
+    stored_pixel: usize,
+    /// See [`Block::zero`].
+    zero: i32,
 }
 
 /// What it takes to make the input readable for tiles.
@@ -48,6 +58,14 @@ enum Form {
 /// The inputs, padding included, under `outputs` windows.
 fn span(axis: &Axis, outputs: usize) -> usize {
     Axis { output: outputs, ..*axis }.padded()
+}
+
+/// The zero point that bytes keep in their words.
+fn weights_zero(problem: &Problem, word: Word) -> i32 {
+    match (problem.format, word) {
+        (WeightFormat::Bytes(quantized), Word::Quad { .. }) => quantized.signed_zero(),
+        _ => 0,
+    }
 }
 
 impl Stage {
@@ -82,9 +100,28 @@ impl Stage {
             _ => Form::Lines,
         };
         let group_step = pixel / problem.groups;
-        let problem = *problem;
-        let this = Self { problem, word, size, images: 1, form, pixel, line, group_step, runs, scratch: 0 };
-        Self { scratch: this.count_scratch(), ..this }
+        let zero = match (problem.input, word) {
+            (Input::Bytes(quantized), Word::Quad { offset }) => quantized.signed_zero() + i32::from(offset),
+            _ => 0,
+        };
+        Self {
+            problem: *problem,
+            word,
+            size,
+            images: 1,
+            form,
+            pixel,
+            line,
+            group_step,
+            runs,
+            scratch: 0,
+            rows: 0,
+            corrected_groups: if weights_zero(problem, word) == 0 { 0 } else { problem.groups },
+            is_dynamic: problem.is_dynamic(),
+            stored_pixel: channels.saturating_mul(problem.input.bytes()),
+            zero,
+        }
+        .with_scratch()
     }
 
     /// Lets a block of up to `rows` pixels and about `bytes` of input span several images, if they are small.
@@ -94,8 +131,7 @@ impl Stage {
             return self;
         }
         let most = (rows / self.pixels()).min(bytes / self.image_step().max(1)).max(1);
-        let this = Self { images: batch.div_ceil(batch.div_ceil(most)), ..self };
-        Self { scratch: this.count_scratch(), ..this }
+        Self { images: batch.div_ceil(batch.div_ceil(most)), ..self }.with_scratch()
     }
 
     /// The most output pixels in a block.
@@ -123,34 +159,20 @@ impl Stage {
             .saturating_mul(self.images)
     }
 
-    fn rows(&self) -> usize {
-        self.pixels().next_multiple_of(MOST_LANES)
-    }
-
     /// For each row a range and corrections, then values.
-    fn count_scratch(&self) -> usize {
+    fn with_scratch(mut self) -> Self {
         let bytes = if self.form == Form::InPlace { 0 } else { self.footprint() };
         let slack = if self.problem.format == WeightFormat::Nibbles { nibbles::SLACK } else { 0 };
         let values =
             if bytes < 1 << 30 { ((bytes + slack) / 4 + 2).next_multiple_of(MOST_LANES) } else { usize::MAX };
-        values.saturating_add(self.rows().saturating_mul(2 + self.corrected_groups()))
-    }
-
-    /// The zero point that bytes keep in their words.
-    fn weights_zero(&self) -> i32 {
-        match (self.problem.format, self.word) {
-            (WeightFormat::Bytes(quantized), Word::Quad { .. }) => quantized.signed_zero(),
-            _ => 0,
-        }
-    }
-
-    fn corrected_groups(&self) -> usize {
-        if self.weights_zero() == 0 { 0 } else { self.problem.groups }
+        self.rows = self.pixels().next_multiple_of(MOST_LANES);
+        self.scratch = values.saturating_add(self.rows.saturating_mul(2 + self.corrected_groups));
+        self
     }
 
     /// Whether floats are quantized by their image's range rather than their pixel's.
     pub fn ranges_images(&self) -> bool {
-        self.problem.is_dynamic() && self.problem.window.taps() > 1
+        self.is_dynamic && self.problem.window.taps() > 1
     }
 
     /// Where each row's window starts in a full block's values. A smaller block has the first of these.
@@ -181,9 +203,9 @@ impl Stage {
     ) -> Block<'a> {
         let Window { y, x, .. } = &self.problem.window;
         let rows = part.pixels();
-        let (ranges, scratch) = scratch.split_at_mut(2 * self.rows());
-        let (corrections, staged) = scratch.split_at_mut(self.corrected_groups() * self.rows());
-        let ranges = &mut cast_slice_mut(ranges)[..if self.problem.is_dynamic() { rows } else { 0 }];
+        let (ranges, scratch) = scratch.split_at_mut(2 * self.rows);
+        let (corrections, staged) = scratch.split_at_mut(self.corrected_groups * self.rows);
+        let ranges = &mut cast_slice_mut(ranges)[..if self.is_dynamic { rows } else { 0 }];
         let staged: &mut [u8] = cast_slice_mut(staged);
         let values = match self.form {
             Form::InPlace => {
@@ -191,7 +213,7 @@ impl Stage {
                 &input[line * self.line + part.x.start * x.stride * self.pixel..]
             }
             Form::Rows => {
-                let from = &input[part.x.start * self.stored_pixel()..][..rows * self.stored_pixel()];
+                let from = &input[part.x.start * self.stored_pixel..][..rows * self.stored_pixel];
                 self.convert(isa, from, None, &mut staged[..rows * self.pixel], ranges);
                 &*staged
             }
@@ -200,23 +222,20 @@ impl Stage {
                 &*staged
             }
         };
-        let zero = match (self.problem.input, self.word) {
-            (Input::Bytes(quantized), Word::Quad { offset }) => quantized.signed_zero() + i32::from(offset),
-            _ => 0,
+        let block = Block {
+            values,
+            offsets: &offsets[..rows],
+            runs: self.runs,
+            ranges,
+            corrections: &[],
+            zero: self.zero,
         };
-        let block =
-            Block { values, offsets: &offsets[..rows], runs: self.runs, ranges, corrections: &[], zero };
-        let corrections = &mut corrections[..self.corrected_groups() * rows];
-        for group in 0..self.corrected_groups() {
+        let corrections = &mut corrections[..self.corrected_groups * rows];
+        for group in 0..self.corrected_groups {
             let corrections = &mut corrections[group * rows..][..rows];
             self.correct(isa, &Block { values: &values[group * self.group_step..], ..block }, corrections);
         }
         Block { corrections: cast_slice(corrections), ..block }
-    }
-
-    /// The bytes of a pixel of the input.
-    fn stored_pixel(&self) -> usize {
-        self.problem.window.channels * self.problem.input.bytes()
     }
 
     fn quantizer(&self) -> Quantizer {
@@ -238,7 +257,7 @@ impl Stage {
             _ if from.is_empty() => ranges.fill([0.0; 2]),
             (Input::Bytes(quantized), _) => convert_bytes(isa, quantized, self.word, from, to),
             (Input::Floats, Some(range)) => self.quantizer().by_range(isa, range, cast_slice(from), to),
-            (Input::Floats, None) if self.problem.is_dynamic() => {
+            (Input::Floats, None) if self.is_dynamic => {
                 self.quantizer().by_rows(isa, cast_slice(from), [*channels, x.stride], to, ranges);
             }
             _ => to.copy_from_slice(from),
@@ -256,7 +275,7 @@ impl Stage {
     ) {
         let Window { y, x, .. } = self.problem.window;
         for (index, image) in part.images.clone().enumerate() {
-            let pixels = &input[image * y.input * x.input * self.stored_pixel()..];
+            let pixels = &input[image * y.input * x.input * self.stored_pixel..];
             let ranges = ranges.split_off_mut(..part.y.len() * part.x.len()).unwrap_or_default();
             let staged = &mut staged[index * self.image_step()..];
             self.fill_image(isa, pixels, image_ranges.get(image).copied(), part, staged, ranges);
@@ -306,7 +325,7 @@ impl Stage {
                 to[end * self.pixel..].fill(blank);
             }
             let first = source * x.input + left + start - x.before;
-            let from = &image[first * self.stored_pixel()..][..(end - start) * self.stored_pixel()];
+            let from = &image[first * self.stored_pixel..][..(end - start) * self.stored_pixel];
             let ranges = match image_range {
                 None if !ranges.is_empty() => {
                     &mut ranges[index * part.x.len()..][start / x.stride..end.div_ceil(x.stride)]
@@ -322,7 +341,7 @@ impl Stage {
     fn correct(&self, isa: Isa, block: &Block, corrections: &mut [u32]) {
         let flip = if self.word == (Word::Quad { offset: 0 }) { 0x80 } else { 0 };
         let zeros = (block.zero + i32::from(flip)) as u32;
-        let factor = -self.weights_zero() as u32;
+        let factor = -weights_zero(&self.problem, self.word) as u32;
         let zeros = zeros.wrapping_mul(self.problem.depth() as u32);
         dispatch!(isa, |_s| {
             // Copies that the stores cannot alias.

@@ -30,12 +30,6 @@ pub(crate) struct Job<'a> {
     pub partial: &'a [u32],
 }
 
-/// Whether a tile of this shape takes any number of whole panels, one after the other. Starting one costs as
-/// much as a short panel does.
-pub(crate) const fn sweeps(rows: usize, vectors: usize) -> bool {
-    rows == 1 && vectors >= 4
-}
-
 /// # Safety
 /// The block must be whole, the panel packed for it with `V` vectors, and the target's part this job's alone.
 pub(crate) unsafe fn tile<M: Mac, const R: usize, const V: usize>(
@@ -47,37 +41,15 @@ pub(crate) unsafe fn tile<M: Mac, const R: usize, const V: usize>(
     let m = M::of(isa).expect("the table gives a CPU its own kernels");
     m.enter(
         #[inline(always)]
-        || {
-            if const { !sweeps(R, V) } {
-                // SAFETY: by the caller's promise.
-                return unsafe { down::<M, R, V>(m, job, job.columns.clone(), panel, rows) };
-            }
-            let width = V * M::S::LANES;
-            let len = panel.len() / job.columns.len().div_ceil(width);
-            let mut first = job.columns.start;
-            let mut rest = panel;
-            while first < job.columns.end {
-                let panel = rest.split_off(..len).expect("every panel");
-                // SAFETY: by the caller's promise.
-                unsafe {
-                    down::<M, R, V>(m, job, first..job.columns.end.min(first + width), panel, rows.clone())
-                };
-                first += width;
-            }
-        },
+        // SAFETY: by the caller's promise.
+        || unsafe { down::<M, R, V>(m, job, panel, rows) },
     );
 }
 
-/// Takes one panel down these rows.
+/// Takes the panel down these rows.
 #[inline(always)]
-unsafe fn down<M: Mac, const R: usize, const V: usize>(
-    m: M,
-    job: &Job,
-    columns: Range<usize>,
-    panel: &[u32],
-    rows: Range<usize>,
-) {
-    let columns = Columns::<M, V>::load(m, job, columns);
+unsafe fn down<M: Mac, const R: usize, const V: usize>(m: M, job: &Job, panel: &[u32], rows: Range<usize>) {
+    let columns = Columns::<M, V>::load(m, job, job.columns.clone());
     let mut ahead = ahead_of(job, panel, V * M::S::LANES, rows.start, R);
     // A copy that the stores cannot alias, so that what follows from it is worked out once.
     let job = if R > 1 { &Job { columns: 0..0, ..*job } } else { job };
@@ -141,8 +113,11 @@ pub(crate) fn add<M: Mac>(s: M::S, a: Ints<M>, b: Ints<M>) -> Ints<M> {
 }
 
 /// The sums of `R` windows. They are floats' bits, unless they are integers that are never flushed.
+///
+/// # Safety
+/// Each window must be in the job's block, and the panel packed for it with `V` vectors.
 #[inline(always)]
-unsafe fn sum<M: Mac, const R: usize, const V: usize>(
+pub(crate) unsafe fn sum<M: Mac, const R: usize, const V: usize>(
     m: M,
     job: &Job,
     panel: &[u32],

@@ -82,7 +82,8 @@ fn input_shapes<'a, 'n: 'a>(
 
 /// The shape that all of these stretch to.
 pub(crate) fn broadcast_shape(shapes: &[&[usize]]) -> Result<Shape> {
-    let mut result = shapes.iter().max_by_key(|shape| shape.len()).map_or_else(Shape::default, |&shape| shape.into());
+    let mut result =
+        shapes.iter().max_by_key(|shape| shape.len()).map_or_else(Shape::default, |&shape| shape.into());
     for shape in shapes {
         for (joint, &len) in result.iter_mut().rev().zip(shape.iter().rev()) {
             ensure!(len == 1 || *joint == 1 || *joint == len, "the shapes {shapes:?} do not broadcast");

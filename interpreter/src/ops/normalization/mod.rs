@@ -13,7 +13,7 @@ pub(super) const OPS: &[Op] = &[
     Op::internal("LAYER_NORM", boxed::<Norm>),
     Op::internal("RMS_NORM", boxed::<Norm>),
     Op::builtin(Builtin::Softmax, boxed::<rows::Normalize>, 1..=1, ROW_TYPES)
-.shaped_by(|node| Ok(node.input(0)?.shape.clone())),
+        .shaped_by(|node| Ok(node.input(0)?.shape.clone())),
     Op::builtin(Builtin::LogSoftmax, boxed::<rows::Normalize>, 1..=1, ROW_TYPES),
     Op::builtin(Builtin::L2Normalization, boxed::<rows::Normalize>, 1..=1, ROW_TYPES),
     Op::builtin(

@@ -43,7 +43,10 @@ fn reduced_axes(node: &Prepare) -> Result<SmallVec<[bool; 8]>> {
 pub(super) fn shape(node: &Prepare) -> Result<Shape> {
     let options::Reducer { keep_dims } = node.options()?;
     let axes = node.input(0)?.shape.iter().zip(reduced_axes(node)?);
-    Ok(axes.filter(|axis| keep_dims || !axis.1).map(|(&length, gone)| if gone { 1 } else { length }).collect())
+    Ok(axes
+        .filter(|axis| keep_dims || !axis.1)
+        .map(|(&length, gone)| if gone { 1 } else { length })
+        .collect())
 }
 
 impl Kernel for Reduce {

@@ -26,7 +26,8 @@ impl Operand {
         let last = &shape[shape.rank().checked_sub(inner)?..];
         let source = |node: &Node| scaled(editor, node).map(|(input, _)| input).or(node.input(0));
         let back = |node: &&Node| editor.producer(source(node)?);
-        let crosses = |node: &&Node| is_move(node) || node.is(Builtin::BroadcastTo) || scaled(editor, node).is_some();
+        let crosses =
+            |node: &&Node| is_move(node) || node.is(Builtin::BroadcastTo) || scaled(editor, node).is_some();
         let chain: Vec<_> =
             std::iter::successors(editor.producer(id), back).take(MOST_STEPS).take_while(crosses).collect();
         (0..=chain.len()).rev().find_map(|steps| {
@@ -58,7 +59,11 @@ impl Operand {
             return Some(Self { view, scale: self.scale * factor.unwrap_or(1.0), ..self });
         }
         let input = &editor.tensors[node.input(0)?].shape;
-        let view = if self.view.lengths().eq(input.iter().copied()) { self.view } else { self.view.reshaped(input)? };
+        let view = if self.view.lengths().eq(input.iter().copied()) {
+            self.view
+        } else {
+            self.view.reshaped(input)?
+        };
         let view =
             if node.is(Builtin::BroadcastTo) { view.broadcast(shape)? } else { moved(editor, node, view)? };
         Some(Self { view, ..self })

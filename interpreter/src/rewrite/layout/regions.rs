@@ -29,7 +29,9 @@ pub(super) fn survey(editor: &Editor) -> Orders {
         }
     }
     for (id, stored) in std::mem::take(&mut survey.stored).iter().enumerate() {
-        if let Some(stored) = stored && editor.uses(id) > stored.readers {
+        if let Some(stored) = stored
+            && editor.uses(id) > stored.readers
+        {
             survey.add_gain(stored.region, -size(&editor.tensors[id]));
         }
     }
@@ -73,10 +75,7 @@ impl Survey<'_, '_> {
         let output = node.outputs[0];
         let from = &self.editor.tensors[input];
         let to = &self.editor.tensors[output];
-        if !coded_alike(from, to)
-            || to.elements() == 0
-            || is_reshape(node) && self.stored[input].is_none()
-        {
+        if !coded_alike(from, to) || to.elements() == 0 || is_reshape(node) && self.stored[input].is_none() {
             return None;
         }
         let (before, region) = self.layout(input);
@@ -102,7 +101,8 @@ impl Survey<'_, '_> {
         let role = Role::of(self.editor, node)?;
         let inputs = || node.inputs[role.data(node)].iter().flatten().copied();
         let rank = inputs().map(|id| editor.tensors[id].shape.rank()).max()?;
-        let leads = |id: &TensorId| self.stored[*id].as_ref().is_some_and(|stored| stored.order.len() == rank);
+        let leads =
+            |id: &TensorId| self.stored[*id].as_ref().is_some_and(|stored| stored.order.len() == rank);
         let (order, region) =
             self.layout(inputs().filter(leads).max_by_key(|&id| editor.tensors[id].elements())?);
         let region = region?;

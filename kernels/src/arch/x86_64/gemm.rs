@@ -8,7 +8,6 @@ use super::avx2::I32;
 use super::{Avx2, Avx512, avx512};
 use crate::arch::intrinsics::with_features;
 use crate::arch::portable_gemm;
-use crate::gemm::Problem;
 use crate::gemm::mac::{Floats, Flush, Ints, Lanes, Mac, Pairs, Word};
 use crate::gemm::microkernel::{Microkernel, Reader, Scheme, Tiles, built, tiles};
 use crate::gemm::nibbles::Blocks;
@@ -21,22 +20,21 @@ const FLOATS: Tiles<Floats<Avx2>> = tiles!("f32 6x16 avx2", Floats<Avx2>, [6 4 3
 const PAIRS: Tiles<Pairs<Avx2, false>> = tiles!("i16 6x16 avx2", Pairs<Avx2, false>, [6 4 2 1], [1 2]);
 const WIDE: Tiles<Pairs<Avx2, true>> = tiles!("wide 5x16 avx2", Pairs<Avx2, true>, [5 1], [1 2]);
 const QUADS: Tiles<QuadsAvxVnni> = tiles!("i8 6x16 avxvnni", QuadsAvxVnni, [6 3 1], [1 2]);
-const FLOATS_512: Tiles<Floats<Avx512>> = tiles!("f32 8x32 avx512", Floats<Avx512>, [8 4 3 2 1], [1 2]);
+const FLOATS_512: Tiles<Floats<Avx512>> = tiles!("f32 8x32 avx512", Floats<Avx512>, [8 6 4 3 2 1], [1 2]);
 const PAIRS_512: Tiles<Pairs<Avx512, false>> = tiles!("i16 8x32 avx512", Pairs<Avx512, false>, [8 3 1], [1 2]);
 const QUADS_512: Tiles<QuadsAvx512Vnni> = tiles!("i8 8x32 avx512vnni", QuadsAvx512Vnni, [8 4 3 2 1], [1 2]);
 const FLOAT_ROW: Tiles<Floats<Avx512>> = tiles!("f32 1x64 avx512", Floats<Avx512>, [1], [1 2 3 4]);
 const QUAD_ROW: Tiles<QuadsAvx512Vnni> = tiles!("i8 1x64 avx512vnni", QuadsAvx512Vnni, [1], [1 2 3 4]);
 
 static ROWS: [Option<Microkernel>; 24] = built([
-    Microkernel { suits: is_one_row, ..FLOAT_ROW.row::<Singles>(Scheme::F32) },
-    Microkernel { suits: is_one_row, ..FLOAT_ROW.row::<Halves>(Scheme::F16) },
-    Microkernel { suits: is_one_row, ..FLOAT_ROW.row::<ScaledBytes>(Scheme::WeightOnly) },
-    Microkernel { suits: is_one_row, ..QUAD_ROW.row::<Quads>(Scheme::Int8) },
-    Microkernel { suits: is_one_row, ..QUAD_ROW.row::<Quads>(Scheme::Uint8) },
+    FLOAT_ROW.for_one_row::<Singles>(Scheme::F32),
+    FLOAT_ROW.for_one_row::<Halves>(Scheme::F16),
+    FLOAT_ROW.for_one_row::<ScaledBytes>(Scheme::WeightOnly),
+    QUAD_ROW.for_one_row::<Quads>(Scheme::Int8),
+    QUAD_ROW.for_one_row::<Quads>(Scheme::Uint8),
     Microkernel {
-        suits: is_one_row,
         dot: Blocks::dot::<NibblesAvx512Vnni>,
-        ..tiles!("i4 1x64 avx512vnni", CompactAvx512Vnni, [1], [1 2 3 4]).row::<Blocks>(Scheme::Int4)
+        ..tiles!("i4 1x64 avx512vnni", CompactAvx512Vnni, [1], [1 2 3 4]).for_one_row::<Blocks>(Scheme::Int4)
     },
     QUADS_512.row::<Quads>(Scheme::Int8),
     QUADS_512.row::<Quads>(Scheme::Uint8),
@@ -60,11 +58,6 @@ static ROWS: [Option<Microkernel>; 24] = built([
 
 pub(crate) fn microkernels() -> impl Iterator<Item = &'static Microkernel> {
     ROWS.iter().chain(&portable_gemm::ROWS).flatten()
-}
-
-/// A single row needs more sums in flight, and fewer bytes to read, to keep up with memory.
-fn is_one_row(problem: &Problem) -> bool {
-    problem.window.pixels() == 1
 }
 
 /// A nibble's value, by table lookup.
@@ -183,16 +176,18 @@ impl Lanes for Avx2 {
     }
 
     #[inline(always)]
-    fn sum_fours(self, mut vectors: [Self::I32; 4]) -> Self::I32 {
+    fn load_fours(self, from: &[u8]) -> [Self::I32; 4] {
+        let vectors = [
+            self.load_words(from),
+            self.load_words(&from[32..]),
+            self.load_words(&from[64..]),
+            self.load_words(&from[96..]),
+        ];
         // SAFETY: as above.
-        unsafe {
-            let [a, b, c, d] = [vectors[0].0, vectors[1].0, vectors[2].0, vectors[3].0];
-            let ab = _mm256_add_epi32(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
-            let cd = _mm256_add_epi32(_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
-            let sums = _mm256_add_epi32(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd));
-            vectors[0].0 = _mm256_permutevar8x32_epi32(sums, cast([0, 4, 1, 5, 2, 6, 3, 7]));
-        }
-        vectors[0]
+        let [a, b, c, d] = unsafe {
+            transpose_fours!(vectors, 0, _mm256_unpacklo_epi32, _mm256_unpackhi_epi32, _mm256_unpacklo_epi64, _mm256_unpackhi_epi64)
+        };
+        [I32(a), I32(b), I32(c), I32(d)]
     }
 
     #[inline(always)]
@@ -212,6 +207,19 @@ impl Lanes for Avx2 {
             half.0 = unsafe { _mm256_shuffle_epi8(cast([NIBBLES; 2]), half.0) };
         }
         halves
+    }
+
+    #[inline(always)]
+    fn load_apart(self, from: &[f32]) -> [Self::F32; 2] {
+        let [mut a, mut b] = [self.load(&from[..8]), self.load(&from[8..16])];
+        // SAFETY: as above.
+        unsafe {
+            let low = _mm256_permute2f128_ps::<0x20>(a.0, b.0);
+            let high = _mm256_permute2f128_ps::<0x31>(a.0, b.0);
+            a.0 = _mm256_shuffle_ps::<0x88>(low, high);
+            b.0 = _mm256_shuffle_ps::<0xdd>(low, high);
+        }
+        [a, b]
     }
 
     #[inline(always)]
@@ -311,16 +319,18 @@ impl Lanes for Avx512 {
     }
 
     #[inline(always)]
-    fn sum_fours(self, mut vectors: [Self::I32; 4]) -> Self::I32 {
+    fn load_fours(self, from: &[u8]) -> [Self::I32; 4] {
+        let vectors = [
+            self.load_words(from),
+            self.load_words(&from[64..]),
+            self.load_words(&from[128..]),
+            self.load_words(&from[192..]),
+        ];
         // SAFETY: as above.
-        unsafe {
-            let [a, b, c, d] = [vectors[0].0, vectors[1].0, vectors[2].0, vectors[3].0];
-            let ab = _mm512_add_epi32(_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b));
-            let cd = _mm512_add_epi32(_mm512_unpacklo_epi32(c, d), _mm512_unpackhi_epi32(c, d));
-            let sums = _mm512_add_epi32(_mm512_unpacklo_epi64(ab, cd), _mm512_unpackhi_epi64(ab, cd));
-            vectors[0].0 = _mm512_permutexvar_epi32(cast(Avx512::BY_QUARTER), sums);
-        }
-        vectors[0]
+        let [a, b, c, d] = unsafe {
+            transpose_fours!(vectors, 0, _mm512_unpacklo_epi32, _mm512_unpackhi_epi32, _mm512_unpacklo_epi64, _mm512_unpackhi_epi64)
+        };
+        [avx512::I32(a), avx512::I32(b), avx512::I32(c), avx512::I32(d)]
     }
 
     #[inline(always)]
@@ -340,6 +350,16 @@ impl Lanes for Avx512 {
             half.0 = unsafe { _mm512_shuffle_epi8(_mm512_broadcast_i32x4(cast(NIBBLES)), half.0) };
         }
         halves
+    }
+
+    #[inline(always)]
+    fn load_apart(self, from: &[f32]) -> [Self::F32; 2] {
+        const EVENS: [i32; 16] = [0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30];
+        let [a, b] = [self.load(&from[..16]).0, self.load(&from[16..32]).0];
+        let evens = self.load_i32(&EVENS);
+        let odds = evens + self.splat_int(1);
+        // SAFETY: as above.
+        unsafe { [avx512::F32(_mm512_permutex2var_ps(a, evens.0, b)), avx512::F32(_mm512_permutex2var_ps(a, odds.0, b))] }
     }
 
     #[inline(always)]

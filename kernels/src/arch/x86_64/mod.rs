@@ -18,7 +18,7 @@ pub(crate) use gemm::microkernels;
 pub(crate) use transpose::transpose;
 
 pub(crate) use super::intrinsics::{opaque, opaque_pointer};
-use super::{LevelRow, Tuning};
+use super::{LevelRow, ProductCosts, Tuning};
 use crate::Isa;
 use crate::simd::{Portable, Simd};
 
@@ -58,6 +58,7 @@ pub(crate) const TUNING: Tuning = Tuning {
     integer_winograd: true,
     // AVX2 reads half a cache line of each column at a time. Fewer are likelier to be cached for the other half.
     scattered_tile_pixels: 4,
+    nibble_products: ProductCosts { packing: 7.0, dot: 1.5, shared_dot: 1.4, least_rows: 3.0 },
     ..Tuning::DEFAULT
 };
 

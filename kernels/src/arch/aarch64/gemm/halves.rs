@@ -103,7 +103,7 @@ unsafe fn tile<const R: usize, const V: usize>(isa: Isa, job: &Job, panel: &[u32
         h,
         #[inline(always)]
         || {
-            let bias = vectors::<_, _, V>(h, job.target.epilogue.bias, job.columns.start);
+            let bias = vectors::<_, _, V>(h, job.target.epilogue.bias, &job.columns);
             let outlet = Outlet::new(h, job, job.columns.clone(), false);
             let Block { values, offsets, runs, .. } = job.block;
             for (row, offsets) in rows.clone().step_by(R).zip(offsets[rows].as_chunks::<R>().0) {

@@ -14,7 +14,7 @@ use std::arch::aarch64::*;
 use by_lane::{Dots, Laned};
 use bytemuck::{cast, pod_read_unaligned};
 
-use super::neon::{I32, Neon};
+use super::neon::{F32, I32, Neon};
 use crate::Isa;
 use crate::arch::intrinsics::intrinsics;
 use crate::gemm::mac::{Floats, Lanes, Pairs};
@@ -108,10 +108,15 @@ impl Lanes for Neon {
                 I32(cast(vshrq_n_s8::<4>(first)), cast(vshrq_n_s8::<4>(second))),
             ]
         }
-        fn sum_fours(vectors: [I32; 4]) -> I32 {
-            let [a, b, c, d] = vectors;
-            let pairs = [vpaddq_s32(a.0, a.1), vpaddq_s32(b.0, b.1), vpaddq_s32(c.0, c.1), vpaddq_s32(d.0, d.1)];
-            I32(vpaddq_s32(pairs[0], pairs[1]), vpaddq_s32(pairs[2], pairs[3]))
+        fn load_apart(from: &[f32]) -> [F32; 2] {
+            let from = from[..16].as_ptr();
+            let [low, high] = [vld2q_f32(from), vld2q_f32(from.add(8))];
+            [F32(low.0, high.0), F32(low.1, high.1)]
+        }
+        fn load_fours(from: &[u8]) -> [I32; 4] {
+            let from = from[..128].as_ptr().cast::<i32>();
+            let [low, high] = [vld4q_s32(from), vld4q_s32(from.add(16))];
+            [I32(low.0, high.0), I32(low.1, high.1), I32(low.2, high.2), I32(low.3, high.3)]
         }
         fn store_byte_rows(steps: [[<Neon as Simd>::F32; 2]; 2], rule: Requantize, rows: [&mut [u8]; 2]) {
             let [top, bottom] = rows;
