@@ -16,6 +16,8 @@ use crate::{Isa, Number, Quantized};
 /// This many columns, far apart, are read side by side. Each stream goes on with its next column: CPUs prefetch
 /// a few long streams best.
 const STREAMS: usize = 4;
+/// The bytes between a weight that is read and one that is prefetched, in each stream.
+const AHEAD: usize = 2 << 10;
 /// The most rows that share each load of weights, on any CPU.
 const MOST_ROWS: usize = 4;
 
@@ -203,12 +205,18 @@ fn whole_vectors<M: Mac, D: Decode, const R: usize>(
             unrolled!(stream < STREAMS, {
                 columns[stream] = lines[stream * each + slot][run * len..][..len].as_ptr()
             });
-            // Memory would idle while later rows pass over cached weights. So each fetches part of the next turn.
-            let ahead =
-                lines[pass % STREAMS * each + slot].as_ptr().wrapping_add(each * matrix.pitch + run * len);
+            // Memory would idle while later rows pass over cached weights. So they fetch the next turn.
+            let next_turn = each * matrix.pitch;
+            let ahead = if pass == 0 { AHEAD } else { next_turn };
+            let one_stream = columns[pass % STREAMS].wrapping_add(next_turn);
             for index in 0..whole {
-                if R > 1 {
-                    prefetch_line(ahead.wrapping_add(index * step));
+                // Narrower vectors have no time for a prefetch in every stream.
+                if M::S::LANES == MOST_LANES {
+                    unrolled!(stream < STREAMS, {
+                        prefetch_line(columns[stream].wrapping_add(ahead + index * step))
+                    });
+                } else if R > 1 {
+                    prefetch_line(one_stream.wrapping_add(index * step));
                 }
                 // SAFETY: each row has `whole` vectors in this run, and each column as many steps.
                 unsafe {
