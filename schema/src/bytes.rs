@@ -5,6 +5,10 @@ use std::{fmt, fs::File, path::Path, sync::Arc};
 
 use crate::{Result, error};
 
+/// The first invoke reads nearly all of a model, and mapping its pages at once takes half the time of a fault
+/// for every few. A larger file may hold tables that are mostly never read.
+const MOST_POPULATED: u64 = 32 << 20;
+
 /// A range of bytes that keeps its owner alive. Cheap to clone.
 #[derive(Clone, Default)]
 pub struct Bytes {
@@ -29,12 +33,17 @@ impl Bytes {
     pub fn map(path: &Path) -> Result<Self> {
         let failed = |cause| error!(Io, "cannot read {}: {cause}", path.display());
         let file = File::open(path).map_err(failed)?;
-        if file.metadata().map_err(failed)?.is_dir() {
+        let metadata = file.metadata().map_err(failed)?;
+        if metadata.is_dir() {
             return Err(failed(std::io::ErrorKind::IsADirectory.into()));
+        }
+        let mut options = memmap2::MmapOptions::new();
+        if metadata.len() <= MOST_POPULATED {
+            options.populate();
         }
         // SAFETY: the mapping is only read. That no other process changes the file while it is
         // mapped is a documented duty of the caller.
-        unsafe { memmap2::Mmap::map(&file) }.map(Self::new).map_err(failed)
+        unsafe { options.map(&file) }.map(Self::new).map_err(failed)
     }
 
     /// A copy that is aligned for every element type.

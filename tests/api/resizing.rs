@@ -20,6 +20,40 @@ fn a_resize_keeps_other_inputs_and_new_threads_keep_state_too() {
     assert_eq!(floats(&interpreter, 0), [2.]);
 }
 
+/// A later plan gives most nodes only their shapes, and prepares those that fusion leaves.
+#[test]
+fn a_resized_graph_has_the_plan_the_results_and_the_errors_of_a_fresh_one() {
+    let mut net = Net::default();
+    let [input, residual] = [[1, 1, 8]; 2].map(|shape| net.input(&shape));
+    let weights = net.constant(&[8, 8]);
+    let keep = options::FullyConnected { keep_num_dims: true, ..Default::default() };
+    let dense = net.op(Builtin::FullyConnected, &[input, weights], keep);
+    let sum = net.op(Builtin::Add, &[dense, residual], ());
+    let split = net.with(Builtin::Reshape, sum, &[&[1, -1, 2, 4]]);
+    let heads = net.transpose(split, &[0, 2, 1, 3]);
+    let adjoint = options::BatchMatMul { adj_y: true, ..Default::default() };
+    let scores = net.op(Builtin::BatchMatmul, &[heads, heads], adjoint);
+    let shares = net.op(Builtin::Softmax, &[scores], options::Softmax { beta: 1.0 });
+    let mixed = net.op(Builtin::BatchMatmul, &[shares, heads], ());
+    let total = net.sum(mixed, &[1]);
+    let model = net.model(&[total]);
+    let mut resized = interpreter(model.clone());
+    for lengths in [[1, 1], [5, 5], [4, 1], [3, 2], [0, 0], [8, 8], [1, 6]] {
+        let inputs = lengths.map(|len| noise(&[1, len, 8], len as u64));
+        let mut fresh = interpreter(model.clone());
+        match [&mut resized, &mut fresh].map(|interpreter| invoke(interpreter, &inputs)) {
+            [Ok(got), Ok(want)] => {
+                flintlite_tests::assert_same(&got, &want, 0.0, "the results");
+                assert_eq!(plan_of(&mut resized), plan_of(&mut fresh));
+            }
+            [got, want] => {
+                assert_eq!(lengths, [3, 2]);
+                assert_eq!(got.unwrap_err().to_string(), want.unwrap_err().to_string());
+            }
+        }
+    }
+}
+
 #[test]
 fn an_input_starts_with_the_values_that_the_file_stores() {
     let mut graph = accumulator();

@@ -80,6 +80,9 @@ pub(crate) struct Tuning {
     pub scattered_tile_pixels: usize,
     /// How fast weights come from the last-level cache or beyond.
     pub bytes_a_cycle: usize,
+    /// The fewest rows for which weights are packed anew. With more, their input may have to come from beyond the
+    /// second-level cache.
+    pub repacked_rows: usize,
     pub float_products: ProductCosts,
     /// For 16-bit pairs.
     pub pair_products: ProductCosts,
@@ -108,6 +111,7 @@ impl Tuning {
         integer_winograd: false,
         scattered_tile_pixels: 8,
         bytes_a_cycle: 8,
+        repacked_rows: 96,
         float_products: ProductCosts { packing: 6.0, dot: 1.3, shared_dot: 1.3, least_rows: 2.5 },
         pair_products: ProductCosts { packing: 3.5, dot: 1.6, shared_dot: 1.25, least_rows: 2.5 },
         quad_products: ProductCosts { packing: 6.0, dot: 1.5, shared_dot: 1.4, least_rows: 3.5 },

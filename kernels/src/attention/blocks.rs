@@ -62,10 +62,13 @@ pub(super) fn run(isa: Isa, mut task: Task, scratch: &mut [f32]) {
     sources.iter_mut().zip(task.rows.clone()).for_each(|(source, row)| *source = task.query(row));
     add_transposed(isa, &sources[..rows], 0..depth, scale, queries);
     let mut shown = 0..count;
+    let mut unmasked = 0..count;
     if let Some(mask) = &task.mask {
         sources.iter_mut().zip(task.rows.clone()).for_each(|(source, row)| *source = mask.row(row));
         let each = task.rows.clone().map(|row| mask.shown(row));
         shown = each.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(shown);
+        let each = task.rows.clone().map(|row| mask.zeros(row));
+        unmasked = each.fold(unmasked, |a, b| a.start.max(b.start)..a.end.min(b.end));
     }
 
     let mut softmax =
@@ -73,7 +76,7 @@ pub(super) fn run(isa: Isa, mut task: Task, scratch: &mut [f32]) {
     for first in shown.clone().step_by(KEYS) {
         let keys = KEYS.min(shown.end - first);
         multiply(isa, task.keys.starting_at(first), keys, &queries[..depth * pitch], pitch, None, scores);
-        if task.mask.is_some() {
+        if first < unmasked.start || first + keys > unmasked.end {
             add_transposed(isa, &sources[..rows], first..first + keys, 1.0, scores);
         }
         // Lines that only fill up a tile get no weight.

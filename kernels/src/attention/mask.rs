@@ -14,9 +14,12 @@ pub(super) struct Mask<'a> {
     rows: &'a View,
     values: &'a [f32],
     count: usize,
-    /// For each stored row, the first key that counts and the end of the last.
-    shown: &'a [[usize; 2]],
+    /// For each stored row.
+    bounds: &'a [MaskBounds],
 }
+
+/// Where the keys that a row shows start and end, and where a run of them that it leaves as they are does.
+pub type MaskBounds = [[usize; 2]; 2];
 
 impl<'a> Mask<'a> {
     pub fn new(
@@ -24,16 +27,17 @@ impl<'a> Mask<'a> {
         rows: &'a View,
         values: &'a [f32],
         count: usize,
-        shown: &'a mut [[usize; 2]],
+        bounds: &'a mut [MaskBounds],
     ) -> Self {
-        cpu.split(shown, 1, count / cpu.isa.lanes(), |first, part| {
+        cpu.split(bounds, 1, count / cpu.isa.lanes(), |first, part| {
             dispatch!(cpu.isa, |s| {
-                for (shown, row) in part.iter_mut().zip(values[first * count..].chunks_exact(count)) {
-                    *shown = bounds(s, row);
+                for (bounds, row) in part.iter_mut().zip(values[first * count..].chunks_exact(count)) {
+                    let shown @ [start, end] = shown(s, row);
+                    *bounds = [shown, zeros(s, &row[..end], start)];
                 }
             });
         });
-        Self { rows, values, count, shown }
+        Self { rows, values, count, bounds }
     }
 
     pub fn row(&self, row: usize) -> &'a [f32] {
@@ -41,18 +45,24 @@ impl<'a> Mask<'a> {
     }
 
     pub fn shown(&self, row: usize) -> Range<usize> {
-        let [start, end] = self.shown[self.rows.place(row) / self.count];
+        let [[start, end], _] = self.bounds[self.rows.place(row) / self.count];
+        start..end
+    }
+
+    /// Some keys whose scores it adds nothing to.
+    pub fn zeros(&self, row: usize) -> Range<usize> {
+        let [_, [start, end]] = self.bounds[self.rows.place(row) / self.count];
         start..end
     }
 
     /// The most keys that a row shows.
     pub fn longest(&self) -> usize {
-        self.shown.iter().map(|[start, end]| end - start).max().unwrap_or(0)
+        self.bounds.iter().map(|[[start, end], _]| end - start).max().unwrap_or(0)
     }
 }
 
 #[inline(always)]
-fn bounds<S: Simd>(s: S, row: &[f32]) -> [usize; 2] {
+fn shown<S: Simd>(s: S, row: &[f32]) -> [usize; 2] {
     let mut end = row.len();
     while end >= S::LANES && is_hidden(s, &row[end - S::LANES..end]) {
         end -= S::LANES;
@@ -65,6 +75,19 @@ fn bounds<S: Simd>(s: S, row: &[f32]) -> [usize; 2] {
         start += S::LANES;
     }
     [start, last + 1]
+}
+
+/// The run of zeros that starts in the vector at `first`, or just after it.
+#[inline(always)]
+fn zeros<S: Simd>(s: S, row: &[f32], first: usize) -> [usize; 2] {
+    let start = first + row[first..].iter().take(S::LANES).take_while(|&&value| value != 0.0).count();
+    let mut end = start;
+    while let Some(vector) = row.get(end..end + S::LANES)
+        && s.mask_bits(s.equal(s.load(vector), s.splat(0.0))) == (1 << S::LANES) - 1
+    {
+        end += S::LANES;
+    }
+    [start, end + row[end..].iter().take_while(|&&value| value == 0.0).count()]
 }
 
 #[inline(always)]

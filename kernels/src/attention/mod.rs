@@ -16,6 +16,7 @@ mod tests;
 use std::ops::Range;
 
 use mask::Mask;
+pub use mask::MaskBounds;
 pub use rotary::Rotary;
 
 use crate::copy::View;
@@ -146,17 +147,17 @@ impl Attention {
         if self.has_few_rows(isa) { few_rows::scratch_len(self) } else { blocks::scratch_len(self) }
     }
 
-    /// `shown` has room for an entry for each stored row of the mask.
+    /// `bounds` has room for an entry for each stored row of the mask.
     pub fn run(
         &self,
         cpu: &Cpu,
         operands: Operands,
         results: &mut [f32],
-        shown: &mut [[usize; 2]],
+        bounds: &mut [MaskBounds],
         scratch: &mut [u32],
     ) {
         assert!(self.results.is_permutation(self.width));
-        let mask = self.mask.as_ref().map(|rows| Mask::new(cpu, rows, operands.mask, self.count, shown));
+        let mask = self.mask.as_ref().map(|rows| Mask::new(cpu, rows, operands.mask, self.count, bounds));
         let heads = self.all_rows() / self.rows;
         let results = &Disjoint::new(results);
         let task = |head: usize, rows: Range<usize>| Task {

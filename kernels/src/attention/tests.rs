@@ -65,7 +65,11 @@ fn every_layout_and_mask_matches_the_plain_twin() {
         // Each row shows a stretch of keys, which may be empty.
         let hidden = [-1e30, f32::MIN, f32::NEG_INFINITY][random.between(0, 2)];
         let mut mask = random.floats(mask_rows * count);
-        for row in mask.chunks_exact_mut(count) {
+        // Most masks are zeros where they show a key. Here a few are not.
+        if case % 7 < 4 {
+            mask.iter_mut().filter(|_| random.between(0, 20 * count) > 0).for_each(|value| *value = 0.0);
+        }
+        for row in mask.chunks_exact_mut(count).filter(|_| case % 7 > 1) {
             let end = random.between(0, count);
             row[end..].fill(hidden);
             row[..random.between(0, end)].fill(hidden);
@@ -91,7 +95,7 @@ fn every_layout_and_mask_matches_the_plain_twin() {
         for cpu in &cpus {
             let mut got = vec![f32::NAN; want.len()];
             let mut scratch = vec![f32::NAN.to_bits(); attention.thread_scratch(cpu.isa) * cpu.threads()];
-            attention.run(cpu, operands, &mut got, &mut vec![[0; 2]; mask_rows], &mut scratch);
+            attention.run(cpu, operands, &mut got, &mut vec![MaskBounds::default(); mask_rows], &mut scratch);
             assert_close(&got, &want, 1e-5, (cpu.isa, &attention));
         }
     }

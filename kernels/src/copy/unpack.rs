@@ -34,7 +34,7 @@ impl Fields {
 /// element `first` of `table` on.
 pub fn unpack(isa: Isa, table: &[u8], bits: usize, first: usize, coding: (f32, i32), to: &mut [f32]) {
     let (scale, zero_point) = coding;
-    let shift = (8 / bits).ilog2();
+    let shift = 3 - bits.ilog2();
     let place = |at: usize| at & ((1 << shift) - 1);
     let mut done = 0;
     if place(first) == 0 {
@@ -55,7 +55,7 @@ fn whole_vectors<S: Simd>(
     (scale, zero_point): (f32, i32),
     to: &mut [f32],
 ) -> usize {
-    let fields = &FIELDS[(8 / bits).ilog2() as usize];
+    let fields = &FIELDS[3 - bits.ilog2() as usize];
     let factors = s.load_i32(&fields.factors);
     let mut done = 0;
     for to in to.chunks_exact_mut(S::LANES) {

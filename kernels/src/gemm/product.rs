@@ -12,13 +12,13 @@ use super::panels::Panels;
 use super::stage::Stage;
 use super::sweep::SweepFn;
 use super::winograd::Winograd;
-use super::{Order, Problem, WeightFormat};
+use super::{Order, Problem, WeightFormat, gemv};
 use crate::arch::TUNING;
 use crate::simd::MOST_LANES;
 use crate::window::{Axis, Window};
 use crate::{Cpu, Isa, NoKernel};
 
-/// Weights past this size are never packed whole.
+/// Weights past this size are not packed whole, but for short columns that meet a single row.
 pub const WHOLE_BYTES: usize = 1 << 20;
 /// Where packing anew at each run costs only a few percent, just this much of a layer's integers is kept.
 const SMALL_BYTES: usize = 48 << 10;
@@ -128,7 +128,7 @@ impl Product {
         let bytes = this.panels.len().saturating_mul(4);
         let kept = packed || problem.constant && bytes <= this.kept_bytes();
         let row_bytes = this.stage.footprint() / this.stage.pixels();
-        let resident = (RESIDENT_BYTES / row_bytes.max(1)).clamp(BLOCK_ROWS / 2, 8 * BLOCK_ROWS);
+        let resident = (RESIDENT_BYTES / row_bytes.max(1)).clamp(TUNING.repacked_rows, 8 * BLOCK_ROWS);
         let one_block = staged(resident).pixels() >= pixels;
         let (method, mut rows, least_rows) = if !packed && this.prefers_dots(kept) {
             (Method::Dots, resident, usize::MAX)
@@ -172,6 +172,13 @@ impl Product {
             // They have no dot products to fall back on.
             Word::Halves if rows == 1 => WHOLE_BYTES,
             _ if self.problem().frugal && !AWKWARD_ROWS.contains(&rows) => SMALL_BYTES,
+            // Adding up the lanes of such short dot products would take longer than reading them.
+            _ if rows == 1
+                && self.streams()
+                && gemv::is_short(self.problem().format, self.problem().depth()) =>
+            {
+                usize::MAX
+            }
             Word::Float | Word::Halves => WHOLE_BYTES,
             Word::Quad { .. } if self.kernel.flush == Flush::Never && (5..=MANY_ROWS).contains(&rows) => {
                 WHOLE_BYTES

@@ -240,7 +240,7 @@ fn nibbles_and_other_orders() {
     let cpus = cpus();
     let mut random = Random(2);
     for rows in 1..=14 {
-        for blocks in [1, 3, 8, 10, 19, 22, 27] {
+        for blocks in [1, 3, 8, 10, 19, 22, 27, 44] {
             let plain = Problem::new(rows, 32 * blocks, random.between(1, 40) * 3);
             for constant in [false, true] {
                 check(&cpus, Problem { format: WeightFormat::Nibbles, constant, ..plain }, &mut random);
@@ -252,6 +252,27 @@ fn nibbles_and_other_orders() {
         for order in [Order::ByDepth, Order::Interleaved(3)] {
             let plain = Problem::new(rows, random.between(1, 70), random.between(1, 20) * 3);
             check(&cpus, Problem { order, ..plain }, &mut random);
+        }
+    }
+}
+
+/// A column's last vectors run on into the next one.
+#[test]
+fn nibbles_take_no_scale_of_another_column() {
+    let mut random = Random(12);
+    for blocks in [1, 5, 7, 13, 17, 29] {
+        let mut case = Case::new(
+            Problem { format: WeightFormat::Nibbles, ..Problem::new(1, 32 * blocks, 2) },
+            &mut random,
+        );
+        case.block_scales[blocks..].fill(f16::NAN);
+        for cpu in cpus() {
+            assert_close(
+                &case.run(&cpu, Epilogue::default())[..1],
+                &case.expected()[..1],
+                1.5e-2,
+                (cpu.isa, blocks),
+            );
         }
     }
 }
@@ -291,7 +312,7 @@ fn few_rows_on_long_columns() {
             let plain = Problem::new(
                 rows,
                 random.between(520, 600),
-                if rows == 1 { 200 } else { random.between(33, 50) },
+                if rows % 4 == 1 { 200 } else { random.between(33, 50) },
             );
             check(&cpus, Problem { input, format, output, ..plain }, &mut random);
         }

@@ -41,8 +41,12 @@ fn reduced_axes(node: &Prepare) -> Result<SmallVec<[bool; 8]>> {
 }
 
 pub(super) fn shape(node: &Prepare) -> Result<Shape> {
+    shape_without(node, &reduced_axes(node)?)
+}
+
+fn shape_without(node: &Prepare, reduced: &[bool]) -> Result<Shape> {
     let options::Reducer { keep_dims } = node.options()?;
-    let axes = node.input(0)?.shape.iter().zip(reduced_axes(node)?);
+    let axes = node.input(0)?.shape.iter().zip(reduced.iter().copied());
     Ok(axes
         .filter(|axis| keep_dims || !axis.1)
         .map(|(&length, gone)| if gone { 1 } else { length })
@@ -52,7 +56,8 @@ pub(super) fn shape(node: &Prepare) -> Result<Shape> {
 impl Kernel for Reduce {
     fn prepare(node: &mut Prepare) -> Result<Self> {
         let input = node.input(0)?;
-        let shape = shape(node)?;
+        let reduced = reduced_axes(node)?;
+        let shape = shape_without(node, &reduced)?;
         node.set_output(0, input.dtype, &shape)?;
 
         let fold = match node.code() {
@@ -65,7 +70,7 @@ impl Kernel for Reduce {
         };
         let count = input.elements() / shape.elements().max(1);
         let method = Method::choose(node, fold, count)?.ok_or_else(|| node.unsupported_types())?;
-        let reduction = Reduction::new(&input.shape, &reduced_axes(node)?);
+        let reduction = Reduction::new(&input.shape, &reduced);
         let reducer = method.reducer;
         let start = if count == 0 { empty_result(fold, input.dtype, &reducer) } else { reducer.identity() };
         let mut start = SmallVec::from_slice(start);

@@ -58,6 +58,7 @@ pub(crate) const TUNING: Tuning = Tuning {
     integer_winograd: true,
     // AVX2 reads half a cache line of each column at a time. Fewer are likelier to be cached for the other half.
     scattered_tile_pixels: 4,
+    repacked_rows: 384,
     nibble_products: ProductCosts { packing: 7.0, dot: 1.5, shared_dot: 1.4, least_rows: 3.0 },
     ..Tuning::DEFAULT
 };
