@@ -45,7 +45,7 @@ impl Buffer {
             unsafe {
                 let before = self.block.as_ptr().addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
                 let first_page = self.block.as_mut_ptr().wrapping_sub(before);
-                libc::madvise(first_page.cast(), before + self.block.len(), libc::MADV_POPULATE_WRITE);
+                libc::madvise(first_page.cast(), before + self.start + self.len, libc::MADV_POPULATE_WRITE);
             }
         }
     }

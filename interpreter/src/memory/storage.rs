@@ -16,6 +16,8 @@ use crate::ir::{Constant, TensorId, TensorInfo};
 
 /// A smaller buffer stays with its tensor when that is dead.
 const LEAST_RECYCLED: usize = 4 << 10;
+/// The first run touches nearly all of an arena. A larger one may be for a plan that never runs.
+const MOST_POPULATED: usize = 16 << 20;
 /// Stands for the last turn in which a slot was read, so that it can never be written.
 const READ_ONLY: u64 = u64::MAX;
 
@@ -148,7 +150,11 @@ impl Storage {
 
     /// Gives it an arena of its own, in the memory of the last one if that fits.
     pub fn allocate_arena(&mut self, len: usize) -> Result<()> {
+        let is_new = len > self.arena_buffer.capacity();
         let result = self.arena_buffer.refit(len, &self.quota);
+        if is_new && len <= MOST_POPULATED {
+            self.arena_buffer.populate();
+        }
         let arena = Span::of(self.arena_buffer.values_mut().into());
         self.set_arena(arena);
         result
