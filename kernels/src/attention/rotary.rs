@@ -1,7 +1,7 @@
 //! Rotary position embeddings: each number in the first half of a row turns with its twin in the second.
 
 use crate::copy::View;
-use crate::simd::Simd;
+use crate::simd::{Simd, unrolled};
 use crate::{Cpu, dispatch};
 
 /// A row `[a, b]` becomes `[a cos - b sin, b cos + a sin]`.
@@ -20,7 +20,9 @@ impl Rotary {
         cpu.split(output, 2 * self.half, 16 + self.half / 2, |first, part| {
             dispatch!(cpu.isa, |s| {
                 for (row, to) in (first..).zip(part.chunks_exact_mut(2 * self.half)) {
-                    self.turn(s, [0, 1, 2].map(|at| &operands[at][self.rows[at].place(row)..]), to);
+                    let mut own = operands;
+                    unrolled!(at < 3, { own[at] = &operands[at][self.rows[at].place(row)..] });
+                    self.turn(s, own, to);
                 }
             });
         });
