@@ -49,7 +49,7 @@ fn main() {
         ),
         ("int16x8", Input::Shorts, bytes, Output::Shorts(Requantize::new(0, -32768, 32767))),
         ("dynamic int8", Input::Floats, bytes, floats),
-        ("dynamic int4", Input::Floats, WeightFormat::Nibbles, floats),
+        ("dynamic int4", Input::Floats, WeightFormat::Nibbles { block: 32 }, floats),
     ];
     println!(
         "{:24}{}",

@@ -11,6 +11,8 @@ pub(crate) struct Runs {
     /// In each run. The last word is filled up with values that meet zero weights.
     pub values: usize,
     pub words: usize,
+    /// For nibbles: see [`span`](super::nibbles::span).
+    pub span: usize,
 }
 
 impl Runs {

@@ -67,7 +67,7 @@ pub(crate) enum Flush {
     Never,
     /// Before products of 16 by 8 bits can overflow.
     Wide,
-    /// After each block of 32 nibbles, times its scale.
+    /// After each span of nibbles, times its scale.
     Blocks,
 }
 
@@ -199,7 +199,7 @@ pub(crate) trait Mac: Copy {
     type S: Lanes;
     const WORD: Word;
     const FLUSH: Flush = Flush::Never;
-    /// Its sums have 16 bits until they are settled.
+    /// It adds up products in 16 bits, until they are settled.
     const NARROW: bool = false;
     /// Its panels keep two nibbles in a byte, which suits a tile that waits on memory.
     const COMPACT: bool = false;

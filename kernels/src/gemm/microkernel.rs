@@ -57,7 +57,7 @@ impl Scheme {
             WeightFormat::F32 => Self::F32,
             WeightFormat::F16 => Self::F16,
             WeightFormat::ScaledBytes => Self::WeightOnly,
-            WeightFormat::Nibbles => Self::Int4,
+            WeightFormat::Nibbles { .. } => Self::Int4,
             WeightFormat::Bytes(weights) => match (problem.is_wide(), weights.is_symmetric()) {
                 (false, true) => Self::Int8,
                 (false, false) => Self::Uint8,
@@ -123,6 +123,7 @@ impl<M: Mac> Tiles<M> {
             suits: |_| true,
             word: M::WORD,
             flush: M::FLUSH,
+            narrow: M::NARROW,
             compact: M::COMPACT,
             lanes: M::S::LANES,
             tiles: self.table,
@@ -164,6 +165,7 @@ pub(crate) struct Microkernel {
     pub suits: fn(&Problem) -> bool,
     pub word: Word,
     pub flush: Flush,
+    pub narrow: bool,
     pub compact: bool,
     pub lanes: usize,
     pub tiles: TileTable,
@@ -248,7 +250,7 @@ impl Microkernel {
     /// The target's part must be this call's alone.
     pub unsafe fn finish(&self, isa: Isa, sums: &[u32], rows: usize, columns: Range<usize>, target: Target) {
         const OFFSETS: &[u32] = &[0; 96];
-        let runs = Runs { counts: [0; 2], steps: [0; 2], values: 0, words: 0 };
+        let runs = Runs { counts: [0; 2], steps: [0; 2], values: 0, words: 0, span: 0 };
         for first in (0..rows).step_by(OFFSETS.len()) {
             let offsets = &OFFSETS[..OFFSETS.len().min(rows - first)];
             let block = Block { values: &[], offsets, runs, ranges: &[], corrections: &[], zero: 0 };

@@ -63,7 +63,10 @@ pub enum WeightFormat {
     /// With float input, they must be `i8`s whose zero point is 0.
     Bytes(Quantized),
     /// Signed 4-bit values, for float input, a pointwise window and a depth that 32 divides.
-    Nibbles,
+    Nibbles {
+        /// The weights that share one of [`Weights::blocks`]: a multiple of 32 that divides the depth.
+        block: usize,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -131,7 +134,8 @@ impl Problem {
 
     /// Whether float input is quantized while running.
     pub fn is_dynamic(&self) -> bool {
-        self.input == Input::Floats && matches!(self.format, WeightFormat::Bytes(_) | WeightFormat::Nibbles)
+        self.input == Input::Floats
+            && matches!(self.format, WeightFormat::Bytes(_) | WeightFormat::Nibbles { .. })
     }
 
     /// Whether integer sums may pass 32 bits, and so are gathered in floats.
@@ -156,6 +160,10 @@ impl WeightFormat {
         matches!(self, Self::F32 | Self::F16 | Self::ScaledBytes)
     }
 
+    pub fn is_nibbles(self) -> bool {
+        matches!(self, Self::Nibbles { .. })
+    }
+
     /// How its integers are stored, once each has a byte.
     fn integers(self) -> Quantized {
         if let Self::Bytes(quantized) = self { quantized } else { Quantized::plain(Number::I8) }
@@ -167,7 +175,7 @@ impl WeightFormat {
             Self::F32 => count * 4,
             Self::F16 => count * 2,
             Self::ScaledBytes | Self::Bytes(_) => count,
-            Self::Nibbles => count / 2,
+            Self::Nibbles { .. } => count / 2,
         }
     }
 }
@@ -182,13 +190,13 @@ impl Output {
     }
 }
 
-/// The scales of [`WeightFormat::Nibbles`], one for each `size` weights, a multiple of 32.
+/// The scales of [`WeightFormat::Nibbles`].
 #[derive(Clone, Copy, Default)]
 pub enum BlockScales<'a> {
     #[default]
     None,
-    F16(&'a [half::f16], usize),
-    F32(&'a [f32], usize),
+    F16(&'a [half::f16]),
+    F32(&'a [f32]),
 }
 
 #[derive(Clone, Copy, Default)]

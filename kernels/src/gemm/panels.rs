@@ -27,7 +27,11 @@ impl Panels {
         let width = kernel.width();
         let lanes = kernel.lanes;
         let words = match kernel.flush {
-            Flush::Blocks => problem.depth() / nibbles::BLOCK * nibbles::block_rows(kernel.compact),
+            Flush::Blocks => {
+                let blocks = problem.depth() / nibbles::BLOCK;
+                blocks * nibbles::block_rows(kernel.compact)
+                    + blocks / if kernel.narrow { 1 } else { runs.span }
+            }
             _ => runs.count().saturating_mul(runs.words),
         };
         let columns = problem.columns / groups;

@@ -12,13 +12,13 @@ use super::panels::Panels;
 use super::stage::Stage;
 use super::sweep::SweepFn;
 use super::winograd::Winograd;
-use super::{Order, Problem, WeightFormat, gemv};
+use super::{Order, Problem, WeightFormat, gemv, nibbles};
 use crate::arch::TUNING;
 use crate::simd::MOST_LANES;
 use crate::window::{Axis, Window};
 use crate::{Cpu, Isa, NoKernel};
 
-/// Weights past this size are not packed whole, but for short columns that meet a single row.
+/// Weights past this size are not packed whole, unless a single row would read them slowly as they are.
 pub const WHOLE_BYTES: usize = 1 << 20;
 /// Where packing anew at each run costs only a few percent, just this much of a layer's integers is kept.
 const SMALL_BYTES: usize = 48 << 10;
@@ -90,6 +90,11 @@ impl Product {
     }
 
     fn planned(isa: Isa, threads: usize, problem: &Problem, packed: bool) -> Result<Self, NoKernel> {
+        if let WeightFormat::Nibbles { block } = problem.format {
+            assert!(
+                block > 0 && block.is_multiple_of(nibbles::BLOCK) && problem.depth().is_multiple_of(block)
+            );
+        }
         let kernel = Microkernel::find(isa, problem)?;
         let depthwise = Depthwise::new(isa, threads, problem).filter(|_| !packed);
         let winograd = Winograd::new(isa, kernel, threads, problem).filter(|_| !packed);
@@ -172,13 +177,7 @@ impl Product {
             // They have no dot products to fall back on.
             Word::Halves if rows == 1 => WHOLE_BYTES,
             _ if self.problem().frugal && !AWKWARD_ROWS.contains(&rows) => SMALL_BYTES,
-            // Adding up the lanes of such short dot products would take longer than reading them.
-            _ if rows == 1
-                && self.streams()
-                && gemv::is_short(self.problem().format, self.problem().depth()) =>
-            {
-                usize::MAX
-            }
+            _ if rows == 1 && self.streams() && self.has_slow_dots() => usize::MAX,
             Word::Float | Word::Halves => WHOLE_BYTES,
             Word::Quad { .. } if self.kernel.flush == Flush::Never && (5..=MANY_ROWS).contains(&rows) => {
                 WHOLE_BYTES
@@ -225,6 +224,12 @@ impl Product {
             && self.isa.has_vectors()
             && !(kept && self.streams() && problem.columns > self.kernel.lanes)
             && dots < tiles
+    }
+
+    /// Adding up lanes, or finding each lane's scale, would take longer than reading the weights.
+    fn has_slow_dots(&self) -> bool {
+        let format = self.problem().format;
+        format.is_nibbles() || gemv::is_short(format, self.problem().depth())
     }
 
     /// With the widest vectors even one row keeps up with memory, and packed weights stream best.

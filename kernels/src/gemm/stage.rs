@@ -93,7 +93,13 @@ impl Stage {
             (counts[0], values) = (1, values.saturating_mul(y.taps));
         }
         let steps = [line.saturating_mul(y.dilation), pixel.saturating_mul(x.dilation)];
-        let runs = Runs { counts, steps, values, words: values.div_ceil(word.values()) };
+        let runs = Runs {
+            counts,
+            steps,
+            values,
+            words: values.div_ceil(word.values()),
+            span: nibbles::span(problem.format),
+        };
         let form = match problem.window {
             _ if in_place => Form::InPlace,
             Window { batch: 1, .. } if y == Axis::pointwise(1) && x == Axis::pointwise(x.input) => Form::Rows,
@@ -162,7 +168,7 @@ impl Stage {
     /// For each row a range and corrections, then values.
     fn with_scratch(mut self) -> Self {
         let bytes = if self.form == Form::InPlace { 0 } else { self.footprint() };
-        let slack = if self.problem.format == WeightFormat::Nibbles { nibbles::SLACK } else { 0 };
+        let slack = if self.problem.format.is_nibbles() { nibbles::SLACK } else { 0 };
         let values =
             if bytes < 1 << 30 { ((bytes + slack) / 4 + 2).next_multiple_of(MOST_LANES) } else { usize::MAX };
         self.rows = self.pixels().next_multiple_of(MOST_LANES);
@@ -239,7 +245,7 @@ impl Stage {
     }
 
     fn quantizer(&self) -> Quantizer {
-        Quantizer { word: self.word, apart: self.problem.format == WeightFormat::Nibbles }
+        Quantizer { word: self.word, apart: self.problem.format.is_nibbles() }
     }
 
     /// Converts pixels of one line. Without a range for their image, each that a window meets gets its own.

@@ -52,7 +52,7 @@ impl Case {
             WeightFormat::F16 => halves(random, count),
             WeightFormat::ScaledBytes => bytes(random, count, Quantized::plain(Number::I8)),
             WeightFormat::Bytes(quantized) => bytes(random, count, quantized),
-            WeightFormat::Nibbles => {
+            WeightFormat::Nibbles { .. } => {
                 let stored = random.ints::<i8>(count / 2);
                 let size = Self::block(&problem);
                 let real = |at: usize| {
@@ -71,11 +71,8 @@ impl Case {
 
     /// The weights for each scale of nibbles, if they have blocks.
     fn block(problem: &Problem) -> Option<usize> {
-        let sizes = [352, 96, 128, 64, 32];
-        sizes
-            .into_iter()
-            .find(|&size| problem.depth().is_multiple_of(size))
-            .filter(|_| !problem.columns.is_multiple_of(4))
+        let WeightFormat::Nibbles { block } = problem.format else { return None };
+        (!problem.columns.is_multiple_of(4)).then_some(block)
     }
 
     fn sum(&self, pixel: usize, column: usize) -> f64 {
@@ -127,7 +124,7 @@ impl Case {
         let stored = &bytemuck::cast_slice(&self.weights.0)[..problem.format.bytes_for(self.weights.1.len())];
         let blocks = match Self::block(problem) {
             None => BlockScales::None,
-            Some(size) => BlockScales::F16(&self.block_scales, size),
+            Some(_) => BlockScales::F16(&self.block_scales),
         };
         let weights = Weights { bytes: stored, blocks, scales: &self.scales, ..Weights::default() };
         let mut packed = vec![!0; product.packed_len()];
@@ -235,6 +232,13 @@ fn matrices_of_every_flavour() {
     }
 }
 
+/// With any size of block that the depth allows.
+fn nibbles_for(problem: &Problem, random: &mut Random) -> WeightFormat {
+    let sizes: Vec<_> =
+        (32..=problem.depth()).step_by(32).filter(|&size| problem.depth().is_multiple_of(size)).collect();
+    WeightFormat::Nibbles { block: sizes[random.between(0, sizes.len() - 1)] }
+}
+
 #[test]
 fn nibbles_and_other_orders() {
     let cpus = cpus();
@@ -243,12 +247,16 @@ fn nibbles_and_other_orders() {
         for blocks in [1, 3, 8, 10, 19, 22, 27, 44] {
             let plain = Problem::new(rows, 32 * blocks, random.between(1, 40) * 3);
             for constant in [false, true] {
-                check(&cpus, Problem { format: WeightFormat::Nibbles, constant, ..plain }, &mut random);
+                check(
+                    &cpus,
+                    Problem { format: nibbles_for(&plain, &mut random), constant, ..plain },
+                    &mut random,
+                );
             }
         }
         // One row has tiles of its own, of up to four vectors.
         let row = Problem::new(1, 32 * rows, 11 * rows);
-        check(&cpus, Problem { format: WeightFormat::Nibbles, constant: true, ..row }, &mut random);
+        check(&cpus, Problem { format: nibbles_for(&row, &mut random), constant: true, ..row }, &mut random);
         for order in [Order::ByDepth, Order::Interleaved(3)] {
             let plain = Problem::new(rows, random.between(1, 70), random.between(1, 20) * 3);
             check(&cpus, Problem { order, ..plain }, &mut random);
@@ -262,7 +270,7 @@ fn nibbles_take_no_scale_of_another_column() {
     let mut random = Random(12);
     for blocks in [1, 5, 7, 13, 17, 29] {
         let mut case = Case::new(
-            Problem { format: WeightFormat::Nibbles, ..Problem::new(1, 32 * blocks, 2) },
+            Problem { format: WeightFormat::Nibbles { block: 32 }, ..Problem::new(1, 32 * blocks, 2) },
             &mut random,
         );
         case.block_scales[blocks..].fill(f16::NAN);

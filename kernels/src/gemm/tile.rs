@@ -149,18 +149,27 @@ pub(crate) unsafe fn sum<M: Mac, const R: usize, const V: usize>(
                 }
             }
             Flush::Blocks => {
-                for block in 0..runs.words / (2 * HALF_BLOCK) {
+                let span = if M::NARROW { 1 } else { runs.span };
+                let mut start = 0;
+                while start < 2 * runs.words {
                     let mut sums = zeros;
-                    let start = 4 * HALF_BLOCK * block;
-                    let mut scales = [s.splat(0.0); V];
-                    let halves = [start, start + 2 * runs.words];
-                    if M::COMPACT {
-                        accumulate_compact(m, &mut sums, rows, halves, &mut panel);
-                    } else {
-                        for half in halves {
-                            m.accumulate(&mut sums, rows, (half, HALF_BLOCK), &mut panel, ahead);
+                    let end = start + 4 * HALF_BLOCK * span;
+                    // There is always a block, and a loop that knows so starts its sums in place.
+                    loop {
+                        let halves = [start, start + 2 * runs.words];
+                        if M::COMPACT {
+                            accumulate_compact(m, &mut sums, rows, halves, &mut panel);
+                        } else {
+                            for half in halves {
+                                m.accumulate(&mut sums, rows, (half, HALF_BLOCK), &mut panel, ahead);
+                            }
+                        }
+                        start += 4 * HALF_BLOCK;
+                        if start == end {
+                            break;
                         }
                     }
+                    let mut scales = [s.splat(0.0); V];
                     for scales in &mut scales {
                         *scales = s.load(std::slice::from_raw_parts(panel.cast(), M::S::LANES));
                         panel = panel.add(M::S::LANES);

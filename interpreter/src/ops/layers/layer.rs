@@ -130,9 +130,9 @@ impl Layer {
     /// Weights in a format that kernels read, with the scales of their tensor and a bias as it is stored.
     pub(super) fn assemble<'a>(&self, info: &'a TensorInfo, bytes: &'a [u8], bias: &'a [u8]) -> Operands<'a> {
         let blocks = match info.blocks.as_deref() {
-            Some(blocks) if self.problem.format == WeightFormat::Nibbles => match blocks.scales.values() {
-                Some(scales) => BlockScales::F16(scales, blocks.size),
-                None => BlockScales::F32(blocks.scales.values().unwrap_or_default(), blocks.size),
+            Some(blocks) if self.problem.format.is_nibbles() => match blocks.scales.values() {
+                Some(scales) => BlockScales::F16(scales),
+                None => BlockScales::F32(blocks.scales.values().unwrap_or_default()),
             },
             _ => BlockScales::None,
         };

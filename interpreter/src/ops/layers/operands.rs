@@ -81,6 +81,7 @@ pub(super) fn choose(
         && floats
         && problem.window.taps() == 1
         && problem.groups == 1
+        && problem.depth() > 0
         && problem.depth().is_multiple_of(32);
     let (format, conversion) = match weights.dtype {
         DataType::I8 if floats && problem.format == WeightFormat::ScaledBytes => (problem.format, None),
@@ -102,7 +103,9 @@ pub(super) fn choose(
                 _ if blocks.scales.constant.is_none() => {
                     bail!("the scales of the weights' blocks must be constant")
                 }
-                DataType::F16 | DataType::F32 if fits_nibbles && usual => (WeightFormat::Nibbles, None),
+                DataType::F16 | DataType::F32 if fits_nibbles && usual => {
+                    (WeightFormat::Nibbles { block: blocks.size }, None)
+                }
                 DataType::F16 | DataType::F32 => (WeightFormat::F32, Some(Conversion::Dequantize)),
                 other => bail!(Unsupported, "the scales of the weights' blocks have type {other}"),
             }
@@ -133,7 +136,7 @@ pub(super) fn choose(
                 DataType::U8 if !floats && count > 1 => {
                     bail!(Unsupported, "uint8 weights have {count} scales")
                 }
-                _ if fits_nibbles => (WeightFormat::Nibbles, None),
+                _ if fits_nibbles => (WeightFormat::Nibbles { block: problem.depth() }, None),
                 _ => (WeightFormat::Bytes(quantized), narrow.then_some(Conversion::Widen)),
             }
         }

@@ -1,4 +1,4 @@
-//! Weights of 4 bits, in blocks of 32 with a scale each.
+//! Weights of 4 bits, in blocks of 32. A scale serves one block or several.
 //!
 //! A byte holds an even and an odd weight. So a row of activations is staged as its even values,
 //! then its odd ones, and no weight has to move within its word.
@@ -9,6 +9,7 @@ mod scales;
 use std::ops::Range;
 
 use self::scales::Scales;
+use super::WeightFormat;
 use super::dot::{mac_for, streams};
 use super::mac::{Ints, Lanes, Mac};
 use super::microkernel::Reader;
@@ -24,9 +25,21 @@ const BLOCK_BYTES: usize = BLOCK / 2;
 /// The most that dot products read past a row.
 pub(crate) const SLACK: usize = MOST_LANES * BLOCK_BYTES;
 
-/// A panel's rows for each block: even weights and odd weights, apart or sharing bytes, then the scales.
+/// The sums of so many weights, each times 16, fit 32 bits.
+const MOST_SUMMED: usize = 1 << 16;
+
+/// A panel's rows for each block: even weights and odd weights, apart or sharing bytes. A row of scales follows
+/// each [`span`].
 pub(crate) const fn block_rows(compact: bool) -> usize {
-    if compact { HALF_BLOCK + 1 } else { 2 * HALF_BLOCK + 1 }
+    if compact { HALF_BLOCK } else { 2 * HALF_BLOCK }
+}
+
+/// The blocks whose products a tile adds up before it scales them, unless its sums are [narrow](Mac::NARROW).
+pub(crate) fn span(format: WeightFormat) -> usize {
+    match format {
+        WeightFormat::Nibbles { block: block @ BLOCK..=MOST_SUMMED } => block / BLOCK,
+        _ => 1,
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +55,7 @@ impl Reader for Blocks {
             || {
                 for first in (0..pitch).step_by(M::S::LANES) {
                     let columns = columns.start + first..columns.end;
-                    pack(m.simd(), matrix, columns, &mut panel[first..], pitch, M::COMPACT);
+                    pack::<M>(m.simd(), matrix, columns, &mut panel[first..], pitch);
                 }
             },
         );
@@ -67,24 +80,20 @@ fn load<S: Lanes>(s: S, from: &[u8]) -> S::I32 {
 
 /// Fills one vector's lanes of a panel.
 #[inline(always)]
-fn pack<S: Lanes>(
-    s: S,
-    matrix: &Matrix,
-    columns: Range<usize>,
-    panel: &mut [i32],
-    pitch: usize,
-    compact: bool,
-) {
-    let weight_rows = block_rows(compact) - 1;
-    let block_len = block_rows(compact) * pitch;
-    let lines = matrix.lanes::<S>(columns.clone());
+fn pack<M: Mac>(s: M::S, matrix: &Matrix, columns: Range<usize>, panel: &mut [i32], pitch: usize) {
+    let lanes = M::S::LANES;
+    let span = if M::NARROW { 1 } else { matrix.runs.span };
+    let weight_rows = block_rows(M::COMPACT);
+    let lines = matrix.lanes::<M::S>(columns.clone());
     let blocks = matrix.depth / BLOCK;
     let mut vectors = [s.splat_int(0); MOST_LANES];
-    let blocks_a_vector = S::LANES / HALF_BLOCK;
+    let blocks_a_vector = lanes / HALF_BLOCK;
+    let mut row = 0;
+    let mut left = span;
     for first in (0..blocks).step_by(blocks_a_vector) {
         let count = blocks_a_vector.min(blocks - first);
-        for lane in 0..S::LANES {
-            vectors[lane] = load(s, lines.get::<S>(lane, first * BLOCK_BYTES, count * BLOCK_BYTES));
+        for lane in 0..lanes {
+            vectors[lane] = load(s, lines.get::<M::S>(lane, first * BLOCK_BYTES, count * BLOCK_BYTES));
         }
         s.transpose(&mut vectors);
         for block in (0..blocks_a_vector).filter(|&block| block < count) {
@@ -92,24 +101,30 @@ fn pack<S: Lanes>(
             for word in 0..HALF_BLOCK {
                 let both = vectors[block * HALF_BLOCK + word];
                 [rows[word], rows[HALF_BLOCK + word]] =
-                    if compact { [both; 2] } else { s.split_nibbles(both) };
+                    if M::COMPACT { [both; 2] } else { s.split_nibbles(both) };
             }
-            store_rows(s, &rows[..weight_rows], &mut panel[(first + block) * block_len..], pitch);
+            store_rows(s, &rows[..weight_rows], &mut panel[row * pitch..], pitch);
+            (row, left) =
+                if left == 1 { (row + weight_rows + 1, span) } else { (row + weight_rows, left - 1) };
         }
     }
+
     let scales = Scales::new(matrix);
-    for first in (0..blocks).step_by(S::LANES) {
+    let spans = blocks / span;
+    let span_len = (span * weight_rows + 1) * pitch;
+    let factor = s.splat(if M::COMPACT { 1.0 / 16.0 } else { 1.0 });
+    for first in (0..spans).step_by(lanes) {
         let mut loaded = [s.splat(0.0); MOST_LANES];
-        let factor = s.splat(if compact { 1.0 / 16.0 } else { 1.0 });
-        let loaded_columns = &mut loaded[..columns.len().min(S::LANES)];
-        scales.load(s, columns.start, scales.places(s, first, iota(s)), factor, loaded_columns);
+        let places = scales.places(s, first * span, iota(s) * s.splat(span as i32 as f32));
+        scales.load(s, columns.start, places, factor, &mut loaded[..columns.len().min(lanes)]);
         let mut rows = [s.splat_int(0); MOST_LANES];
-        for (row, &scales) in rows.iter_mut().zip(&loaded).take(S::LANES) {
+        for (row, &scales) in rows.iter_mut().zip(&loaded).take(lanes) {
             *row = s.to_bits(scales);
         }
         s.transpose(&mut rows);
-        let to = &mut panel[first * block_len + weight_rows * pitch..];
-        store_rows(s, &rows[..S::LANES.min(blocks - first)], to, block_len);
+        for (span, &row) in (first..spans).zip(&rows[..lanes]) {
+            s.store_i32(row, &mut panel[(span + 1) * span_len - pitch..][..lanes]);
+        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! Reads columns' scales as vectors, with a lane for each block of 32 weights.
 
 use super::BLOCK;
-use crate::gemm::BlockScales;
 use crate::gemm::mac::Lanes;
 use crate::gemm::pack::Matrix;
+use crate::gemm::{BlockScales, WeightFormat};
 use crate::simd::{Simd, prefetch_line};
 
 /// The columns between one whose scales are read and one whose scales are prefetched.
@@ -30,14 +30,11 @@ pub(super) struct Places<S: Simd> {
 impl<'a> Scales<'a> {
     #[inline(always)]
     pub fn new(matrix: &Matrix<'a>) -> Self {
-        let size = match matrix.blocks {
-            BlockScales::None => BLOCK,
-            BlockScales::F16(_, size) | BlockScales::F32(_, size) => size,
-        };
+        let size = if let WeightFormat::Nibbles { block } = matrix.format { block } else { BLOCK };
         Self { stored: matrix.blocks, size, depth: matrix.depth }
     }
 
-    /// Each lane stands for the block that is so many after `block`, fewer than a vector has lanes.
+    /// Each lane stands for the block that is so many after `block`, within a vector of stored scales.
     #[inline(always)]
     pub fn places<S: Simd>(&self, s: S, block: usize, lanes: S::F32) -> Places<S> {
         let repeats = self.size / BLOCK;
@@ -56,7 +53,7 @@ impl<'a> Scales<'a> {
     pub fn load<S: Lanes>(&self, s: S, column: usize, places: Places<S>, factors: S::F32, to: &mut [S::F32]) {
         match self.stored {
             BlockScales::None => to.fill(factors),
-            BlockScales::F16(all, _) => places.load(
+            BlockScales::F16(all) => places.load(
                 s,
                 all,
                 column,
@@ -65,7 +62,7 @@ impl<'a> Scales<'a> {
                 #[inline(always)]
                 |from| s.load_f16(from),
             ),
-            BlockScales::F32(all, _) => places.load(
+            BlockScales::F32(all) => places.load(
                 s,
                 all,
                 column,

@@ -223,7 +223,7 @@ impl Winograd {
         let Window { batch, y, x, channels } = self.stage.problem.window;
         let tall = self.stage.size[0];
         let matrix = Matrix {
-            runs: Runs { counts: [3, 3], steps: [0; 2], values: channels, words: self.words },
+            runs: Runs { counts: [3, 3], steps: [0; 2], values: channels, words: self.words, span: 0 },
             ..matrix
         };
         let down = y.output.div_ceil(tall);
@@ -278,7 +278,7 @@ impl Winograd {
         }
         offsets.iter_mut().zip(0..).for_each(|(offset, tile)| *offset = tile * 4 * self.words as u32);
 
-        let runs = Runs { counts: [1, 1], steps: [0; 2], values: 0, words: 0 };
+        let runs = Runs { counts: [1, 1], steps: [0; 2], values: 0, words: 0, span: 0 };
         let block = Block {
             values: cast_slice(transformed),
             offsets: &offsets[..tiles],

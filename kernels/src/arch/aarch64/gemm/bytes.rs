@@ -50,6 +50,7 @@ impl<const PAIRED: bool, const NIBBLES: bool> Mac for Bytes<PAIRED, NIBBLES> {
     type S = Neon;
     const WORD: Word = Word::Quad { offset: 0 };
     const FLUSH: Flush = if NIBBLES { Flush::Blocks } else { Flush::Never };
+    const NARROW: bool = NIBBLES;
 
     fn of(_: Isa) -> Option<Self> {
         Some(Self)
@@ -59,12 +60,13 @@ impl<const PAIRED: bool, const NIBBLES: bool> Mac for Bytes<PAIRED, NIBBLES> {
         Neon
     }
 
-    /// The products stay in their register but not in their lane, which is all that dot products need.
+    /// Products of bytes stay in their register but not in their lane, which is all that their dot products need.
+    /// Those of nibbles have room to be paired first, and so keep their lanes.
     #[inline(always)]
     fn mac(self, activations: I32, weights: I32, sums: I32) -> I32 {
         let add = |sums, [low, high]: Products| {
             // SAFETY: every arm64 CPU has NEON.
-            unsafe { vpadalq_s16(vpadalq_s16(sums, low), high) }
+            unsafe { if NIBBLES { vpadalq_s16(sums, vpaddq_s16(low, high)) } else { vpadalq_s16(vpadalq_s16(sums, low), high) } }
         };
         I32(
             add(sums.0, multiply(cast(activations.0), cast(weights.0))),
