@@ -1,7 +1,7 @@
 //! Ops that rearrange, cut and pad tensors without computing on them.
 
 mod batches;
-mod constant;
+mod copy;
 pub(crate) mod elements;
 mod join;
 mod lengths;
@@ -21,7 +21,7 @@ use super::prelude::*;
 
 pub(super) const OPS: &[Op] = &[
     Op::internal("STRIDED_COPY", strided::prepare),
-    Op::internal(OpKey::CONSTANT.name(), boxed::<constant::CopyConstant>),
+    Op::internal(OpKey::CONSTANT.name(), boxed::<copy::CopyBytes>),
     Op::builtin(Builtin::BatchToSpaceNd, batches::prepare, 3..=3, "any"),
     Op::builtin(Builtin::BroadcastArgs, boxed::<lengths::Lengths>, 2..=2, "int32, int64"),
     Op::builtin(Builtin::BroadcastTo, rearrange::broadcast_to, 2..=2, "any"),

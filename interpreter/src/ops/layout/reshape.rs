@@ -2,12 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::{Moves, View};
+use super::copy::CopyBytes;
 use crate::ops::prelude::*;
 
 /// An op whose output is its first input with another shape, of as many elements.
 fn with_shape(node: &mut Prepare, shape: &[usize]) -> Result<Box<dyn Kernel>> {
-    Moves::of_view(node, &View::dense(&[node.input(0)?.elements()]), shape)
+    node.set_output(0, node.input(0)?.dtype, shape)?;
+    node.view_of_input(0);
+    Ok(Box::new(CopyBytes))
 }
 
 pub(super) fn reshape(node: &mut Prepare) -> Result<Box<dyn Kernel>> {
