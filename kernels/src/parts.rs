@@ -65,8 +65,11 @@ parts! {
     PoolUint8 "pool-uint8",
     PoolInt16 "pool-int16",
     ReduceF32 "reduce-f32",
-    /// Sums in a wider type.
+    /// Sums in a wider type, but for those of the next three.
     ReduceWide "reduce-wide",
+    SumInt8 "sum-int8",
+    SumUint8 "sum-uint8",
+    SumInt16 "sum-int16",
     ReduceOthers "reduce-others",
 }
 

@@ -1,4 +1,5 @@
 use flintlite::{ErrorKind, Interpreter, Options, Registry, inspect};
+use flintlite_schema::OpCode;
 use flintlite_tests::prelude::*;
 use flintlite_tests::{assert_same, invoke, load, plan_of};
 
@@ -37,8 +38,6 @@ fn a_rewrite_whose_op_is_left_out_is_dropped_and_a_needed_op_is_named() {
 
 #[test]
 fn an_op_that_is_left_out_names_its_feature() {
-    use flintlite_schema::OpCode;
-
     let mut net = Net::default();
     let input = net.input(&[1]);
     let output = net.op(Builtin::Neg, &[input], ());
@@ -48,4 +47,45 @@ fn an_op_that_is_left_out_names_its_feature() {
         let refusal = Interpreter::with_options(&model, &Options::compact()).err().unwrap();
         assert!(refusal.to_string().contains(&format!("the cargo feature `{feature}`")), "{refusal}");
     }
+}
+
+#[test]
+fn a_selection_has_the_rewrites_of_floats_only_for_floats() {
+    for (dtype, is_selected) in [(DataType::F32, true), (DataType::I32, false)] {
+        let mut net = Net::default();
+        let input = net.input(&[2]);
+        let output = net.op(Builtin::Mul, &[input, input], ());
+        net.graph.tensors.iter_mut().for_each(|tensor| tensor.dtype = dtype);
+        let selection = inspect::selection(&[load(&net.model(&[output])).unwrap()]).unwrap();
+        assert_eq!(selection.rewrites.contains(&"multiply-add"), is_selected, "{dtype}");
+        assert_eq!(selection.ops.contains(&"MUL_ADD"), is_selected, "{dtype}");
+        assert!(!selection.has_custom_ops);
+    }
+}
+
+#[test]
+fn a_selection_passes_over_an_op_of_the_program_but_not_a_missing_one_of_tensorflow() {
+    let mut net = Net::default();
+    let input = net.input(&[2]);
+    let custom = net.op(Builtin::Neg, &[input], ());
+    let output = net.op(Builtin::Relu, &[custom], ());
+    let mut select = |op: &str| {
+        net.graph.operators[0].code = OpCode::Custom(op.into());
+        inspect::selection(&[load(&net.model(&[output])).unwrap()])
+    };
+    let selection = select("Mine").unwrap();
+    assert!(selection.has_custom_ops && selection.ops.contains(&"RELU"));
+    assert_fails(select("FlexMissing"), ErrorKind::Unsupported, "FlexMissing");
+}
+
+#[test]
+fn a_selection_has_the_kernel_of_a_node_that_waits_for_its_axes() {
+    let mut net = Net::default();
+    let operands = [net.input(&[2, 3]), net.feed(i32s(&[1], &[1]))];
+    let output = net.op(Builtin::Mean, &operands, ());
+    for id in [operands[0], output] {
+        net.graph.tensors[id].dtype = DataType::I64;
+    }
+    let selection = inspect::selection(&[load(&net.model(&[output])).unwrap()]).unwrap();
+    assert!(selection.kernels.contains(&"reduce-wide"));
 }

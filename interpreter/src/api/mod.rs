@@ -1,6 +1,7 @@
 //! The public Rust API.
 
 mod cores;
+mod dry_run;
 mod entry;
 pub mod inspect;
 mod interpreter;

@@ -1,9 +1,10 @@
 //! Finds the part of the registry that given models need.
 
+use super::dry_run::{self, StandIn};
 use super::registry::Rows;
 use crate::ir::{self, OpKey};
-use crate::op::Op;
-use crate::{EntryPoint, Interpreter, Model, Options, Result};
+use crate::op::{Feature, Kernel, Op};
+use crate::{DataType, Model, Options, Result};
 
 /// The names that make a [`Registry`](crate::Registry).
 #[non_exhaustive]
@@ -15,39 +16,47 @@ pub struct Selection {
     /// For `FLINTLITE_KERNELS`, which the kernels read while they compile. The list holds all that this process has
     /// planned with, so make it before running other models.
     pub kernels: Vec<&'static str>,
+    /// Whether a model has a custom op, which a program could supply or replace.
+    pub has_custom_ops: bool,
 }
 
 /// What these models need in order to run, at any input shape, as they do with everything.
+///
+/// A custom op that is neither Flintlite's nor TensorFlow's is taken to be the program's own.
 pub fn selection(models: &[Model]) -> Result<Selection> {
     let all = Rows::all();
-    let context = Options::new().context()?;
+    let mut options = Options::new();
+    let context = options.context()?;
     let mut chosen = Chosen { rows: all.ops, marks: vec![false; all.ops.len()] };
     chosen.add(OpKey::CONSTANT);
+    let mut has_floats = false;
+    let mut has_custom_ops = false;
     for mut graph in models.iter().flat_map(|model| ir::import(model.file())) {
+        has_floats |= graph.tensors.iter().any(|tensor| tensor.dtype == DataType::F32);
         for node in &mut graph.nodes {
+            has_custom_ops |= matches!(node.key(), OpKey::Custom(_));
             chosen.add(node.key());
             // An alias names another row.
             context.canonicalize(node, &graph.tensors);
             chosen.add(node.origin());
+            if let OpKey::Custom(name) = node.key() {
+                has_custom_ops = true;
+                if !context.has_op(node) && Feature::of(name).is_none() {
+                    options = options.custom_op(name, StandIn::prepare);
+                }
+            }
         }
     }
-    for model in models {
-        // The first prepares every node, and the second the fused ones. Placeholder shapes need not allocate.
-        super::inspect::gaps(model, &Options::new())?;
-        let mut interpreter = Interpreter::new(model)?;
-        for entry in model.entry_points().map(|(_, entry)| entry).chain([EntryPoint::MAIN]) {
-            drop(interpreter.runner(entry)?.allocate());
-        }
-    }
+    models.iter().try_for_each(|model| dry_run::plan(model, &options))?;
     let mut rewrites = Vec::new();
-    for pass in all.passes {
+    for pass in all.passes.iter().filter(|pass| has_floats || !pass.needs_floats) {
         if pass.triggers.iter().any(|&key| chosen.position(key).is_some_and(|at| chosen.marks[at])) {
             rewrites.push(pass.name);
             pass.emits.iter().for_each(|&key| chosen.add(key));
         }
     }
     let ops = all.ops.iter().zip(chosen.marks).filter(|(_, marked)| *marked).map(|(op, _)| op.key.name());
-    Ok(Selection { ops: ops.collect(), rewrites, kernels: flintlite_kernels::parts_used() })
+    Ok(Selection { ops: ops.collect(), rewrites, kernels: flintlite_kernels::parts_used(), has_custom_ops })
 }
 
 struct Chosen {

@@ -23,6 +23,7 @@ pub(super) const PASSES: &[Pass] = &[Pass::new(
     ],
     run,
 )
+.on_floats()
 .emits(&[OpKey::MAP])];
 
 /// Past this, an `f16` sum of like terms no longer grows.

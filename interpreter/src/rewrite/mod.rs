@@ -30,6 +30,8 @@ pub(crate) struct Pass {
     pub triggers: &'static [OpKey<'static>],
     /// The ops that it may add. Without one, its patch is dropped.
     pub emits: &'static [OpKey<'static>],
+    /// It finds nothing in a graph without `f32` tensors.
+    pub needs_floats: bool,
     run: fn(&mut Editor) -> Result<()>,
 }
 
@@ -49,11 +51,15 @@ impl Pass {
         triggers: &'static [OpKey<'static>],
         run: fn(&mut Editor) -> Result<()>,
     ) -> Self {
-        Self { name, phase: Phase::Fuse, triggers, emits: &[], run }
+        Self { name, phase: Phase::Fuse, triggers, emits: &[], needs_floats: false, run }
     }
 
     const fn emits(self, emits: &'static [OpKey<'static>]) -> Self {
         Self { emits, ..self }
+    }
+
+    const fn on_floats(self) -> Self {
+        Self { needs_floats: true, ..self }
     }
 
     const fn phase(self, phase: Phase) -> Self {

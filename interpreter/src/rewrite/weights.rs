@@ -15,6 +15,7 @@ pub(super) const PASSES: &[Pass] = &[Pass::new(
     ],
     |editor| editor.rewrite(narrow_weights),
 )
+.on_floats()
 .phase(Phase::Simplify)];
 
 /// A float copy of fewer bytes costs little, and is quicker to read.

@@ -117,7 +117,12 @@ impl Reducer {
 
     /// Adds up to `count` integers in a type that holds their sum, less as many zero points, or `f16`s as `f32`s.
     pub fn wide_sum(number: Number, count: usize) -> Result<Self, NoKernel> {
-        Part::ReduceWide.require()?;
+        match number {
+            I8 => Part::SumInt8.require()?,
+            U8 => Part::SumUint8.require()?,
+            I16 => Part::SumInt16.require()?,
+            _ => Part::ReduceWide.require()?,
+        }
         let (gives, kernel): (Number, Kernel) = match number {
             F16 => (F32, vector::fold::<half::f16, vector::FloatSum>),
             I8 if count < 1 << 23 => (I32, vector::fold::<i8, vector::IntegerSum>),

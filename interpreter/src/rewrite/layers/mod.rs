@@ -42,6 +42,7 @@ pub(super) const PASSES: &[Pass] = &[
     Pass::new("rotary", &[OpKey::Builtin(Builtin::Concatenation)], |editor| editor.rewrite(rotary::fuse))
         .emits(&[OpKey::Internal("ROTARY")]),
     Pass::new("attention", MATMUL, |editor| editor.rewrite(attention::fuse))
+        .on_floats()
         .emits(&[OpKey::Internal("ATTENTION")]),
 ];
 

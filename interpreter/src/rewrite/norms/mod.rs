@@ -13,7 +13,9 @@ pub(super) const PASSES: &[Pass] = &[
     Pass::new("norms", &[OpKey::Builtin(Builtin::Mean), OpKey::Builtin(Builtin::Sum)], |editor| {
         editor.rewrite(norm::fuse)
     })
+    .on_floats()
     .emits(&[OpKey::Internal("LAYER_NORM"), OpKey::Internal("RMS_NORM")]),
     Pass::new("softmax", &[OpKey::Builtin(Builtin::ReduceMax)], |editor| editor.rewrite(softmax::fuse))
+        .on_floats()
         .emits(&[OpKey::Builtin(Builtin::Softmax)]),
 ];
