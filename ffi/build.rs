@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 const FOLD_IDENTICAL_CODE: &str = "-Wl,--icf=all";
+/// Puts like functions side by side, so that the library compresses better.
+const SORT_FOR_COMPRESSION: &str = "-Wl,--bp-compression-sort=function";
 const PACK_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
 
 fn main() {
@@ -20,6 +22,12 @@ fn main() {
         links_with(&flags).then_some(flags)
     });
     let mut flags = folding.unwrap_or_default();
+    if env::var_os("CARGO_FEATURE_SELECTED").is_some() {
+        flags.push(SORT_FOR_COMPRESSION.into());
+        if !links_with(&flags) {
+            flags.pop();
+        }
+    }
     if loader_unpacks_relocations() {
         flags.push(PACK_RELOCATIONS.into());
     }

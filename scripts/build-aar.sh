@@ -57,7 +57,7 @@ for abi in "${abis[@]}"; do
   features=jni,own-unwinder link=link_without_ndk
   [[ -z $ndk ]] || features=jni link=link_with_ndk
   scripts/cross.sh "$target" rustc -q --profile "$profile" -p flintlite-ffi --lib --crate-type staticlib \
-    --features "$features${FEATURES:+,$FEATURES}${models[0]:+,selected}"
+    --features "$features${FEATURES:+,$FEATURES}${models[0]:+,$selected_features}"
   archive=${CARGO_TARGET_DIR:-target}/$target/${profile/dev/debug}/libflintlite_c.a
   library=$stage/jni/$abi/libtensorflowlite_jni.so
   mkdir -p "$stage/jni/$abi"

@@ -19,6 +19,6 @@ select_models "$@"
 cd "$scripts/.."
 cargo=(cargo)
 [[ -z $target ]] || cargo=(scripts/cross.sh "$target")
-"${cargo[@]}" build -q --profile "${PROFILE:-release}" -p flintlite-ffi --features selected \
+"${cargo[@]}" build -q --profile "${PROFILE:-release}" -p flintlite-ffi --features "$selected_features" \
   --message-format json-render-diagnostics |
   grep -oE '"[^"]*flintlite_c\.(so|dylib|dll)"' | tail -1 | tr -d '"'

@@ -18,6 +18,8 @@ mod boundary;
 mod delegate;
 mod interpreter;
 mod model;
+#[cfg(all(feature = "selected", target_os = "linux"))]
+mod no_backtrace;
 mod operator;
 mod options;
 mod profiler;

@@ -20,6 +20,9 @@ use crate::report::Reporter;
 /// The version that converters give every custom op.
 const VERSION: c_int = 1;
 
+/// A build for models without custom ops would never call one.
+const CALLS_CUSTOM_OPS: bool = !cfg!(feature = "selected") || cfg!(feature = "custom-ops");
+
 type Find<Found> =
     Option<unsafe extern "C" fn(user_data: Data, name: *const c_char, version: c_int) -> Found>;
 
@@ -90,6 +93,9 @@ impl Resolver {
                 &OpCode::Builtin(code) => pass_over(code, &mut builtins, host.reporter),
                 OpCode::Unknown(_) => {}
             }
+        }
+        if !CALLS_CUSTOM_OPS {
+            return Ok(options);
         }
         for name in names {
             let c_name = c_string(name);
