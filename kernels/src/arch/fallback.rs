@@ -4,9 +4,9 @@ use super::Tuning;
 pub(crate) use super::no_fp16::Fp16;
 use crate::Isa;
 use crate::copy::Block;
-use crate::depthwise::sliding::SlidingWindow;
+use crate::depthwise::bytes::Kernel;
 use crate::simd::Portable;
-use crate::window::Axis;
+use crate::window::Window;
 
 pub(crate) const TUNING: Tuning = Tuning::DEFAULT;
 
@@ -29,7 +29,7 @@ pub(crate) fn dispatch_narrow(_: Isa, body: impl FnOnce()) {
     body();
 }
 
-pub(crate) fn sliding_window(_: Isa, _signed: bool, _: Axis) -> Option<SlidingWindow> {
+pub(crate) fn byte_depthwise(_: Isa, _signed: bool, _: &Window) -> Option<Kernel> {
     None
 }
 

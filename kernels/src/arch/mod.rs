@@ -9,7 +9,7 @@
 //! | `Fp16` | Its `f16` [`Arithmetic`](crate::simd::Arithmetic) |
 //! | `TUNING` | The costs and sizes that choose a method |
 //! | `microkernels` | The rows of the matrix product's table |
-//! | `sliding_window` | The 8-bit depthwise kernels |
+//! | `byte_depthwise` | The 8-bit depthwise kernels |
 //! | `ByteKernels`, `PreparedTable` | The 8-bit elementwise kernels |
 //! | `Loops` | Whole loops in assembly, for want of a `Simd` type |
 //! | `transpose` | Transposes in registers |
@@ -78,6 +78,8 @@ pub(crate) struct Tuning {
     pub integer_winograd: bool,
     /// The pixels of a depthwise tile whose columns lie far apart.
     pub scattered_tile_pixels: usize,
+    /// Windows of 3x3 floats are quicker in a [sliding walk](crate::window::sliding) than in tiles.
+    pub slides: bool,
     /// How fast weights come from the last-level cache or beyond.
     pub bytes_a_cycle: usize,
     /// The fewest rows for which weights are packed anew. With more, their input may have to come from beyond the
@@ -110,6 +112,7 @@ impl Tuning {
         prefetches: false,
         integer_winograd: false,
         scattered_tile_pixels: 8,
+        slides: false,
         bytes_a_cycle: 8,
         repacked_rows: 96,
         float_products: ProductCosts { packing: 6.0, dot: 1.3, shared_dot: 1.3, least_rows: 2.5 },

@@ -1,28 +1,32 @@
 //! Layers whose windows are small or share few inputs, on the [direct walk](crate::window::direct).
 //!
-//! Integers are summed as floats in the filter's order, so they give the same bits as [`widened`](super::widened).
+//! 16-bit integers are summed as floats in the filter's order, so they give the same bits as [`widened`](super::widened).
 
-use std::marker::PhantomData;
+#![allow(unsafe_code)]
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice_mut;
 
-use super::{Epilogue, Layer, Rescale, float};
+use super::{Epilogue, Layer, Rescale, elements, float};
+use crate::Isa;
 use crate::parts::Part;
 use crate::post::Clamp;
-use crate::reduce::lanes::Lane;
-use crate::simd::{Simd, dispatch_vectors};
+use crate::simd::{LINE, Simd, dispatch_vectors};
 use crate::window::Window;
 use crate::window::direct::{Fold, runs};
-use crate::{Isa, Number};
 
 /// With more taps it pays to convert each integer only once.
 pub(super) const MOST_INTEGER_TAPS: usize = 32;
-/// Tiles take pixels that are a dilation apart. From this one on, they would evict each other from the cache.
+/// Tiles take pixels that are a dilation apart. From this one on, they pay only if a row has a few such pixels.
 const FAR_DILATION: usize = 16;
+const LEAST_SHARING: usize = 4;
 
 pub(super) fn suits_floats(isa: Isa, window: &Window) -> bool {
     let x = window.upright().x;
-    let shares_inputs = x.stride == 1 && x.dilation < FAR_DILATION || x.stride == 2 && x.dilation == 1;
+    let shares_inputs = match x.stride {
+        1 => x.dilation < FAR_DILATION || x.output / x.dilation >= LEAST_SHARING,
+        2 => x.dilation == 1 && matches!(x.taps, 3 | 5),
+        _ => false,
+    };
     fills_vectors(isa, window) && !shares_inputs
 }
 
@@ -42,22 +46,21 @@ fn fills_vectors(isa: Isa, window: &Window) -> bool {
 
 /// Fills `output` with the pixels from `first` on.
 pub(super) fn pixels(layer: &Layer, window: &Window, first: usize, input: &[u8], output: &mut [u8]) {
-    match (layer.epilogue, layer.plan.number) {
-        (Epilogue::Float(clamp, curve), _) => {
+    match layer.epilogue {
+        Epilogue::Float(clamp, curve) => {
             Part::DepthwiseF32.assert_built();
             let isa = layer.plan.isa;
             let channels = layer.plan.channels;
             let multiplier = channels / window.channels;
-            let input = if input.is_empty() { &[] } else { cast_slice(input) };
             window.for_each_span(
                 first,
                 [window.channels, channels],
-                input,
+                elements(input),
                 cast_slice_mut(output),
                 |image, y, columns, to| {
                     let mut rest = &mut *to;
                     dispatch_vectors!(isa, |s| for run in runs(window, y, columns) {
-                        let filter = Taps::of(layer);
+                        let filter = Taps::of(layer, window);
                         if multiplier == 1 {
                             run.fill(Floats::<_, false> { s, filter, clamp, multiplier }, image, &mut rest);
                         } else {
@@ -68,45 +71,19 @@ pub(super) fn pixels(layer: &Layer, window: &Window, first: usize, input: &[u8],
                 },
             );
         }
-        (Epilogue::Quantized(rescale), Number::I8) => {
-            Part::DepthwiseInt8.assert_built();
-            integers::<i8>(layer, rescale, window, first, input, output)
-        }
-        (Epilogue::Quantized(rescale), Number::U8) => {
-            Part::DepthwiseUint8.assert_built();
-            integers::<u8>(layer, rescale, window, first, input, output)
-        }
-        (Epilogue::Quantized(rescale), _) => {
+        Epilogue::Quantized(rescale) => {
             Part::DepthwiseInt16.assert_built();
-            integers::<i16>(layer, rescale, window, first, input, output)
+            shorts(layer, rescale, window, first, elements(input), cast_slice_mut(output));
         }
     }
 }
 
-fn integers<T: Lane>(
-    layer: &Layer,
-    rescale: Rescale,
-    window: &Window,
-    first: usize,
-    input: &[u8],
-    output: &mut [u8],
-) {
-    let input: &[T] = if input.is_empty() { &[] } else { cast_slice(input) };
-    window.for_each_span(
-        first,
-        [window.channels; 2],
-        input,
-        cast_slice_mut(output),
-        |image, y, columns, mut to| {
-            dispatch_vectors!(layer.plan.isa, |s| for run in runs(window, y, columns) {
-                run.fill(
-                    Integers { s, filter: Taps::of(layer), rescale, element: PhantomData },
-                    image,
-                    &mut to,
-                );
-            });
-        },
-    );
+fn shorts(layer: &Layer, rescale: Rescale, window: &Window, first: usize, input: &[i16], output: &mut [i16]) {
+    window.for_each_span(first, [window.channels; 2], input, output, |image, y, columns, mut to| {
+        dispatch_vectors!(layer.plan.isa, |s| for run in runs(window, y, columns) {
+            run.fill(Shorts { s, filter: Taps::of(layer, window), rescale }, image, &mut to);
+        });
+    });
 }
 
 /// A layer's parameters, as floats.
@@ -121,7 +98,8 @@ struct Taps<'a> {
 
 impl<'a> Taps<'a> {
     #[inline(always)]
-    fn of(layer: &Layer<'a>) -> Self {
+    fn of(layer: &Layer<'a>, window: &Window) -> Self {
+        assert!(window.taps() * layer.bias.len() <= layer.weights.len());
         Self { weights: layer.weights, pitch: layer.bias.len(), bias: layer.bias, scales: layer.scales }
     }
 
@@ -130,9 +108,13 @@ impl<'a> Taps<'a> {
         Self { weights: &self.weights[first..], bias: &self.bias[first..][..len], ..self }
     }
 
+    /// # Safety
+    /// As for [`Fold::for_tap`].
     #[inline(always)]
-    fn for_tap(self, tap: usize, len: usize) -> Self {
-        Self { weights: &self.weights[tap * self.pitch..][..len], ..self }
+    unsafe fn for_tap(self, tap: usize, len: usize) -> Self {
+        // SAFETY: the weights have all the window's taps, and `for_channels` has checked `len` against one.
+        let weights = unsafe { self.weights.get_unchecked(tap * self.pitch..).get_unchecked(..len) };
+        Self { weights, ..self }
     }
 }
 
@@ -155,7 +137,8 @@ impl<S: Simd, const SPREADS: bool> Fold for Floats<'_, S, SPREADS> {
     const LANES: usize = S::LANES;
     const IS_UNIFORM: bool = false;
     const SPREADS: bool = SPREADS;
-    const IS_WIDE: bool = !SPREADS;
+    // Where a vector is a whole cache line, sharing each load of weights between pixels gains more.
+    const IS_WIDE: bool = !SPREADS && S::LANES * size_of::<f32>() < LINE;
 
     #[inline(always)]
     fn multiplier(self) -> usize {
@@ -168,8 +151,9 @@ impl<S: Simd, const SPREADS: bool> Fold for Floats<'_, S, SPREADS> {
     }
 
     #[inline(always)]
-    fn for_tap(self, tap: usize, len: usize) -> Self {
-        Self { filter: self.filter.for_tap(tap, len), ..self }
+    unsafe fn for_tap(self, tap: usize, len: usize) -> Self {
+        // SAFETY: the caller's promise.
+        Self { filter: unsafe { self.filter.for_tap(tap, len) }, ..self }
     }
 
     #[inline(always)]
@@ -190,26 +174,18 @@ impl<S: Simd, const SPREADS: bool> Fold for Floats<'_, S, SPREADS> {
 }
 
 #[derive(Clone, Copy)]
-struct Integers<'a, S, T> {
+struct Shorts<'a, S> {
     s: S,
     filter: Taps<'a>,
     rescale: Rescale,
-    element: PhantomData<T>,
 }
 
-impl<S: Simd, T> Integers<'_, S, T> {
-    #[inline(always)]
-    fn steps(&self, sum: S::F32, channel: usize) -> S::F32 {
-        (sum + vector(self.s, self.filter.bias, channel)) * vector(self.s, self.filter.scales, channel)
-    }
-}
-
-impl<S: Simd, T: Lane> Fold for Integers<'_, S, T> {
-    type Element = T;
+impl<S: Simd> Fold for Shorts<'_, S> {
+    type Element = i16;
     type Sum = S::F32;
     const LANES: usize = S::LANES;
     const IS_UNIFORM: bool = false;
-    const IS_WIDE: bool = size_of::<T>() == 1;
+    const IS_WIDE: bool = false;
 
     #[inline(always)]
     fn for_channels(self, first: usize, len: usize) -> Self {
@@ -219,8 +195,9 @@ impl<S: Simd, T: Lane> Fold for Integers<'_, S, T> {
     }
 
     #[inline(always)]
-    fn for_tap(self, tap: usize, len: usize) -> Self {
-        Self { filter: self.filter.for_tap(tap, len), ..self }
+    unsafe fn for_tap(self, tap: usize, len: usize) -> Self {
+        // SAFETY: the caller's promise.
+        Self { filter: unsafe { self.filter.for_tap(tap, len) }, ..self }
     }
 
     #[inline(always)]
@@ -229,28 +206,16 @@ impl<S: Simd, T: Lane> Fold for Integers<'_, S, T> {
     }
 
     #[inline(always)]
-    fn add(self, sum: S::F32, values: &[T], channel: usize) -> S::F32 {
+    fn add(self, sum: S::F32, values: &[i16], channel: usize) -> S::F32 {
         let s = self.s;
-        let value = s.to_float(T::ints(s, values) - s.splat_int(self.rescale.input_zero_point));
+        let value = s.to_float(s.load_i16(values) - s.splat_int(self.rescale.input_zero_point));
         s.mul_add(value, vector(s, self.filter.weights, channel), sum)
     }
 
     #[inline(always)]
-    fn store(self, sum: S::F32, channel: usize, to: &mut [T]) {
-        let stored = self.rescale.rule.apply(self.s, self.steps(sum, channel));
-        match size_of::<T>() {
-            1 => self.s.store_bytes(stored, cast_slice_mut(to)),
-            _ => self.s.store_i16(stored, cast_slice_mut(to)),
-        }
-    }
-
-    #[inline(always)]
-    fn store_two(self, sums: [S::F32; 2], channels: [usize; 2], [first, second]: [&mut [T]; 2]) {
-        if size_of::<T>() > 1 {
-            self.store(sums[0], channels[0], first);
-            return self.store(sums[1], channels[1], second);
-        }
-        let steps = [self.steps(sums[0], channels[0]), self.steps(sums[1], channels[1])];
-        self.s.store_rounded(self.rescale.rule, steps, [cast_slice_mut(first), cast_slice_mut(second)]);
+    fn store(self, sum: S::F32, channel: usize, to: &mut [i16]) {
+        let s = self.s;
+        let steps = (sum + vector(s, self.filter.bias, channel)) * vector(s, self.filter.scales, channel);
+        s.store_i16(self.rescale.rule.apply(s, steps), to);
     }
 }

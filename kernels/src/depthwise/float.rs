@@ -8,21 +8,51 @@
 use std::ops::Range;
 use std::slice;
 
+use bytemuck::{Pod, cast_slice_mut};
 use half::f16;
 
-use super::Phase;
+use super::elements;
 use crate::arch::TUNING;
 use crate::parts::Part;
 use crate::post::{Clamp, Curve};
 use crate::reduce::lanes::{inlined, update};
 use crate::simd::{Arithmetic, Fp16, LINE, is_portable, opaque_pointer, unrolled};
-use crate::window::{Axis, Window, overlapping};
+use crate::window::{Axis, Phase, Window, overlapping};
 use crate::{Isa, dispatch};
 
 /// The pixels of a tile whose columns lie far apart.
 const FEW: usize = TUNING.scattered_tile_pixels;
 /// In place of a tile's number of taps across.
 const ANY: usize = 0;
+/// Those of one register.
+pub(super) const LEAST_F16_CHANNELS: usize = 8;
+
+/// A type of float that has tiles.
+pub(super) trait Element: Pod {
+    /// Computes these columns of a row, with a curve.
+    fn span(row: &Row<Self>, isa: Isa, curve: Curve, columns: Range<usize>, output: &mut [Self]);
+}
+
+/// Fills `output` with the pixels from `first` on.
+pub(super) fn pixels<T: Element>(
+    isa: Isa,
+    (weights, bias): (&[T], &[T]),
+    (clamp, curve): (Clamp, Curve),
+    window: &Window,
+    first: usize,
+    input: &[u8],
+    output: &mut [u8],
+) {
+    window.for_each_span(
+        first,
+        [bias.len(); 2],
+        elements(input),
+        cast_slice_mut(output),
+        |image, y, columns, to| {
+            T::span(&Row::new(window, image, y, weights, bias, clamp), isa, curve, columns, to);
+        },
+    );
+}
 
 /// What one row of output is made from. The constructor cuts each slice to its exact extent.
 #[derive(Clone, Copy)]
@@ -76,17 +106,22 @@ impl<'a, T: Copy> Row<'a, T> {
         columns: Range<usize>,
         output: &mut [T],
     ) {
-        for mut phase in Phase::all(self.x, columns) {
-            while phase.count > 0 {
-                let tile = Phase { count: phase.count.min(PIXELS), ..phase };
+        // The tiles of all phases take their turn, so that memory is read in order.
+        let apart = Phase::all(self.x, columns.clone()).len();
+        for start in (0..columns.len()).step_by(PIXELS * apart.max(1)) {
+            for first in start..columns.len().min(start + apart) {
+                let left = columns.len() - first;
+                let tile = Phase {
+                    input: ((columns.start + first) * self.x.stride).wrapping_sub(self.x.before),
+                    output: first,
+                    apart,
+                    count: if left > (PIXELS - 1) * apart { PIXELS } else { left.div_ceil(apart) },
+                };
                 if const { TAPS == ANY } {
                     self.any_tile::<_, PIXELS, NARROW>(s, tile, output);
                 } else {
                     self.fixed_tile::<_, TAPS, STRIDE, PIXELS>(s, tile, output);
                 }
-                phase.input = phase.input.wrapping_add(self.x.stride.wrapping_mul(PIXELS * phase.apart));
-                phase.output += PIXELS * phase.apart;
-                phase.count -= tile.count;
             }
         }
     }
@@ -204,25 +239,27 @@ impl<'a, T: Copy> Row<'a, T> {
     }
 }
 
-impl Row<'_, f32> {
-    /// Computes these columns.
-    pub fn run(&self, isa: Isa, columns: Range<usize>, output: &mut [f32]) {
-        assert_eq!(output.len(), columns.len() * self.bias.len());
-        let tiles = match (self.x.taps, self.x.stride, self.x.dilation) {
-            _ if self.bias.len() < isa.lanes() => Self::singles::<ANY, 1, 8, true>,
-            _ if !isa.has_vectors() || !Part::DepthwiseTiles.is_built() => Self::singles::<ANY, 1, 8, false>,
-            (3, 1, _) if self.bias.len() >= 128 && isa.lanes() * size_of::<f32>() < LINE => {
-                Self::singles::<3, 1, FEW, false>
+impl Element for f32 {
+    fn span(row: &Row<f32>, isa: Isa, curve: Curve, columns: Range<usize>, output: &mut [f32]) {
+        assert_eq!(output.len(), columns.len() * row.bias.len());
+        let tiles = match (row.x.taps, row.x.stride, row.x.dilation) {
+            _ if row.bias.len() < isa.lanes() => Row::singles::<ANY, 1, 8, true>,
+            _ if !isa.has_vectors() || !Part::DepthwiseTiles.is_built() => Row::singles::<ANY, 1, 8, false>,
+            (3, 1, _) if row.bias.len() >= 128 && isa.lanes() * size_of::<f32>() < LINE => {
+                Row::singles::<3, 1, FEW, false>
             }
-            (3, 1, _) => Self::singles::<3, 1, 8, false>,
-            (3, 2, 1) => Self::singles::<3, 2, FEW, false>,
-            (5, 1, _) => Self::singles::<5, 1, 8, false>,
-            (5, 2, 1) => Self::singles::<5, 2, 8, false>,
-            _ => Self::singles::<ANY, 1, 8, false>,
+            (3, 1, _) => Row::singles::<3, 1, 8, false>,
+            (3, 2, 1) => Row::singles::<3, 2, FEW, false>,
+            (5, 1, _) => Row::singles::<5, 1, 8, false>,
+            (5, 2, 1) => Row::singles::<5, 2, 8, false>,
+            _ => Row::singles::<ANY, 1, 8, false>,
         };
-        tiles(self, isa, columns, output);
+        tiles(row, isa, columns, output);
+        apply_curve(isa, curve, row.bias.len(), output);
     }
+}
 
+impl Row<'_, f32> {
     fn singles<const TAPS: usize, const STRIDE: usize, const PIXELS: usize, const NARROW: bool>(
         &self,
         isa: Isa,
@@ -236,28 +273,24 @@ impl Row<'_, f32> {
     }
 }
 
-impl Row<'_, f16> {
-    /// The fewest channels that it takes: those of one register.
-    pub const LEAST_CHANNELS: usize = 8;
-
-    /// Computes these columns, with a curve.
-    pub fn run(&self, isa: Isa, curve: Curve, columns: Range<usize>, output: &mut [f16]) {
-        let channels = self.bias.len();
-        assert!(output.len() == columns.len() * channels && channels >= Self::LEAST_CHANNELS);
+impl Element for f16 {
+    fn span(row: &Row<f16>, isa: Isa, curve: Curve, columns: Range<usize>, output: &mut [f16]) {
+        let channels = row.bias.len();
+        assert!(output.len() == columns.len() * channels && channels >= LEAST_F16_CHANNELS);
         let h = Fp16::<1>::new(isa).expect("the CPU that the plan is for");
         // Two registers halve the cost of addresses, unless one of them would often do its work twice.
-        let registers = channels.div_ceil(Self::LEAST_CHANNELS);
+        let registers = channels.div_ceil(LEAST_F16_CHANNELS);
         let pairs_up = registers.is_multiple_of(2) || registers > 4;
-        let tiles = match (self.x.taps, self.x.stride, self.x.dilation) {
-            _ if channels < 2 * Self::LEAST_CHANNELS && self.x.taps != 3 => Self::halves::<1, ANY, 1>,
-            (3, 1, _) if pairs_up && channels >= 2 * Self::LEAST_CHANNELS => Self::halves::<2, 3, 1>,
-            (3, 1, _) => Self::halves::<1, 3, 1>,
-            (3, 2, 1) if channels >= 2 * Self::LEAST_CHANNELS => Self::halves::<2, 3, 2>,
-            (5, 1, _) => Self::halves::<2, 5, 1>,
-            (5, 2, 1) => Self::halves::<2, 5, 2>,
-            _ => Self::halves::<1, ANY, 1>,
+        let tiles = match (row.x.taps, row.x.stride, row.x.dilation) {
+            _ if channels < 2 * LEAST_F16_CHANNELS && row.x.taps != 3 => Row::halves::<1, ANY, 1>,
+            (3, 1, _) if pairs_up && channels >= 2 * LEAST_F16_CHANNELS => Row::halves::<2, 3, 1>,
+            (3, 1, _) => Row::halves::<1, 3, 1>,
+            (3, 2, 1) if channels >= 2 * LEAST_F16_CHANNELS => Row::halves::<2, 3, 2>,
+            (5, 1, _) => Row::halves::<2, 5, 1>,
+            (5, 2, 1) => Row::halves::<2, 5, 2>,
+            _ => Row::halves::<1, ANY, 1>,
         };
-        tiles(self, isa, columns, output);
+        tiles(row, isa, columns, output);
         if curve != Curve::None {
             h.enter(
                 #[inline(always)]
@@ -265,7 +298,9 @@ impl Row<'_, f16> {
             );
         }
     }
+}
 
+impl Row<'_, f16> {
     fn halves<const REGISTERS: usize, const TAPS: usize, const STRIDE: usize>(
         &self,
         isa: Isa,

@@ -1,30 +1,28 @@
 //! Depthwise convolution: each channel has a filter of its own.
 //!
-//! Floats run in [`float`] tiles, and the usual 8-bit layers in [`sliding`] windows. Small or scattered windows
-//! are taken [`direct`]ly, and all others are [`widened`] to floats a few rows at a time.
+//! Floats run in [`float`] tiles or a [`sliding`] window, and most 8-bit layers as [`bytes`]. Small or scattered
+//! windows of other types are taken [`direct`]ly, and all the rest are [`widened`] to floats a few rows at a time.
 
+#[allow(dead_code, reason = "not every architecture has them")]
+pub(crate) mod bytes;
 mod direct;
 mod filter;
 pub(crate) mod float;
-#[allow(dead_code, reason = "not every architecture has them")]
-pub(crate) mod sliding;
+mod sliding;
 #[cfg(test)]
 mod tests;
 mod widened;
 
-use std::ops::Range;
-
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 pub use filter::{Filter, Weights};
 use half::f16;
-use sliding::SlidingWindow;
 
-use crate::arch::Loops;
+use crate::arch::{Loops, TUNING};
 use crate::parts::Part;
 use crate::post::{Clamp, Curve, Requantize};
 use crate::quantized::narrow_to_halves;
 use crate::simd::Fp16;
-use crate::window::{Axis, Window};
+use crate::window::{self, Window};
 use crate::{Cpu, Isa, NoKernel, Number};
 
 /// The vector operations between two looks at whether the invoke was cancelled.
@@ -48,7 +46,8 @@ enum Method {
     /// The tiles of floats, in `f16`.
     Halves,
     Direct,
-    Sliding(SlidingWindow),
+    Sliding,
+    Bytes(bytes::Kernel),
     Widened,
     Assembly(Loops),
 }
@@ -90,7 +89,7 @@ impl Plan {
             Number::F16
                 if isa.has_f16_arithmetic()
                     && multiplier == 1
-                    && window.channels >= float::Row::LEAST_CHANNELS =>
+                    && window.channels >= float::LEAST_F16_CHANNELS =>
             {
                 return Ok(Self {
                     isa,
@@ -106,7 +105,7 @@ impl Plan {
         if number == Number::F32 || multiplier > 1 || window.taps() > direct::MOST_INTEGER_TAPS {
             Part::DepthwiseTiles.prefer();
         }
-        let sliding = SlidingWindow::find(isa.for_rows_of(window.channels), number, window);
+        let bytes = bytes::Kernel::find(isa.for_rows_of(window.channels), number, window);
         let channels = window.channels * multiplier;
         let isa =
             isa.for_rows_of(if number == Number::F32 && multiplier > 1 { multiplier } else { channels });
@@ -118,10 +117,11 @@ impl Plan {
             {
                 Method::Assembly(loops)
             }
+            Number::F32 if window::sliding::suits(isa, window) => Method::Sliding,
             Number::F32 if direct::suits_floats(isa, window) => Method::Direct,
             Number::F32 => Method::Float,
-            _ if let Some(kernel) = sliding => Method::Sliding(kernel),
-            _ if direct::suits_integers(isa, window) => Method::Direct,
+            _ if let Some(kernel) = bytes => Method::Bytes(kernel),
+            Number::I16 if direct::suits_integers(isa, window) => Method::Direct,
             _ => Method::Widened,
         };
         Ok(Self { isa, method, number, taps: window.taps(), channels })
@@ -133,8 +133,14 @@ impl Plan {
             Method::Halves => "f16 tiles",
             Method::Direct | Method::Assembly(_) => "direct",
             Method::Widened => "widened tiles",
-            Method::Sliding(_) => "sliding window",
+            Method::Sliding => "sliding window",
+            Method::Bytes(kernel) => kernel.name(),
         }
+    }
+
+    /// A band is quickest with a multiple of so many rows.
+    pub fn rows_at_once(&self) -> usize {
+        if let Method::Sliding = self.method { 2 } else { 1 }
     }
 
     /// The room that [`Plan::pack`] needs for this kind of weights.
@@ -150,9 +156,9 @@ impl Plan {
     /// The scratch that each thread needs for this window, or for any band of it.
     pub fn scratch(&self, window: &Window) -> usize {
         match self.method {
-            Method::Float | Method::Halves | Method::Direct | Method::Assembly(_) => 0,
+            Method::Float | Method::Halves | Method::Direct | Method::Sliding | Method::Assembly(_) => 0,
             Method::Widened => widened::scratch(window, self.channels),
-            Method::Sliding(_) => window.x.input.saturating_mul(window.channels).div_ceil(4),
+            Method::Bytes(kernel) => kernel.scratch(window).div_ceil(4),
         }
     }
 
@@ -184,7 +190,7 @@ impl Plan {
         let ratio = if let Epilogue::Quantized(rescale) = epilogue { rescale.ratio } else { 1.0 };
         filter.scales_times(self.isa, ratio, scales);
         match (self.method, epilogue) {
-            (Method::Sliding(kernel), Epilogue::Quantized(rescale)) => {
+            (Method::Bytes(kernel), Epilogue::Quantized(rescale)) => {
                 (kernel.pack)(self.isa, &filter, bias, rescale.input_zero_point, cast_slice_mut(room));
             }
             (Method::Assembly(_), Epilogue::Quantized(_)) => {
@@ -248,53 +254,22 @@ impl Layer<'_> {
 
     /// Fills `output` with the pixels from `first` on.
     fn pixels(&self, window: &Window, first: usize, input: &[u8], output: &mut [u8], scratch: &mut [f32]) {
+        let isa = self.plan.isa;
         match (self.plan.method, self.epilogue) {
             (Method::Float, Epilogue::Float(clamp, curve)) => {
                 Part::DepthwiseF32.assert_built();
-                let input = if input.is_empty() { &[] } else { cast_slice(input) };
-                window.for_each_span(
-                    first,
-                    [window.channels; 2],
-                    input,
-                    cast_slice_mut(output),
-                    |image, y, columns, to| {
-                        float::Row::new(window, image, y, self.weights, self.bias, clamp).run(
-                            self.plan.isa,
-                            columns,
-                            to,
-                        );
-                        float::apply_curve(self.plan.isa, curve, self.plan.channels, to);
-                    },
-                );
+                float::pixels(isa, (self.weights, self.bias), (clamp, curve), window, first, input, output);
             }
-            (Method::Halves, Epilogue::Float(clamp, curve)) if Fp16::<1>::new(self.plan.isa).is_some() => {
+            (Method::Halves, Epilogue::Float(clamp, curve)) if Fp16::<1>::new(isa).is_some() => {
                 let (bias, weights) = cast_slice::<_, f16>(self.weights).split_at(self.plan.channels);
-                let input = if input.is_empty() { &[] } else { cast_slice(input) };
-                window.for_each_span(
-                    first,
-                    [window.channels; 2],
-                    input,
-                    cast_slice_mut(output),
-                    |image, y, columns, to| {
-                        float::Row::new(window, image, y, weights, bias, clamp).run(
-                            self.plan.isa,
-                            curve,
-                            columns,
-                            to,
-                        );
-                    },
-                );
+                float::pixels(isa, (weights, bias), (clamp, curve), window, first, input, output);
             }
-            (Method::Sliding(kernel), Epilogue::Quantized(rescale)) => {
-                sliding::pixels(
-                    self,
-                    (kernel, rescale),
-                    window,
-                    first,
-                    input,
-                    output,
-                    cast_slice_mut(scratch),
-                );
+            (Method::Sliding, Epilogue::Float(clamp, curve)) if TUNING.slides => {
+                Part::DepthwiseF32.assert_built();
+                sliding::pixels(self, (clamp, curve), window, first, elements(input), cast_slice_mut(output));
+            }
+            (Method::Bytes(kernel), Epilogue::Quantized(rescale)) => {
+                kernel.pixels((self, rescale), window, first, input, output, cast_slice_mut(scratch));
             }
             (Method::Assembly(loops), _) => loops.depthwise(self, window, first, input, output),
             (Method::Direct, _) => direct::pixels(self, window, first, input, output),
@@ -303,26 +278,7 @@ impl Layer<'_> {
     }
 }
 
-/// Outputs of a row whose windows share columns. At stride 1 they are a dilation apart.
-#[derive(Clone, Copy)]
-struct Phase {
-    /// The input column of the first window. Padding before the row wraps below zero.
-    input: usize,
-    /// The first output, and the distance between outputs, in pixels.
-    output: usize,
-    apart: usize,
-    count: usize,
-}
-
-impl Phase {
-    #[inline(always)]
-    fn all(x: Axis, columns: Range<usize>) -> impl Iterator<Item = Self> {
-        let apart = if x.stride == 1 { x.dilation.min(columns.len()) } else { 1 };
-        (0..apart).map(move |phase| Self {
-            input: ((columns.start + phase) * x.stride).wrapping_sub(x.before),
-            output: phase,
-            apart,
-            count: if apart == 1 { columns.len() } else { (columns.len() - phase).div_ceil(apart) },
-        })
-    }
+/// An empty input need not be aligned.
+fn elements<T: Pod>(input: &[u8]) -> &[T] {
+    if input.is_empty() { &[] } else { cast_slice(input) }
 }

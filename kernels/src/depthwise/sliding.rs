@@ -1,316 +1,77 @@
-//! 8-bit layers of 3x3 or 5x5 taps: a window that slides along a row, one vector of channels at a time.
-//!
-//! Each input column is loaded once, with its rows side by side in the lanes as the CPU's dot product
-//! wants them, and is added to the sums of all the windows that hold it. Padding reads as the input's zero
-//! point, whose products are taken out of the bias.
+//! Float layers of 3x3 taps, on the [sliding walk](crate::window::sliding).
 
-#![allow(unsafe_code)]
-
-use std::ops::Range;
-use std::slice;
-
-use super::{Filter, Layer, Phase, Rescale};
-use crate::arch::sliding_window;
-use crate::parts::Part;
-use crate::post::Requantize;
-use crate::simd::{Simd, opaque, opaque_pointer, unrolled};
-use crate::window::{Axis, Window, overlapping};
-use crate::{Isa, Number};
-
-const MOST_TAPS: usize = 5;
-
-/// A way to multiply bytes. A word holds `ROWS` values for each channel. A value proves its instructions.
-pub(crate) trait Products: Copy {
-    type S: Simd;
-    const ROWS: usize;
-    /// The part of the build that it belongs to.
-    const PART: Part;
-
-    /// Calls `body` in a function that may use the instructions. Panics if `isa` lacks them.
-    fn enter(isa: Isa, body: impl FnOnce(Self));
-    fn simd(self) -> Self::S;
-    /// Joins a vector of bytes from each of `rows`. Where there are under `ROWS`, the rest is arbitrary.
-    fn inputs(self, rows: &[&[u8]]) -> Word<Self>;
-    /// As [`Products::inputs`], less the zero point. The rest is zero.
-    fn weights(self, rows: &[&[u8]], zero_point: u8) -> Word<Self>;
-    fn dot(self, inputs: Word<Self>, weights: Word<Self>, sum: Word<Self>) -> Word<Self>;
-}
-
-pub(crate) type Word<P> = <<P as Products>::S as Simd>::I32;
-
-#[derive(Clone, Copy)]
-pub(crate) struct SlidingWindow {
-    /// Takes the bias and the input's zero point.
-    pub(super) pack: fn(Isa, &Filter, &[f32], i32, &mut [i32]),
-    row: fn(Isa, &Row, Range<usize>, &mut [u8]),
-}
-
-/// What one row of output is made from.
-struct Row<'a> {
-    /// The input row, or the padding, under each row of the filter.
-    inputs: [&'a [u8]; MOST_TAPS],
-    padding: &'a [u8],
-    /// For each vector of channels: the words of each column of the filter, then the bias.
-    packed: &'a [i32],
-    scales: &'a [f32],
-    x: Axis,
-    rule: Requantize,
-}
-
-impl SlidingWindow {
-    pub(super) fn find(isa: Isa, number: Number, window: &Window) -> Option<Self> {
-        let Window { x, y, channels, .. } = *window;
-        let signed = match number {
-            Number::I8 => true,
-            Number::U8 => false,
-            _ => return None,
-        };
-        let is_built = match (y.taps, x.taps) {
-            (3, 3) => Part::Depthwise3x3.prefer(),
-            (5, 5) => Part::Depthwise5x5.prefer(),
-            _ => false,
-        };
-        let fits = channels >= isa.lanes() && x.input > 0 && (x.stride == 1 || x.dilation == 1);
-        if is_built && fits { sliding_window(isa, signed, x) } else { None }
-    }
-
-    /// The kernel for this axis, from an architecture's products.
-    pub fn with<P: Products>(x: Axis) -> Option<Self> {
-        if !P::PART.is_built() {
-            return None;
-        }
-        Some(match (x.taps, x.stride) {
-            (3, 1) if Part::Depthwise3x3.is_built() => Self { pack: pack::<P, 3>, row: row::<P, 3, 1> },
-            (3, 2) if Part::Depthwise3x3.is_built() => Self { pack: pack::<P, 3>, row: row::<P, 3, 2> },
-            (5, 1) if Part::Depthwise5x5.is_built() => Self { pack: pack::<P, 5>, row: row::<P, 5, 1> },
-            (5, 2) if Part::Depthwise5x5.is_built() => Self { pack: pack::<P, 5>, row: row::<P, 5, 2> },
-            _ => return None,
-        })
-    }
-}
+use super::{Layer, float};
+use crate::post::{Clamp, Curve};
+use crate::simd::{Simd, dispatch_vectors, prefetch_line, unrolled};
+use crate::window::Window;
+use crate::window::sliding::{Fold, Rows, TAPS, for_each_pair};
 
 /// Fills `output` with the pixels from `first` on.
 pub(super) fn pixels(
     layer: &Layer,
-    (kernel, rescale): (SlidingWindow, Rescale),
+    (clamp, curve): (Clamp, Curve),
     window: &Window,
     first: usize,
-    input: &[u8],
-    output: &mut [u8],
-    scratch: &mut [u8],
+    input: &[f32],
+    output: &mut [f32],
 ) {
-    let row_len = window.x.input * window.channels;
-    scratch[..row_len].fill(rescale.input_zero_point as u8);
-    let padding = &scratch[..row_len];
-    let packed = bytemuck::cast_slice(layer.weights);
-    let inputs = [padding; MOST_TAPS];
-    let scales = layer.scales;
-    let mut row = Row { inputs, padding, packed, scales, x: window.x, rule: rescale.rule };
-    window.for_each_span(first, [window.channels; 2], input, output, |image, y, columns, to| {
-        for (tap, input) in row.inputs[..window.y.taps].iter_mut().enumerate() {
-            *input = window.y.source(y, tap).map_or(padding, |at| &image[at * row_len..][..row_len]);
-        }
-        (kernel.row)(layer.plan.isa, &row, columns, to);
+    let fill = if window.x.stride == 1 { fill::<1> } else { fill::<2> };
+    for_each_pair(window, first, input, output, &|rows, to| fill(layer, clamp, rows, to), &|pixels| {
+        float::apply_curve(layer.plan.isa, curve, window.channels, pixels);
     });
 }
 
-/// The words in a column of the filter.
-const fn words<P: Products>(taps: usize) -> usize {
-    taps.div_ceil(P::ROWS)
+fn fill<const STRIDE: usize>(layer: &Layer, clamp: Clamp, rows: &Rows, output: &mut [f32]) {
+    dispatch_vectors!(layer.plan.isa, |s| {
+        let Layer { weights, bias, .. } = *layer;
+        let clamp = Clamp { ..clamp };
+        rows.fill::<_, _, STRIDE>(
+            s,
+            output,
+            #[inline(always)]
+            |channel| Taps::load(s, weights, bias, clamp, channel),
+        )
+    });
 }
 
-/// The rows that make up one word.
-#[inline(always)]
-fn rows_of<P: Products, T>(rows: &[T], word: usize) -> &[T] {
-    &rows[word * P::ROWS..rows.len().min((word + 1) * P::ROWS)]
+/// The filter of one vector of channels.
+#[derive(Clone, Copy)]
+struct Taps<S: Simd> {
+    s: S,
+    weights: [S::F32; TAPS * TAPS],
+    bias: S::F32,
+    clamp: Clamp,
 }
 
-#[inline(always)]
-fn weights<P: Products>(s: P::S, block: &[i32], word: usize) -> Word<P> {
-    s.load_i32(&block[word * P::S::LANES..][..P::S::LANES])
-}
-
-fn pack<P: Products, const TAPS: usize>(
-    isa: Isa,
-    filter: &Filter,
-    bias: &[f32],
-    zero_point: i32,
-    to: &mut [i32],
-) {
-    P::enter(
-        isa,
-        #[inline(always)]
-        |p| {
-            let s = p.simd();
-            let lanes = P::S::LANES;
-            let channels = bias.len();
-            let padding = p.inputs(&[&[zero_point as u8; crate::simd::MOST_LANES][..]; 4][..P::ROWS]);
-            let blocks = to.chunks_exact_mut((TAPS * words::<P>(TAPS) + 1) * lanes);
-            for (channel, block) in overlapping(channels, lanes).zip(blocks) {
-                let mut excess = s.splat_int(0);
-                for tap in 0..TAPS {
-                    let mut rows = [&[][..]; TAPS];
-                    for (row, bytes) in rows.iter_mut().enumerate() {
-                        *bytes = &filter.weights[(row * TAPS + tap) * channels + channel..][..lanes];
-                    }
-                    for word in 0..words::<P>(TAPS) {
-                        let weights = p.weights(rows_of::<P, _>(&rows, word), filter.zero_point());
-                        excess = p.dot(padding, weights, excess);
-                        s.store_i32(weights, &mut block[(tap * words::<P>(TAPS) + word) * lanes..][..lanes]);
-                    }
-                }
-                // Only the vector levels come here, and they convert any `i32`.
-                let bias = s.round_to_int(s.load(&bias[channel..][..lanes]));
-                s.store_i32(bias - excess, &mut block[TAPS * words::<P>(TAPS) * lanes..]);
-            }
-        },
-    );
-}
-
-fn row<P: Products, const TAPS: usize, const STRIDE: usize>(
-    isa: Isa,
-    row: &Row,
-    columns: Range<usize>,
-    output: &mut [u8],
-) {
-    P::enter(
-        isa,
-        #[inline(always)]
-        |p| {
-            let s = p.simd();
-            let lanes = P::S::LANES;
-            let channels = row.scales.len();
-            let row_len = row.padding.len();
-            let rule = row.rule;
-            assert!(
-                row.inputs.iter().all(|input| input.len() == row_len)
-                    && output.len() == columns.len() * channels
-            );
-            let padding = p.inputs(&[&row.padding[..lanes]; 4][..P::ROWS]);
-            let inputs = std::array::from_fn(|tap| row.inputs[tap].as_ptr());
-
-            let pitch = row.x.dilation * channels;
-            let end = row_len - lanes + 1;
-            // Below it, all the new columns of two windows are on the input.
-            let inner_end = end.saturating_sub(pitch.saturating_mul(2 * STRIDE - 1));
-
-            for phase in Phase::all(row.x, columns) {
-                let blocks = row.packed.chunks_exact((TAPS * words::<P>(TAPS) + 1) * lanes);
-                for (channel, block) in overlapping(channels, lanes).zip(blocks) {
-                    let bias = weights::<P>(s, block, TAPS * words::<P>(TAPS));
-                    let scale = s.load(&row.scales[channel..][..lanes]);
-                    let at = phase.input.wrapping_mul(channels).wrapping_add(channel);
-                    let mut held = [bias; _];
-                    if TAPS == 3 {
-                        for (word, held) in held[..TAPS * words::<P>(TAPS)].iter_mut().enumerate() {
-                            *held = weights::<P>(s, block, word);
-                        }
-                    }
-                    let mut walk = Walk::<P, TAPS, STRIDE> {
-                        p,
-                        inputs,
-                        at,
-                        pitch,
-                        end,
-                        padding,
-                        block,
-                        held,
-                        sums: [bias; _],
-                        finished: [scale; 2],
-                    };
-                    let mut to = output[phase.output * channels + channel..].as_mut_ptr();
-                    let mut next = || {
-                        // SAFETY: a phase's pixels are different ones of `output`, and `channel` starts a whole vector.
-                        let bytes = unsafe { slice::from_raw_parts_mut(to, lanes) };
-                        to = opaque_pointer(to.wrapping_add(phase.apart * channels)).cast_mut();
-                        bytes
-                    };
-
-                    unrolled!(column < TAPS - STRIDE, { walk.take(column, false) });
-                    for _ in 0..phase.count / 2 {
-                        // The commonest case has a copy without tests.
-                        if TAPS == 3 && walk.at < inner_end {
-                            unrolled!(column < 2 * STRIDE, { walk.take(TAPS - STRIDE + column, true) });
-                        } else {
-                            unrolled!(column < 2 * STRIDE, { walk.take(TAPS - STRIDE + column, false) });
-                        }
-                        let [first, second] = walk.finished;
-                        let [.., a, b, c, d] = walk.sums;
-                        s.store_rounded(rule, [first * scale, second * scale], [next(), next()]);
-                        walk.sums = [a, b, c, d, bias, bias];
-                    }
-                    if phase.count % 2 == 1 {
-                        unrolled!(column < STRIDE, { walk.take(TAPS - STRIDE + column, false) });
-                        s.store_bytes(rule.apply(s, walk.finished[0] * scale), next());
-                    }
-                }
-            }
-        },
-    );
-}
-
-/// One vector of channels on its way along a row.
-struct Walk<'a, P: Products, const TAPS: usize, const STRIDE: usize> {
-    p: P,
-    /// Each can be read for a vector at any offset below `end`.
-    inputs: [*const u8; TAPS],
-    /// The next column's offset. Before the row it wraps below zero.
-    at: usize,
-    pitch: usize,
-    end: usize,
-    padding: Word<P>,
-    block: &'a [i32],
-    /// The block of a 3x3 filter, which fits in registers.
-    held: [Word<P>; 9],
-    /// Of the unfinished windows.
-    sums: [Word<P>; MOST_TAPS + 1],
-    /// The first two sums, once they are whole.
-    finished: [<P::S as Simd>::F32; 2],
-}
-
-impl<P: Products, const TAPS: usize, const STRIDE: usize> Walk<'_, P, TAPS, STRIDE> {
-    /// Adds the next column, which is number `column` of the first unfinished window. It may be known
-    /// to lie on the input.
+impl<S: Simd> Taps<S> {
     #[inline(always)]
-    fn take(&mut self, column: usize, is_inside: bool) {
-        let p = self.p;
-        let lanes = P::S::LANES;
-        let mut inputs = [self.padding; TAPS];
-        if is_inside || self.at < self.end {
-            let mut rows = [&[][..]; TAPS];
-            for (bytes, row) in rows.iter_mut().zip(self.inputs) {
-                // SAFETY: `at` is below `end`.
-                *bytes = unsafe { slice::from_raw_parts(row.add(self.at), lanes) };
-            }
-            unrolled!(word < words::<P>(TAPS), { inputs[word] = p.inputs(rows_of::<P, _>(&rows, word)) });
-        } else {
-            // Hiding it keeps the copies of the padding out of the other branch.
-            std::hint::cold_path();
-            inputs = [std::hint::black_box(self.padding); TAPS];
-        }
-        self.at = opaque(self.at.wrapping_add(self.pitch));
-        // The oldest window goes first, so that a new one can take its registers.
-        unrolled!(age < TAPS, {
-            let tap = TAPS - 1 - age;
-            if let Some(start) = column.checked_sub(tap)
-                && start % STRIDE == 0
-            {
-                self.add(start / STRIDE, tap, &inputs);
-            }
+    fn load(s: S, mut filter: &[f32], bias: &[f32], clamp: Clamp, channel: usize) -> Self {
+        let channels = bias.len();
+        let bias = s.load(&bias[channel..][..S::LANES]);
+        let mut weights = [bias; TAPS * TAPS];
+        unrolled!(many tap < TAPS * TAPS, {
+            let row = filter.split_off(..channels).expect("a whole filter");
+            weights[tap] = s.load(&row[channel..][..S::LANES]);
+            // A walk cannot start without its weights, so fetch the end of the next one's.
+            prefetch_line(row.as_ptr().wrapping_add(channel + 2 * S::LANES - 1));
         });
+        Self { s, weights, bias, clamp }
+    }
+}
+
+impl<S: Simd> Fold<S> for Taps<S> {
+    #[inline(always)]
+    fn start(self) -> S::F32 {
+        self.bias
     }
 
     #[inline(always)]
-    fn add(&mut self, window: usize, tap: usize, inputs: &[Word<P>; TAPS]) {
-        for (word, &input) in inputs[..words::<P>(TAPS)].iter().enumerate() {
-            let p = self.p;
-            let index = tap * words::<P>(TAPS) + word;
-            let weights =
-                if TAPS == 3 { self.held[index] } else { weights::<P>(p.simd(), self.block, index) };
-            self.sums[window] = p.dot(input, weights, self.sums[window]);
-        }
-        if tap == TAPS - 1 {
-            self.finished[window] = self.p.simd().to_float(self.sums[window]);
-        }
+    fn add(self, sum: S::F32, value: S::F32, tap: usize) -> S::F32 {
+        self.s.mul_add(value, self.weights[tap], sum)
+    }
+
+    #[inline(always)]
+    fn finish(self, sum: S::F32, _: usize) -> S::F32 {
+        self.clamp.apply(self.s, sum)
     }
 }

@@ -46,7 +46,28 @@ fn shapes() -> impl Iterator<Item = (Window, usize)> {
     let y = Axis { input: 2, output: 2, taps: 2, stride: 1, dilation: 1, before: 0 };
     let long = [(64, 1), (270, 1), (100, 3), (2, 140)]
         .map(|(channels, multiplier)| (Window { batch: 1, y, x, channels }, multiplier));
-    usual.chain(long)
+    // Windows of 3x3 slide along pairs of rows, in strips. One row of many taps has words of every length.
+    let same = |input: usize, taps, stride, dilation| Axis {
+        input,
+        output: input.div_ceil(stride),
+        taps,
+        stride,
+        dilation,
+        before: taps / 2 * dilation,
+    };
+    let squares = [(1, 1), (2, 1), (1, 2), (1, 17)].map(|(stride, dilation)| Window {
+        batch: 2,
+        y: same(21, 3, stride, dilation),
+        x: same(75, 3, stride, dilation),
+        channels: 20,
+    });
+    let lines = [(3, 40), (6, 1), (9, 2), (128, 1), (129, 1)].map(|(taps, dilation)| Window {
+        batch: 1,
+        y: Axis::pointwise(1),
+        x: same(300, taps, 1, dilation),
+        channels: 40,
+    });
+    usual.chain(long).chain(squares.into_iter().chain(lines).map(|window| (window, 1)))
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::ops::Range;
 use bytemuck::cast_slice_mut;
 
 use super::{Epilogue, Layer, Plan, float};
-use crate::post::Clamp;
+use crate::post::{Clamp, Curve};
 use crate::reduce::lanes::update;
 use crate::simd::Simd;
 use crate::window::{Axis, Window};
@@ -126,17 +126,14 @@ fn fill_strip(
         let skipped = start.saturating_sub(y.before + band_top).min(band_height);
         let view =
             Window { y: Axis { input: band_height - skipped, output: 1, before, ..y }, x: strip, ..*window };
-        let sum = |bias, clamp, to: &mut [f32]| {
+        let sum = |bias, clamp, curve, to: &mut [f32]| {
             let row = float::Row::new(&view, &band[skipped * wide_row..], 0, layer.weights, bias, clamp);
-            row.run(isa, 0..strip.output, to);
+            float::Element::span(&row, isa, curve, 0..strip.output, to);
         };
         match layer.epilogue {
-            Epilogue::Float(clamp, curve) => {
-                sum(layer.bias, clamp, cast_slice_mut(to));
-                float::apply_curve(isa, curve, channels, cast_slice_mut(to));
-            }
+            Epilogue::Float(clamp, curve) => sum(layer.bias, clamp, curve, cast_slice_mut(to)),
             Epilogue::Quantized(rescale) => {
-                sum(zeros, Clamp::NONE, sums);
+                sum(zeros, Clamp::NONE, Curve::None, sums);
                 dispatch!(isa, |s| to_steps(s, layer, rescale.rule.clamp, sums));
                 Quantized::unscaled(number, rescale.rule.zero_point).encode(isa, sums, to);
             }

@@ -1,10 +1,11 @@
-//! Pooling. Small windows are taken [`direct`]ly. Others are combined down the columns of whole rows first, then across.
+//! Pooling. Small windows are taken [`direct`]ly, or [`sliding`]. Others are combined down the columns of whole rows first, then across.
 //!
 //! The first pass is flat, so it fills vectors at any number of channels, and large windows cost their
 //! height plus their width. Integers pass through floats in an order that is the same on every CPU.
 
 mod argmax;
 mod direct;
+mod sliding;
 #[cfg(test)]
 mod tests;
 
@@ -87,7 +88,11 @@ impl Pool {
         let direct = direct::find(cpu.isa, pool);
         let work =
             (channels * x.stride.min(x.input)).saturating_mul(y.taps.min(y.input) + x.taps.min(x.input)) / 4;
+        let slides = sliding::suits(cpu.isa, pool);
         cpu.split_with(output, pixel, work.max(1), scratch, |first, part, scratch| {
+            if slides {
+                return sliding::averages(pool, cpu.isa, first, cast_slice(input), cast_slice_mut(part));
+            }
             pool.window.for_each_span(first, [pixel; 2], input, part, |image, y, columns, to| match direct {
                 _ if cpu.gives_up() => {}
                 Some(direct) => direct(pool, cpu.isa, image, y, columns, to),

@@ -15,7 +15,16 @@ fn shapes() -> impl Iterator<Item = Window> {
     // Long rows take several blocks, and the widest vectors of bytes.
     let long =
         windows(24).map(|window| Window { x: Axis { input: 300, ..window.x }, channels: 70, ..window });
-    windows(60).chain(long).map(move |window| Window { y: plain(window.y), x: plain(window.x), ..window })
+    // Windows that slide, as many as it takes to meet every type.
+    let sliding = (1..=12).map(|height| {
+        let axis = |input| Axis { taps: 3, before: 1, ..Axis::pointwise(input) };
+        Window { batch: 2, y: axis(height), x: axis(35), channels: 19 }
+    });
+    windows(60).chain(long).chain(sliding).map(move |window| Window {
+        y: plain(window.y),
+        x: plain(window.x),
+        ..window
+    })
 }
 
 /// The plain twin: what `combine` makes of each window's taps and their values.

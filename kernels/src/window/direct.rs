@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::slice;
 
 use super::{Window, overlapping};
-use crate::simd::unrolled;
+use crate::simd::{opaque, unrolled};
 
 /// The vectors that a tile works on side by side.
 const TILE: usize = 4;
@@ -42,25 +42,17 @@ pub(crate) trait Fold: Copy {
     }
 
     /// For one tap of those channels. Taps count through the whole window, row by row.
+    ///
+    /// # Safety
+    /// The tap must be one of the window's, and `len` that which [`Fold::for_channels`] took.
     #[inline(always)]
-    fn for_tap(self, _tap: usize, _len: usize) -> Self {
+    unsafe fn for_tap(self, _tap: usize, _len: usize) -> Self {
         self
     }
 
     fn start(self, channel: usize) -> Self::Sum;
     fn add(self, sum: Self::Sum, values: &[Self::Element], channel: usize) -> Self::Sum;
     fn store(self, sum: Self::Sum, channel: usize, to: &mut [Self::Element]);
-
-    #[inline(always)]
-    fn store_two(
-        self,
-        sums: [Self::Sum; 2],
-        channels: [usize; 2],
-        [first, second]: [&mut [Self::Element]; 2],
-    ) {
-        self.store(sums[0], channels[0], first);
-        self.store(sums[1], channels[1], second);
-    }
 }
 
 /// Neighbouring outputs of a row that have the same taps on the input.
@@ -171,12 +163,12 @@ impl Run {
     /// with the elements from one vector to the next.
     ///
     /// # Safety
-    /// The run's taps of each vector must be readable, and `to_step` at least a vector unless `N` is 1.
+    /// The run's taps of each vector must be readable.
     #[inline(always)]
     unsafe fn tile<F: Fold, const N: usize, const ACROSS: bool>(
         &self,
         fold: F,
-        (mut from, from_step): (*const F::Element, usize),
+        (from, from_step): (*const F::Element, usize),
         (to, to_step): (&mut [F::Element], usize),
         channel: usize,
     ) {
@@ -187,32 +179,28 @@ impl Run {
         let fold = fold.for_channels(channel, width);
         let mut sums = [fold.start(0); N];
         unrolled!(index < N, { sums[index] = fold.start(index * apart) });
+        // One offset serves all the vectors.
+        let mut start = 0usize;
         for row in self.rows.clone() {
-            let mut column = from;
+            let mut at = start;
             for tap in self.taps.clone() {
-                let fold = fold.for_tap(row * x.taps + tap, width);
+                // SAFETY: the run's taps are among the window's.
+                let fold = unsafe { fold.for_tap(row * x.taps + tap, width) };
                 unrolled!(index < N, {
                     // SAFETY: by the caller's promise.
-                    let values = unsafe { slice::from_raw_parts(column.add(index * from_step), inputs) };
+                    let values =
+                        unsafe { slice::from_raw_parts(from.add(index * from_step).add(at), inputs) };
                     sums[index] = fold.add(sums[index], values, index * apart);
                 });
-                column = column.wrapping_add(x.dilation.wrapping_mul(channels));
+                at = opaque(at.wrapping_add(x.dilation.wrapping_mul(channels)));
             }
-            from = from.wrapping_add(y.dilation.wrapping_mul(x.input * channels));
+            start = start.wrapping_add(y.dilation.wrapping_mul(x.input * channels));
         }
         let to = to[..(N - 1) * to_step + F::LANES].as_mut_ptr();
-        // SAFETY: the vectors are within the slice, and do not meet.
-        let vector = |index: usize| unsafe { slice::from_raw_parts_mut(to.add(index * to_step), F::LANES) };
-        unrolled!(pair < N / 2, {
-            let [first, second] = [2 * pair, 2 * pair + 1];
-            fold.store_two(
-                [sums[first], sums[second]],
-                [first * apart, second * apart],
-                [vector(first), vector(second)],
-            );
+        unrolled!(index < N, {
+            // SAFETY: the vectors are within the slice.
+            let vector = unsafe { slice::from_raw_parts_mut(to.add(index * to_step), F::LANES) };
+            fold.store(sums[index], index * apart, vector);
         });
-        if N % 2 == 1 {
-            fold.store(sums[N - 1], (N - 1) * apart, vector(N - 1));
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! The geometry of a window that slides over an image, shared by convolutions and pooling.
 
 pub(crate) mod direct;
+pub(crate) mod sliding;
 
 use std::ops::Range;
 
@@ -42,15 +43,14 @@ impl Axis {
     #[inline(always)]
     pub fn taps_inside(&self, output: usize) -> Range<usize> {
         let start = output * self.stride;
-        let end = (self.input + self.before).saturating_sub(start).div_ceil(self.dilation).min(self.taps);
-        self.before.saturating_sub(start).div_ceil(self.dilation).min(end)..end
+        let end = steps((self.input + self.before).saturating_sub(start), self.dilation).min(self.taps);
+        steps(self.before.saturating_sub(start), self.dilation).min(end)..end
     }
 
     /// Cuts these windows into runs that have the same taps on the input. Gives each run with those taps.
     pub fn runs(self, mut outputs: Range<usize>) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
         // The first window whose `tap` lies at `position` of the padded input, or past it.
-        let reaching =
-            move |position: usize, tap: usize| (position - tap * self.dilation).div_ceil(self.stride);
+        let reaching = move |position: usize, tap: usize| steps(position - tap * self.dilation, self.stride);
         std::iter::from_fn(move || {
             let first = outputs.next()?;
             let taps = self.taps_inside(first);
@@ -84,6 +84,12 @@ impl Axis {
     }
 }
 
+/// The steps that cover a distance. Most are of 1, and a division would show in a small layer.
+#[inline(always)]
+fn steps(distance: usize, step: usize) -> usize {
+    if step > 1 { distance.div_ceil(step) } else { distance }
+}
+
 /// A window over a batch of images stored as `[batch, y, x, channels]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Window {
@@ -109,6 +115,12 @@ impl Window {
         if self.x == Axis::pointwise(1) { Self { y: self.x, x: self.y, ..*self } } else { *self }
     }
 
+    /// The image, the row and the column of an output pixel.
+    fn place(&self, pixel: usize) -> (usize, usize, usize) {
+        let row = pixel / self.x.output;
+        (row / self.y.output, row % self.y.output, pixel % self.x.output)
+    }
+
     /// Calls `task(image, y, columns, their output)` for each row's share of the pixels from `first` on.
     /// A pixel has so many elements in `input`, and in `output`.
     pub(crate) fn for_each_span<'a, T>(
@@ -120,18 +132,41 @@ impl Window {
         mut task: impl FnMut(&'a [T], usize, Range<usize>, &mut [T]),
     ) {
         let image_len = self.y.input * self.x.input * input_pixel;
-        let mut image = first / self.x.output / self.y.output;
-        let mut y = first / self.x.output % self.y.output;
-        let mut x = first % self.x.output;
-        let mut left = output.len() / pixel_len;
-        while left > 0 {
-            let count = left.min(self.x.output - x);
+        // Divisions would show in a tiny layer, which is one part of whole rows.
+        let (mut image, mut y, mut x) = if first == 0 { (0, 0, 0) } else { self.place(first) };
+        while !output.is_empty() {
+            let rest = self.x.output - x;
+            let count =
+                if rest * pixel_len <= output.len() { rest } else { output.len().div_ceil(pixel_len) };
             let span = output.split_off_mut(..count * pixel_len).expect("whole pixels");
             task(&input[image * image_len..][..image_len], y, x..x + count, span);
             (image, y) = if y + 1 < self.y.output { (image, y + 1) } else { (image + 1, 0) };
-            left -= count;
             x = 0;
         }
+    }
+}
+
+/// Outputs of a row whose windows share columns. At stride 1 they are a dilation apart.
+#[derive(Clone, Copy)]
+pub(crate) struct Phase {
+    /// The input column of the first window. Padding before the row wraps below zero.
+    pub input: usize,
+    /// The first output, and the distance between outputs, in pixels.
+    pub output: usize,
+    pub apart: usize,
+    pub count: usize,
+}
+
+impl Phase {
+    #[inline(always)]
+    pub fn all(x: Axis, columns: Range<usize>) -> impl ExactSizeIterator<Item = Self> {
+        let apart = if x.stride == 1 { x.dilation.min(columns.len()) } else { 1 };
+        (0..apart).map(move |phase| Self {
+            input: ((columns.start + phase) * x.stride).wrapping_sub(x.before),
+            output: phase,
+            apart,
+            count: if apart == 1 { columns.len() } else { (columns.len() - phase).div_ceil(apart) },
+        })
     }
 }
 

@@ -35,6 +35,8 @@ struct Layout {
     window: Window,
     /// The output rows of a band.
     rows: usize,
+    /// Lower bands have a multiple of so many, where they can.
+    grain: usize,
     /// The bytes of a row of the depthwise layer's input, of its output, and of the node's output.
     lines: [usize; 3],
     /// The words of a thread's scratch: expanded rows and their range, filtered rows, and the kernels' own.
@@ -75,7 +77,12 @@ impl Kernel for Bands {
             [if expand.is_some() { expanded } else { 0 }, if project.is_some() { rows * lines[1] } else { 0 }]
         };
         let fits = |&rows: &usize| buffers(rows)[0].saturating_add(buffers(rows)[1]) <= CACHE_BYTES;
-        let rows = (2..=window.y.output.min(16)).take_while(fits).last().unwrap_or(1);
+        let grain = depthwise.plan.rows_at_once();
+        let rows = (grain..=window.y.output.next_multiple_of(grain).min(16))
+            .step_by(grain)
+            .take_while(fits)
+            .last()
+            .unwrap_or(1);
         let products = || expand.iter().chain(&project).map(|stage| &stage.0.product);
         let kernels = products().map(Product::scratch_len).fold(depthwise.plan.scratch(&window), usize::max);
         let [expanded, filtered] = buffers(rows).map(|bytes| bytes.div_ceil(4));
@@ -87,7 +94,7 @@ impl Kernel for Bands {
         let total = products().map(|it| it.problem().multiply_adds()).fold(own, u64::saturating_add);
         node.describe(products().next().map_or("", Product::name), total);
         let work = (total / 8).try_into().unwrap_or(usize::MAX);
-        Ok(Self { expand, depthwise, project, layout: Layout { window, rows, lines, parts, work } })
+        Ok(Self { expand, depthwise, project, layout: Layout { window, rows, grain, lines, parts, work } })
     }
 
     fn eval(&mut self, io: &mut Eval) -> Result<()> {
@@ -163,9 +170,10 @@ impl Run<'_> {
     }
 
     fn rows(&self, image: usize, rows: Range<usize>, output: &mut [u8], scratch: &mut [u32]) {
-        let Layout { window, lines, parts, .. } = self.layout;
+        let Layout { window, grain, lines, parts, .. } = self.layout;
         let y = window.y;
         let height = rows.len().div_ceil(rows.len().div_ceil(self.layout.rows));
+        let height = height.next_multiple_of(grain).min(self.layout.rows);
         let (expanded, scratch) = scratch.split_at_mut(parts[0]);
         let (filtered, scratch) = scratch.split_at_mut(parts[1]);
         let (expanded, held) = expanded.split_last_chunk_mut().expect("room for the range that it holds");

@@ -5,20 +5,20 @@ use std::arch::asm;
 
 use bytemuck::cast;
 
-use crate::depthwise::sliding::{Products, SlidingWindow};
+use crate::depthwise::bytes::{Kernel, Products};
 use crate::parts::Part;
 use crate::Isa;
 use crate::arch::aarch64::neon::{Neon, Dot, I32, read};
 use crate::arch::intrinsics::intrinsics;
 use crate::simd::{unrolled};
-use crate::window::Axis;
+use crate::window::Window;
 
-pub(crate) fn sliding_window(isa: Isa, signed: bool, x: Axis) -> Option<SlidingWindow> {
+pub(crate) fn byte_depthwise(isa: Isa, signed: bool, window: &Window) -> Option<Kernel> {
     match (signed, Dot::new(isa)) {
-        (true, Some(_)) => SlidingWindow::with::<Dot>(x),
-        (true, None) => SlidingWindow::with::<Shorts<true>>(x),
+        (true, Some(_)) => Kernel::with::<Dot>(window),
+        (true, None) => Kernel::with::<Shorts<true>>(window),
         // Less their zero point, the weights need nine bits.
-        (false, _) => SlidingWindow::with::<Shorts<false>>(x),
+        (false, _) => Kernel::with::<Shorts<false>>(window),
     }
 }
 

@@ -10,7 +10,7 @@ mod transpose;
 use std::arch::{asm, is_aarch64_feature_detected as has};
 
 pub(crate) use bytes::{ByteKernels, PreparedTable};
-pub(crate) use depthwise::sliding_window;
+pub(crate) use depthwise::byte_depthwise;
 pub(crate) use fp16::Fp16;
 pub(crate) use gemm::microkernels;
 pub use neon::Neon;

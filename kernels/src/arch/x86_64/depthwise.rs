@@ -4,35 +4,55 @@ use std::arch::x86_64::*;
 
 use bytemuck::{cast, pod_read_unaligned};
 
-use crate::depthwise::sliding::{Products, SlidingWindow, Word};
+use crate::depthwise::bytes::{Kernel, Products, Word};
 use crate::parts::Part;
-use super::{Avx2, Avx512};
-use crate::arch::intrinsics::with_features;
+use super::{Avx2, Avx512, avx2, avx512};
+use crate::arch::intrinsics::{intrinsics, with_features};
 use crate::simd::{Simd, unrolled};
-use crate::window::Axis;
+use crate::window::Window;
 use crate::{Isa, Level};
 
-pub(crate) fn sliding_window(isa: Isa, signed: bool, x: Axis) -> Option<SlidingWindow> {
+pub(crate) fn byte_depthwise(isa: Isa, signed: bool, window: &Window) -> Option<Kernel> {
     match (isa.lanes(), signed) {
-        (16, true) if isa.level() == Level::Avx512Vnni => SlidingWindow::with::<Quads>(x),
-        (16, true) => SlidingWindow::with::<Pairs<Avx512, true>>(x),
-        (16, false) => SlidingWindow::with::<Pairs<Avx512, false>>(x),
-        (8, true) => SlidingWindow::with::<Pairs<Avx2, true>>(x),
-        (8, false) => SlidingWindow::with::<Pairs<Avx2, false>>(x),
+        (16, true) if isa.level() == Level::Avx512Vnni => Kernel::with::<Quads>(window),
+        (16, true) => Kernel::with::<Pairs<Avx512, true>>(window),
+        (16, false) => Kernel::with::<Pairs<Avx512, false>>(window),
+        (8, true) => Kernel::with::<Pairs<Avx2, true>>(window),
+        (8, false) => Kernel::with::<Pairs<Avx2, false>>(window),
         _ => None,
     }
 }
 
-trait Detected: Simd {
+trait Widening: Simd {
     const NEW: fn(Isa) -> Option<Self>;
+
+    /// Interleaves a vector of bytes from each of two rows, as 16-bit values.
+    fn widened_pairs(self, signed: bool, low: &[u8], high: &[u8]) -> Self::I32;
 }
 
-impl Detected for Avx2 {
+impl Widening for Avx2 {
     const NEW: fn(Isa) -> Option<Self> = Self::new;
+
+    intrinsics! {
+        fn widened_pairs(signed: bool, low: &[u8], high: &[u8]) -> avx2::I32 {
+            let row = |bytes: &[u8]| cast([pod_read_unaligned::<u64>(&bytes[..8]), 0]);
+            let bytes = _mm_unpacklo_epi8(row(low), row(high));
+            avx2::I32(if signed { _mm256_cvtepi8_epi16(bytes) } else { _mm256_cvtepu8_epi16(bytes) })
+        }
+    }
 }
 
-impl Detected for Avx512 {
+impl Widening for Avx512 {
     const NEW: fn(Isa) -> Option<Self> = Self::new;
+
+    intrinsics! {
+        fn widened_pairs(signed: bool, low: &[u8], high: &[u8]) -> avx512::I32 {
+            let low = pod_read_unaligned(&low[..16]);
+            let high = pod_read_unaligned(&high[..16]);
+            let bytes = _mm256_set_m128i(_mm_unpackhi_epi8(low, high), _mm_unpacklo_epi8(low, high));
+            avx512::I32(if signed { _mm512_cvtepi8_epi16(bytes) } else { _mm512_cvtepu8_epi16(bytes) })
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +70,7 @@ impl<S: Simd, const SIGNED: bool> Pairs<S, SIGNED> {
     }
 }
 
-impl<S: Detected, const SIGNED: bool> Products for Pairs<S, SIGNED> {
+impl<S: Widening, const SIGNED: bool> Products for Pairs<S, SIGNED> {
     type S = S;
     const ROWS: usize = 2;
     const PART: Part = if SIGNED { Part::DepthwiseInt8 } else { Part::DepthwiseUint8 };
@@ -72,7 +92,7 @@ impl<S: Detected, const SIGNED: bool> Products for Pairs<S, SIGNED> {
     #[inline(always)]
     fn inputs(self, rows: &[&[u8]]) -> S::I32 {
         match *rows {
-            [low, high] => self.pair(self.load(low), self.load(high)),
+            [low, high] => self.0.widened_pairs(SIGNED, low, high),
             _ => self.load(rows[0]),
         }
     }
@@ -80,8 +100,7 @@ impl<S: Detected, const SIGNED: bool> Products for Pairs<S, SIGNED> {
     #[inline(always)]
     fn weights(self, rows: &[&[u8]], zero_point: u8) -> S::I32 {
         let zero_point = self.0.splat_int(if SIGNED { 0 } else { zero_point.into() });
-        let high = if let [_, high] = *rows { self.load(high) - zero_point } else { self.0.splat_int(0) };
-        self.pair(self.load(rows[0]) - zero_point, high)
+        self.pair(self.load(rows[0]) - zero_point, self.load(rows[1]) - zero_point)
     }
 
     #[inline(always)]

@@ -13,7 +13,7 @@ use std::arch::{asm, is_x86_feature_detected as has};
 pub use avx2::Avx2;
 pub use avx512::Avx512;
 pub(crate) use bytes::{ByteKernels, PreparedTable};
-pub(crate) use depthwise::sliding_window;
+pub(crate) use depthwise::byte_depthwise;
 pub(crate) use gemm::microkernels;
 pub(crate) use transpose::transpose;
 
@@ -60,6 +60,7 @@ pub(crate) const TUNING: Tuning = Tuning {
     scattered_tile_pixels: 4,
     repacked_rows: 384,
     nibble_products: ProductCosts { packing: 7.0, dot: 1.5, shared_dot: 1.4, least_rows: 3.0 },
+    slides: true,
     ..Tuning::DEFAULT
 };
 
