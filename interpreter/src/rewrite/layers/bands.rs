@@ -15,11 +15,11 @@ pub(super) fn fuse(editor: &mut Editor, node: &Node) -> Option<Node> {
     let before = editor.sole_producer(between)?;
     let tensor = &editor.tensors[between];
     let &[_, height, width, _] = &tensor.shape[..] else { return None };
-    // Bands need their weights packed whole, which should not outweigh the tensor that they save.
+    // Each band reads all the weights, packed whole, which must be far smaller than the tensor that it saves.
     let is_worthwhile = |conv: &FusedLayer, of: &Node| {
         let weights = of.input(conv.weights).map_or(usize::MAX, |id| editor.tensors[id].elements());
         matches!(conv.kind, LayerKind::Conv(_))
-            && weights <= tensor.elements() / 2
+            && weights <= tensor.elements() / 4
             && weights <= CACHE_BYTES / 2
             && height >= LEAST_HEIGHT
             && width > 1
