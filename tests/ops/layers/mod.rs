@@ -65,6 +65,10 @@ fn convolutions() -> Vec<Case> {
             .constant(f32s(&[2, 1, 1, 1, 2], &[1., 0., 10., -1.]))
             .constant(counting(&[2]))
             .gives(f32s(&[1, 3, 1, 1, 2], &[22., 0., 33., -1., 4., 2.])),
+        volume("two images of two channels")
+            .input(counting(&[2, 2, 1, 2, 2]))
+            .constant(f32s(&[2, 1, 2, 2, 1], &[1., 0., 0., 10., 100., 0., 0., 1000.]))
+            .gives(f32s(&[2, 2, 1, 2, 1], &[8541., 703., 85., 7., 17429., 1511., 173., 15.])),
         volume("rank 4")
             .input(counting(&[1, 1, 1, 1]))
             .constant(counting(&[1, 1, 1, 1, 1]))
