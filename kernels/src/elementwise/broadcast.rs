@@ -9,14 +9,15 @@ use std::array::from_fn;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 
-use super::{LINE, MOST_INPUTS, Operand, Row, WORKING_BYTES, float, with_buffer};
+use super::lines::{self, Lines, WithScalar};
+use super::{LINE, MOST_INPUTS, Operand, Row, WORKING_BYTES, with_buffer};
 use crate::{Cpu, Isa};
 
 /// Tiles and tasks are a multiple of this many elements where they can be, which spares tails.
 const GRAIN: usize = 64;
 
-/// From this length on, a line of floats with a scalar of its own repays a call of its own.
-const LONG_LINE: usize = 192;
+/// Up to so many repeats of an element are written at once.
+const SHORT_PART: usize = 8;
 
 /// Which elements of the inputs each element of the output reads.
 #[derive(Clone)]
@@ -79,18 +80,12 @@ impl Broadcast {
         }
         if let [.., outer, inner] = self.axes[..]
             && let Some(side) = (0..2).find(|&side| inner.strides[side] == 0 && outer.strides[side] != 0)
-            && let Some((function, clamp)) =
-                row.with_scalar(side).filter(|_| inner.len >= LONG_LINE && inner.strides[1 - side] == 1)
+            && inner.len >= lines::LEAST_LEN
+            && inner.strides[1 - side] == 1
+            && let Some(function) = row.with_scalar(side)
         {
-            let scalars: &[f32] = cast_slice(operands[side].unwrap_or_default());
-            let len = inner.len * size_of::<f32>();
-            return cpu.split(out, len, row.work(inner.len), |first, part| {
-                for (line, out) in (first..).zip(part.chunks_exact_mut(len)) {
-                    let starts = offsets(&self.axes[..self.axes.len() - 1], line);
-                    let values =
-                        operands[1 - side].map(|bytes| &bytes[starts[1 - side] * size_of::<f32>()..][..len]);
-                    float::with_scalar(isa, function, clamp, values, scalars[starts[side]], out);
-                }
+            return cpu.split(cast_slice_mut(out), inner.len, row.work(inner.len), |first, part| {
+                self.fill_lines(isa, function, operands, first, part);
             });
         }
         let tiles = Tiles::new(&self.axes, row);
@@ -101,6 +96,33 @@ impl Broadcast {
         cpu.split(out, slices * tiles.slice * row.width(), usize::MAX, |task, part| {
             tiles.fill(isa, operands, task * slices, part);
         });
+    }
+
+    /// Fills whole lines of the innermost axis, from number `first` on.
+    fn fill_lines(
+        &self,
+        isa: Isa,
+        function: WithScalar,
+        operands: &[Operand],
+        mut first: usize,
+        mut out: &mut [f32],
+    ) {
+        let [.., outer, inner] = self.axes[..] else { unreachable!("lines lie along an outer axis") };
+        let side = function.side;
+        while !out.is_empty() {
+            let count = (outer.len - first % outer.len).min(out.len() / inner.len);
+            let starts = offsets(&self.axes[..self.axes.len() - 1], first);
+            let floats =
+                |input: usize| operands[input].map(|bytes| &cast_slice::<_, f32>(bytes)[starts[input]..]);
+            let lines = Lines {
+                values: floats(1 - side),
+                step: outer.strides[1 - side],
+                scalars: floats(side).unwrap_or_default(),
+                len: inner.len,
+            };
+            function.run(isa, lines, out.split_off_mut(..count * inner.len).expect("whole lines"));
+            first += count;
+        }
     }
 }
 
@@ -253,6 +275,16 @@ fn stretch<T: Copy>(input: usize, axis: Axis, inner: &[Axis], from: &[T], to: &m
             while done < to.len() {
                 to.copy_within(..done.min(to.len() - done), done);
                 done *= 2;
+            }
+        }
+        (1, _) if part <= SHORT_PART => {
+            for (index, &value) in from[..axis.len].iter().enumerate() {
+                // What a store writes too many, the next overwrites.
+                let rest = &mut to[index * part..];
+                match rest.first_chunk_mut() {
+                    Some(values) => *values = [value; SHORT_PART],
+                    None => rest.fill(value),
+                }
             }
         }
         (1, _) => to.chunks_exact_mut(part).zip(from).for_each(|(to, &value)| to.fill(value)),

@@ -259,27 +259,6 @@ pub(super) fn binary(isa: Isa, function: Binary, clamp: Clamp, operands: [Operan
     });
 }
 
-/// A sum, a difference, a product or a quotient, whose right side is one value.
-pub(super) fn with_scalar(isa: Isa, function: Binary, clamp: Clamp, a: Operand, scalar: f32, out: &mut [u8]) {
-    Part::BinaryF32.assert_built();
-    if let (Binary::Mul, Clamp::NONE, Some(a)) = (function, clamp, a) {
-        // As in `sum_or_product`, the compiler unrolls it.
-        let pairs = cast_slice_mut::<_, f32>(out).iter_mut().zip(cast_slice::<_, f32>(a));
-        return dispatch!(isa, |_s| for (out, x) in pairs {
-            *out = x * scalar;
-        });
-    }
-    dispatch!(isa, |s| {
-        let clamp = Clamp { ..clamp };
-        let y = s.splat(if function == Binary::Sub { -scalar } else { scalar });
-        match function {
-            Binary::Mul => map!(s, [a; 3], out, |x, _, _| clamp.apply(s, x * y)),
-            Binary::Div => map!(s, [a; 3], out, |x, _, _| clamp.apply(s, x / y)),
-            _ => map!(s, [a; 3], out, |x, _, _| clamp.apply(s, x + y)),
-        }
-    });
-}
-
 /// Rounds the product, as two separate ops would.
 pub(super) fn mul_add(isa: Isa, clamp: Clamp, operands: [Operand; 3], out: &mut [u8]) {
     if let (Clamp::NONE, [Some(a), Some(b), Some(c)]) = (clamp, operands) {

@@ -11,6 +11,7 @@ mod format;
 mod function;
 mod halves;
 mod kernel;
+mod lines;
 mod packed;
 pub(crate) mod plain;
 mod recipes;

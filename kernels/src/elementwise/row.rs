@@ -1,9 +1,9 @@
 //! A function of elements, as a tree of kernels.
 
 use super::kernel::Kernel;
+use super::lines::WithScalar;
 use super::{Binary, LINE, MOST_INPUTS, Operand, WORKING_BYTES, with_buffer};
 use crate::Isa;
-use crate::post::Clamp;
 
 /// A function of up to [`MOST_INPUTS`] elements, ready to run over equally long runs of them.
 ///
@@ -73,16 +73,15 @@ impl Row {
         (count / 8).saturating_mul(self.cost)
     }
 
-    /// Its function, if [`with_scalar`](super::float::with_scalar) can take this input as the scalar.
-    pub(super) fn with_scalar(&self, input: usize) -> Option<(Binary, Clamp)> {
+    /// Its function with this input as the scalar, if it has that form.
+    pub(super) fn with_scalar(&self, side: usize) -> Option<WithScalar> {
         let Source::Kernel(Kernel::Binary(function, clamp), terms) = &self.root.source else { return None };
         let is_direct = matches!(
             terms[..],
             [Term { source: Source::Input(0), .. }, Term { source: Source::Input(1), .. }]
         );
-        let takes =
-            matches!((function, input), (Binary::Add | Binary::Mul, _) | (Binary::Sub | Binary::Div, 1));
-        (is_direct && takes).then_some((*function, *clamp))
+        let takes = matches!(function, Binary::Add | Binary::Sub | Binary::Mul | Binary::Div);
+        (is_direct && takes).then_some(WithScalar { function: *function, clamp: *clamp, side })
     }
 
     /// Fills `out` on this thread. Each operand has as many elements as `out`, aligned for their type.

@@ -282,12 +282,9 @@ fn broadcasting_reads_the_right_elements() {
 }
 
 #[test]
-fn long_lines_with_a_scalar_each() {
-    let mut random = Random(12);
+fn lines_with_a_scalar_each() {
     let lines = 70;
-    let len = 203;
-    let values = random.floats(len);
-    let scalars = random.floats(lines);
+    let scalars = Random(12).floats(2 * lines);
     type Twin = fn(f32, f32) -> f32;
     let twins: [(Binary, Twin); 4] = [
         (Binary::Add, |a, b| a + b),
@@ -295,20 +292,33 @@ fn long_lines_with_a_scalar_each() {
         (Binary::Mul, |a, b| a * b),
         (Binary::Div, |a, b| a / b),
     ];
+    // Each of two blocks has one line of values for all its scalars, or one for each.
+    let sizes = [(16, 1), (17, lines), (33, 1), (48, lines), (203, 1)];
     for ((function, twin), side) in twins.into_iter().flat_map(|twin| [(twin, 0), (twin, 1)]) {
         let row = Row::binary(function, Clamp { low: -0.5, high: 9.0 }, [FLOAT; 2], FLOAT).unwrap();
-        let mut shapes: [&[usize]; 2] = [&[lines, 1], &[len]];
-        let mut operands = [Some(cast_slice(&scalars)), Some(cast_slice(&values))];
-        shapes.rotate_left(side);
-        operands.rotate_left(side);
-        let result = |index: usize| {
-            let pair = [scalars[index / len], values[index % len]];
-            twin(pair[side], pair[1 - side]).clamp(-0.5, 9.0)
-        };
-        for cpu in cpus() {
-            let mut out = vec![0.0; lines * len];
-            Broadcast::new(&[lines, len], &shapes).run(&cpu, &row, &operands, cast_slice_mut(&mut out));
-            assert!(out.into_iter().eq((0..lines * len).map(result)), "{function:?}, {side}");
+        for (len, own_lines) in sizes {
+            let values = Random(13).floats(2 * own_lines * len);
+            let result = |index: usize| {
+                let line = index / len;
+                let value = values[(line / lines * own_lines + line % own_lines) * len + index % len];
+                let pair = [scalars[line], value];
+                twin(pair[side], pair[1 - side]).clamp(-0.5, 9.0)
+            };
+            let in_place = len == 17;
+            let mut shapes: [&[usize]; 2] = [&[2, lines, 1], &[2, own_lines, len]];
+            let mut operands = [Some(cast_slice(&scalars)), (!in_place).then(|| cast_slice(&values))];
+            shapes.rotate_left(side);
+            operands.rotate_left(side);
+            for cpu in cpus() {
+                let mut out = if in_place { values.clone() } else { vec![0.0; 2 * lines * len] };
+                Broadcast::new(&[2, lines, len], &shapes).run(
+                    &cpu,
+                    &row,
+                    &operands,
+                    cast_slice_mut(&mut out),
+                );
+                assert!(out.into_iter().eq((0..2 * lines * len).map(result)), "{function:?}, {side}, {len}");
+            }
         }
     }
 }
