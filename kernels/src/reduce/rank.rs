@@ -4,7 +4,7 @@
 
 use bytemuck::cast_slice;
 
-use super::lanes::Lane;
+use super::lanes::{Lane, greatest};
 use crate::simd::{MOST_LANES, Simd};
 use crate::{Isa, Number, dispatch};
 
@@ -13,6 +13,13 @@ const MOST_SORTED: usize = 16;
 
 /// In a row of so many vectors, counting what beats each element is quicker than sorting.
 const COUNTED_VECTORS: usize = 8;
+
+const MOST_COUNTED: usize = COUNTED_VECTORS * MOST_LANES;
+
+/// A row is screened as so many interleaved parts: the `k` greatest of their maxima are a bar for the rest.
+const PARTS: usize = 2 * MOST_SORTED;
+/// In a longer row, the pass that finds the bar costs more than it saves.
+const MOST_SCREENED: usize = 1 << 14;
 
 /// A key, then the position that it came from, which keeps equal keys in order.
 pub type Ranked = [u64; 2];
@@ -66,16 +73,15 @@ impl Candidates<'_> {
     #[inline(always)]
     fn find<S: Simd, T: Lane>(&mut self, s: S, number: Number, row: &[u8]) {
         let values: &[T] = cast_slice(row);
-        if !S::PORTABLE && values.len() <= COUNTED_VECTORS * S::LANES {
-            let mut floats = [0.0; COUNTED_VECTORS * MOST_LANES];
-            let mut nans = 0;
-            for (from, to) in values.chunks(S::LANES).zip(floats.chunks_exact_mut(S::LANES)) {
-                let value = T::floats(s, from);
-                nans |= !s.mask_bits(s.equal(value, value)) & ((1 << S::LANES) - 1);
-                s.store(value, to);
-            }
-            if nans == 0 {
-                return self.place(s, &floats, values.len());
+        if !S::PORTABLE {
+            let is_screened = self.k <= MOST_SORTED && (PARTS + 1..=MOST_SCREENED).contains(&values.len());
+            let mut finalists = Finalists::new();
+            let are_ordered = match is_screened {
+                true => finalists.take_from(s, values, bar(s, &maxima(s, values), self.k)),
+                false => finalists.take_all(s, values),
+            };
+            if are_ordered {
+                return self.place(s, &finalists);
             }
         }
         self.sift::<S, T>(s, number, row);
@@ -83,17 +89,17 @@ impl Candidates<'_> {
 
     /// Puts the best in order, with no keys, by counting the values that are greater than each. All types share this copy.
     #[inline(never)]
-    fn place<S: Simd>(&mut self, s: S, values: &[f32; COUNTED_VECTORS * MOST_LANES], len: usize) {
+    fn place<S: Simd>(&mut self, s: S, finalists: &Finalists) {
         let ranks = s.enter(
             #[inline(always)]
-            || count_greater(s, values, len),
+            || count_greater(s, &finalists.values, finalists.len),
         );
-        let mut ties = [0u8; COUNTED_VECTORS * MOST_LANES];
-        for (position, &rank) in ranks[..len].iter().enumerate() {
+        let mut ties = [0u8; MOST_COUNTED];
+        for (&rank, &position) in ranks[..finalists.len].iter().zip(&finalists.positions) {
             let place = rank as usize + usize::from(ties[rank as usize]);
             ties[rank as usize] += 1;
             // The entry after the best takes all the others, which spares a branch.
-            self.entries[place.min(self.k)] = [0, position as u64];
+            self.entries[place.min(self.k)] = [0, position.into()];
         }
     }
 
@@ -145,6 +151,93 @@ impl Candidates<'_> {
             self.count = self.k;
         }
     }
+}
+
+/// A few elements of a row, among which are its best, in the row's order.
+struct Finalists {
+    values: [f32; MOST_COUNTED],
+    positions: [u16; MOST_COUNTED],
+    len: usize,
+}
+
+impl Finalists {
+    #[inline(always)]
+    fn new() -> Self {
+        Self { values: [0.0; _], positions: std::array::from_fn(|position| position as u16), len: 0 }
+    }
+
+    /// Fails if they are too many, or one is NaN.
+    #[inline(always)]
+    fn take_all<S: Simd, T: Lane>(&mut self, s: S, row: &[T]) -> bool {
+        if row.len() > COUNTED_VECTORS * S::LANES {
+            return false;
+        }
+        let mut nans = 0;
+        for (from, to) in row.chunks(S::LANES).zip(self.values.chunks_exact_mut(S::LANES)) {
+            let value = T::floats(s, from);
+            nans |= !s.mask_bits(s.equal(value, value)) & ((1 << S::LANES) - 1);
+            s.store(value, to);
+        }
+        self.len = row.len();
+        nans == 0
+    }
+
+    /// Takes the elements that are not below `bar`. Fails as [`Finalists::take_all`] does.
+    #[inline(always)]
+    fn take_from<S: Simd, T: Lane>(&mut self, s: S, row: &[T], bar: f32) -> bool {
+        let mut lanes = [0.0; MOST_LANES];
+        for (index, vector) in row.chunks(S::LANES).enumerate() {
+            let value = T::floats(s, vector);
+            let mut rest = !s.mask_bits(s.less(value, s.splat(bar))) & ((1 << vector.len()) - 1);
+            s.store(value, &mut lanes);
+            while rest != 0 {
+                let lane = rest.trailing_zeros() as usize;
+                if self.len >= MOST_COUNTED || lanes[lane].is_nan() {
+                    return false;
+                }
+                self.values[self.len] = lanes[lane];
+                self.positions[self.len] = (index * S::LANES + lane) as u16;
+                self.len += 1;
+                rest &= rest - 1;
+            }
+        }
+        true
+    }
+}
+
+/// The greatest of each part, but for the row's last few elements.
+#[inline(always)]
+fn maxima<S: Simd, T: Lane>(s: S, row: &[T]) -> [f32; PARTS] {
+    let mut vectors = [s.splat(f32::NEG_INFINITY); PARTS];
+    let vectors = &mut vectors[..PARTS / S::LANES];
+    for values in row.as_chunks::<PARTS>().0 {
+        for index in 0..vectors.len() {
+            vectors[index] = s.max(T::floats(s, &values[index * S::LANES..]), vectors[index]);
+        }
+    }
+    let mut maxima = [0.0; PARTS];
+    for index in 0..vectors.len() {
+        s.store(vectors[index], &mut maxima[index * S::LANES..]);
+    }
+    maxima
+}
+
+/// The `k`th greatest. All types share this copy.
+#[inline(never)]
+fn bar<S: Simd>(s: S, maxima: &[f32; PARTS], k: usize) -> f32 {
+    s.enter(
+        #[inline(always)]
+        || {
+            let ranks = count_greater(s, maxima, PARTS);
+            let mut negated = s.splat(f32::NEG_INFINITY);
+            for at in (0..PARTS).step_by(S::LANES) {
+                let is_among_best = s.less(s.to_float(s.load_i32(&ranks[at..])), s.splat(k as f32));
+                let raised = s.max(s.load(&maxima[at..]) * s.splat(-1.0), negated);
+                negated = s.select(is_among_best, raised, negated);
+            }
+            -greatest(s, negated)
+        },
+    )
 }
 
 /// For each of the first `len` values, how many of them are greater.

@@ -133,12 +133,27 @@ fn the_first_extreme_is_found() {
 
 #[test]
 fn top_k_is_the_start_of_a_stable_sort() {
-    for (len, k) in
-        [(1, 1), (40, 1), (40, 40), (49, 17), (100, 5), (1000, 7), (1000, 16), (1000, 17), (1000, 300)]
-    {
-        let mut row = Random(5).ints::<i8>(len);
-        // The least value stands for NaN, which must lose even when it comes first.
-        row[..len / 50].fill(i8::MIN);
+    let sizes = [
+        (1, 1),
+        (32, 3),
+        (33, 16),
+        (40, 1),
+        (40, 40),
+        (49, 17),
+        (100, 5),
+        (1000, 7),
+        (1000, 16),
+        (1000, 17),
+        (1000, 300),
+    ];
+    // Few distinct values make more ties than there is room for finalists.
+    let kinds = [(0, true), (1, false), (7, false)];
+    for ((len, k), (shift, has_nans)) in sizes.into_iter().flat_map(|size| kinds.map(|kind| (size, kind))) {
+        let mut row: Vec<_> = Random(5).ints::<i8>(len).iter().map(|x| x >> shift).collect();
+        if has_nans {
+            // The least value stands for NaN, which must lose even when it comes first.
+            row[..len / 50].fill(i8::MIN);
+        }
         let floats: Vec<f32> = row.iter().map(|&x| if x == i8::MIN { f32::NAN } else { x.into() }).collect();
         let words: Vec<i64> = row.iter().map(|&x| x.into()).collect();
         let mut want: Vec<_> = (0..len).collect();
@@ -159,18 +174,25 @@ fn top_k_is_the_start_of_a_stable_sort() {
 fn scans_match_in_every_direction() {
     for (inner, exclusive, reverse) in (0..8).map(|bits| (1 + (bits & 4), bits & 1 > 0, bits & 2 > 0)) {
         let len = 6;
-        let input = Random(2).ints::<i32>(3 * 6 * inner);
+        let input: Vec<_> = Random(2).ints::<i16>(3 * 6 * inner).into_iter().map(i32::from).collect();
         let total = |at: usize| {
             let step = at / inner % len;
             let line = at - at / inner % len * inner;
             let counts = |other: &usize| if *other == step { !exclusive } else { (*other > step) == reverse };
-            (0..len).filter(counts).fold(0, |sum, other| input[line + other * inner].wrapping_add(sum))
+            (0..len).filter(counts).fold(0, |sum, other| sum + input[line + other * inner])
         };
-        let mut scan = Scan::new(Fold::Sum, Number::I32, Extent { outer: 3, len, inner }).unwrap();
-        (scan.exclusive, scan.reverse) = (exclusive, reverse);
-        let mut got = vec![0i32; input.len()];
-        scan.run(&cpus()[0], cast_slice(&input), cast_slice_mut(&mut got));
-        assert_eq!(got, (0..input.len()).map(total).collect::<Vec<_>>());
+        let sums = |number, input: &[i32]| {
+            let mut scan = Scan::new(Fold::Sum, number, Extent { outer: 3, len, inner }).unwrap();
+            (scan.exclusive, scan.reverse) = (exclusive, reverse);
+            let mut got = vec![9i32; input.len()];
+            scan.run(&cpus()[0], cast_slice(input), cast_slice_mut(&mut got));
+            got
+        };
+        let as_floats =
+            |values: &[i32]| values.iter().map(|&x| (x as f32).to_bits() as i32).collect::<Vec<_>>();
+        let want: Vec<_> = (0..input.len()).map(total).collect();
+        assert_eq!(sums(Number::I32, &input), want);
+        assert_eq!(sums(Number::F32, &as_floats(&input)), as_floats(&want));
     }
 }
 

@@ -1,7 +1,8 @@
 //! TOPK_V2: the greatest elements of each row, and where they are.
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use flintlite_kernels::Number;
-use flintlite_kernels::copy::pick;
+use flintlite_kernels::copy::{checked_positions, pick};
 use flintlite_kernels::reduce::{Ranked, top_k, top_k_room};
 
 use super::numbers::{ordered_number, store_integer};
@@ -49,6 +50,10 @@ impl Kernel for TopK {
             let rows = input.chunks_exact(len * width).skip(first);
             for (row, positions) in rows.zip(part.chunks_exact_mut(row_bytes)) {
                 let best = top_k(isa, number, row, k, scratch);
+                if index == Number::I32 {
+                    best.zip(cast_slice_mut(positions)).for_each(|(position, to)| *to = position as i32);
+                    continue;
+                }
                 for (position, to) in best.zip(positions.chunks_exact_mut(index.width())) {
                     store_integer(position as i64, to);
                 }
@@ -56,10 +61,12 @@ impl Kernel for TopK {
         });
         let rows = input.chunks_exact(len * width).zip(positions.chunks_exact(row_bytes));
         for ((row, positions), values) in rows.zip(values.chunks_exact_mut(k * width)) {
-            let picks: &mut [usize] = &mut bytemuck::cast_slice_mut(scratch)[..k];
-            for (at, pick) in picks.iter_mut().enumerate() {
-                // A cancelled invoke may leave positions unwritten.
-                *pick = (index.integer(positions, at) as usize).min(len - 1);
+            let picks: &mut [usize] = &mut cast_slice_mut(scratch)[..k];
+            // A cancelled invoke may leave positions unwritten.
+            if index != Number::I32 || !checked_positions(cast_slice(positions), len, picks) {
+                for (at, pick) in picks.iter_mut().enumerate() {
+                    *pick = (index.integer(positions, at) as usize).min(len - 1);
+                }
             }
             pick(row, picks, width, values);
         }
