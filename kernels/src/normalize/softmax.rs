@@ -4,14 +4,18 @@ use std::f32::consts::LOG2_E;
 
 use super::rows::{peak, repeatable_total};
 use crate::math::{ROUNDER, exp_of_negative};
-use crate::reduce::lanes::{inlined, padded, update};
-use crate::simd::{Simd, unrolled};
+use crate::reduce::lanes::{greatest, inlined, padded, update};
+use crate::simd::{MOST_LANES, Simd, dispatch_vectors, lanes, unrolled};
 use crate::{Isa, dispatch};
 
 /// Rows under this length share vectors.
 pub(super) const SHORT: usize = 8;
 /// The vectors whose exponentials are taken side by side.
 const GROUP: usize = 4;
+/// A row of this length outgrows the nearest cache, and is cut into pieces of a multiple of [`PIECE`].
+const LEAST_IN_PIECES: usize = 1 << 14;
+const PIECE: usize = 2048;
+const MOST_PIECES: usize = 64;
 
 /// Turns each row of `len` values into the softmax of `beta` times them, on this thread.
 pub fn softmax_rows(isa: Isa, rows: &mut [f32], len: usize, beta: f32) {
@@ -23,6 +27,12 @@ pub fn softmax_rows(isa: Isa, rows: &mut [f32], len: usize, beta: f32) {
 
 /// [`softmax_rows`] for rows that are not [`SHORT`]. Without an `input`, `rows` hold it.
 pub(super) fn long_rows(isa: Isa, input: Option<&[f32]>, rows: &mut [f32], len: usize, beta: f32) {
+    if len >= LEAST_IN_PIECES && beta > 0.0 && isa.has_vectors() {
+        for (index, row) in rows.chunks_exact_mut(len).enumerate() {
+            in_pieces(isa, input.map(|input| &input[index * len..][..len]), row, beta);
+        }
+        return;
+    }
     dispatch!(isa, |s| {
         for (index, row) in rows.chunks_exact_mut(len).enumerate() {
             softmax_row(s, input.map(|input| &input[index * len..][..len]), row, beta);
@@ -43,17 +53,9 @@ fn softmax_row<S: Simd>(s: S, input: Option<&[f32]>, row: &mut [f32], beta: f32)
     if !tail.is_empty() {
         last = padded(s, exp_of_negative(s, (s.load(tail) - pivot) * beta), tail.len(), 0.0);
     }
-    // One exponential is so long a chain that the core cannot overlap enough of them by itself.
     let mut done = 0;
     while len - done >= GROUP * S::LANES {
-        let group = &input.unwrap_or(row)[done..][..GROUP * S::LANES];
-        let mut powers = [sum; GROUP];
-        unrolled!(at < GROUP, {
-            powers[at] = exp_of_negative(s, (s.load(&group[at * S::LANES..]) - pivot) * beta)
-        });
-        let group = &mut row[done..][..GROUP * S::LANES];
-        unrolled!(at < GROUP, { s.store(powers[at], &mut group[at * S::LANES..]) });
-        sum = sum + ((powers[0] + powers[1]) + (powers[2] + powers[3]));
+        sum = sum + group_of_powers(s, input, row, done, [pivot, beta]);
         done += GROUP * S::LANES;
     }
     while len - done >= S::LANES {
@@ -67,6 +69,69 @@ fn softmax_row<S: Simd>(s: S, input: Option<&[f32]>, row: &mut [f32], beta: f32)
     inlined!(update(s, whole), |_, power| power * factor);
     if !tail.is_empty() {
         s.store(last * factor, tail);
+    }
+}
+
+/// Stores the terms of a [`GROUP`] of vectors from `at` on, and gives their sum. One exponential is so long
+/// a chain that the core cannot overlap enough of them by itself.
+#[inline(always)]
+fn group_of_powers<S: Simd>(
+    s: S,
+    input: Option<&[f32]>,
+    row: &mut [f32],
+    at: usize,
+    [pivot, beta]: [S::F32; 2],
+) -> S::F32 {
+    let group = &input.unwrap_or(row)[at..][..GROUP * S::LANES];
+    let mut powers = [pivot; GROUP];
+    unrolled!(at < GROUP, {
+        powers[at] = exp_of_negative(s, (s.load(&group[at * S::LANES..]) - pivot) * beta)
+    });
+    let group = &mut row[at..][..GROUP * S::LANES];
+    unrolled!(at < GROUP, { s.store(powers[at], &mut group[at * S::LANES..]) });
+    (powers[0] + powers[1]) + (powers[2] + powers[3])
+}
+
+/// The softmax of a very long row, in two passes. A piece's pivot is the peak of the row so far, which
+/// was found while the piece before it took its exponentials. `beta` is positive.
+fn in_pieces(isa: Isa, input: Option<&[f32]>, row: &mut [f32], beta: f32) {
+    let whole = row.len() - row.len() % (GROUP * MOST_LANES);
+    let len = whole.div_ceil(MOST_PIECES).next_multiple_of(PIECE);
+    // It is finite, since infinities may mask the row's start.
+    let mut top = input.unwrap_or(row)[whole..].iter().fold(f32::MIN, |top, &x| top.max(x));
+    let mut peaks = [0.0; MOST_PIECES];
+    let mut total = 0.0;
+    let ratio = |peak: f32, top: f32| ((peak - top) * beta).exp();
+    dispatch_vectors!(isa, |s| {
+        let group = GROUP * lanes(s);
+        let beta = s.splat(beta);
+        let mut next_peak = peak(s, &input.unwrap_or(row)[..len], 1.0);
+        for (start, peak) in (0..whole).step_by(len).zip(&mut peaks) {
+            *peak = top.max(next_peak);
+            total *= ratio(top, *peak);
+            top = *peak;
+            let mut sum = s.splat(0.0);
+            let pivot = s.splat(top);
+            let mut ahead = pivot;
+            for at in (start..whole.min(start + len)).step_by(group) {
+                let next = &input.unwrap_or(row)[(at + len).min(whole - group)..][..group];
+                unrolled!(at < GROUP, { ahead = s.max(s.load(&next[at * lanes(s)..]), ahead) });
+                sum = sum + group_of_powers(s, input, row, at, [pivot, beta]);
+            }
+            total += s.sum(sum);
+            next_peak = greatest(s, ahead);
+        }
+    });
+    for at in whole..row.len() {
+        row[at] = ratio(input.unwrap_or(row)[at], top);
+        total += row[at];
+    }
+    let (pieces, rest) = row.split_at_mut(whole);
+    rest.iter_mut().for_each(|power| *power /= total);
+    // The last pieces are the likeliest to be in cache.
+    for (piece, peak) in pieces.chunks_mut(len).zip(peaks).rev() {
+        let factor = ratio(peak, top) / total;
+        dispatch_vectors!(isa, |s| inlined!(update(s, piece), |_, power| power * s.splat(factor)));
     }
 }
 

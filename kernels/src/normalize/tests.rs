@@ -128,3 +128,23 @@ fn an_outlier_stays_within_its_local_response_windows() {
         assert_eq!(got[99], 1.0 / (radius + 1) as f32, "radius {radius}, {outlier}");
     }
 }
+
+#[test]
+fn a_very_long_softmax_matches_its_twin() {
+    for (len, beta) in [(1 << 14, 1.0), (20_011, 0.7), (20_011, -0.7), (140_100, 2.0)] {
+        // The peak keeps rising, all is far from zero, and the start is masked.
+        let noise = Random(4).floats(len).into_iter().enumerate();
+        let mut row: Vec<_> =
+            noise.map(|(at, x)| (x + 8.0 * at as f32 / len as f32 - 300.0) * f32::signum(beta)).collect();
+        row[..5000].fill(f32::NEG_INFINITY * beta);
+        let powers = row.iter().map(|&x| (f64::from(x) * f64::from(beta)).exp());
+        let total: f64 = powers.clone().sum();
+        let want: Vec<_> = powers.map(|power| (power / total * len as f64) as f32).collect();
+        for (isa, input) in crate::Isa::available().flat_map(|isa| [(isa, None), (isa, Some(&row[..]))]) {
+            let mut got = if input.is_some() { vec![0.0; len] } else { row.clone() };
+            super::softmax::long_rows(isa, input, &mut got, len, beta);
+            got.iter_mut().for_each(|share| *share *= len as f32);
+            assert_close(&got, &want, 1e-4, (len, isa));
+        }
+    }
+}
