@@ -5,8 +5,9 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Resize;
+use crate::arch::TUNING;
 use crate::reduce::lanes::{Lane, inlined};
-use crate::simd::{Fp16, MOST_LANES, Simd, lanes};
+use crate::simd::{BASELINE, Fp16, MOST_LANES, Simd, dispatch_vectors, lanes, prefetch_line, unrolled};
 use crate::{Cpu, Isa, Number, dispatch};
 
 /// Makes integers round their ties up, as LiteRT's do.
@@ -29,13 +30,8 @@ impl Resize {
         let from_len = x.input * channels;
         let to_len = x.output * channels;
         let width = number.width();
-        let stretch = match number {
-            Number::F32 => stretch::<f32>,
-            Number::F16 if Fp16::<1>::new(isa).is_some() => stretch::<half::f16>,
-            Number::I8 => stretch::<i8>,
-            Number::U8 => stretch::<u8>,
-            _ => stretch::<i16>,
-        };
+        let stretch_one = stretcher::<1>(isa, number);
+        let stretch_two = stretcher::<2>(isa, number);
         cpu.split_with(output, to_len * width, to_len / 2, scratch, |first, part, scratch| {
             let (columns, scratch) = scratch.split_at_mut(3 * x.output);
             let columns: &mut [Column] = cast_slice_mut(columns);
@@ -45,13 +41,27 @@ impl Resize {
             }
             let (even, odd) = scratch.split_at_mut(to_len + MOST_LANES);
             // Neighbouring rows differ in parity, so they never want the same place.
-            let stretched = [even, odd];
+            let mut stretched = [even, odd];
             let mut held = [None; 2];
             for (row, to) in (first..).zip(part.chunks_exact_mut(to_len * width)) {
                 let (rows, share) = y.between(row % y.output);
                 let rows = rows.map(|at| row / y.output * y.input + at);
-                for row in rows.into_iter().filter(|&row| held[row % 2].replace(row) != Some(row)) {
-                    stretch(isa, columns, channels, &input[row * from_len * width..], stretched[row % 2]);
+                let fresh = rows.map(|row| held[row % 2].replace(row) != Some(row));
+                let top = if fresh[0] { rows[0] } else { rows[1] };
+                let [even, odd] = &mut stretched;
+                let [upper, lower] = if top % 2 == 0 { [even, odd] } else { [odd, even] };
+                let ahead = y.between(row % y.output + 1).0[0].saturating_sub(top % y.input) * from_len;
+                let source = Source {
+                    columns,
+                    channels,
+                    rows: &input[top * from_len * width..],
+                    pitch: from_len,
+                    ahead,
+                };
+                match fresh {
+                    [true, true] => stretch_two(isa, source, [upper, lower]),
+                    [false, false] => {}
+                    _ => stretch_one(isa, source, [upper]),
                 }
                 blend(isa, number, rows.map(|row| &*stretched[row % 2]), share, to);
             }
@@ -59,61 +69,103 @@ impl Resize {
     }
 }
 
-/// `from` goes on past its row where it can, and `to` by a vector: a pixel's last vector spills into the
-/// next pixel, which then overwrites it.
-fn stretch<T: Lane>(isa: Isa, columns: &[Column], channels: usize, from: &[u8], to: &mut [f32]) {
-    let from: &[T] = cast_slice(from);
-    dispatch!(isa.for_rows_of(channels), |s| {
-        let mut at = 0;
-        if channels <= lanes(s) {
-            for &[left, right, share] in columns {
-                let share = s.splat(f32::from_bits(share));
-                // One check covers both pixels, but for the last of the input.
-                let value = match from.get(..right as usize * channels + lanes(s)) {
-                    Some(both) => {
-                        let last = both.len() - lanes(s);
-                        mixed(
-                            s,
-                            &both[last.min(left as usize * channels)..][..lanes(s)],
-                            &both[last..],
-                            share,
-                        )
-                    }
-                    None => last_mixed(
-                        s,
-                        &from[left as usize * channels..],
-                        &from[right as usize * channels..],
-                        share,
-                    ),
-                };
-                s.store(value, &mut to[at..at + lanes(s)]);
-                at += channels;
-            }
-            return;
-        }
-        for &[left, right, share] in columns {
-            let [left, right] = [&from[left as usize * channels..], &from[right as usize * channels..]];
-            let share = s.splat(f32::from_bits(share));
-            let to = &mut to[at..][..channels.next_multiple_of(lanes(s))];
-            if let (Some(left), Some(right)) = (left.get(..to.len()), right.get(..to.len())) {
-                let pairs = left.chunks_exact(lanes(s)).zip(right.chunks_exact(lanes(s)));
-                for ((left, right), to) in pairs.zip(to.chunks_exact_mut(lanes(s))) {
-                    s.store(mixed(s, left, right, share), to);
-                }
-            } else {
-                for channel in (0..channels).step_by(lanes(s)) {
-                    s.store(mixed(s, &left[channel..], &right[channel..], share), &mut to[channel..]);
-                }
-            }
-            at += channels;
-        }
-    });
+/// Neighbouring rows of the input.
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    columns: &'a [Column],
+    channels: usize,
+    /// From the first row to the end of the input.
+    rows: &'a [u8],
+    /// The elements from one row to the next.
+    pitch: usize,
+    /// The elements from these rows to those that are needed next.
+    ahead: usize,
 }
 
 #[inline(always)]
-fn last_mixed<S: Simd, T: Lane>(s: S, first: &[T], second: &[T], share: S::F32) -> S::F32 {
-    std::hint::cold_path();
-    mixed(s, first, second, share)
+fn stretcher<const ROWS: usize>(isa: Isa, number: Number) -> fn(Isa, Source, [&mut [f32]; ROWS]) {
+    match number {
+        Number::F32 => stretch::<f32, ROWS>,
+        Number::F16 if Fp16::<1>::new(isa).is_some() => stretch::<half::f16, ROWS>,
+        Number::I8 => stretch::<i8, ROWS>,
+        Number::U8 => stretch::<u8, ROWS>,
+        _ => stretch::<i16, ROWS>,
+    }
+}
+
+fn stretch<T: Lane, const ROWS: usize>(isa: Isa, source: Source, mut to: [&mut [f32]; ROWS]) {
+    let isa = isa.for_rows_of(source.channels);
+    let rows = to.each_mut().map(|row| &mut **row);
+    let done = match isa.has_vectors() {
+        true => dispatch_vectors!(isa, |s| match source.channels.div_ceil(lanes(s)) {
+            // A copy without the loop over channels.
+            1 => whole_vectors::<_, T, ROWS>(s, source, 1, rows),
+            vectors => whole_vectors::<_, T, ROWS>(s, source, vectors, rows),
+        }),
+        false => 0,
+    };
+    for (row, to) in to.into_iter().enumerate() {
+        let from = &cast_slice::<_, T>(source.rows)[row * source.pitch..];
+        partial_vectors(&source.columns[done..], source.channels, from, &mut to[done * source.channels..]);
+    }
+}
+
+/// Stretches the columns whose vectors end within the input, and gives their number. `to` goes on past its row
+/// by a vector: a pixel's last vector spills into the next pixel, which then overwrites it.
+#[inline(always)]
+#[allow(unsafe_code)]
+fn whole_vectors<S: Simd, T: Lane, const ROWS: usize>(
+    s: S,
+    source: Source,
+    vectors: usize,
+    to: [&mut [f32]; ROWS],
+) -> usize {
+    let Source { columns, channels, pitch, ahead, .. } = source;
+    let from: &[T] = cast_slice(source.rows);
+    let end = (from.len() + 1).saturating_sub((ROWS - 1) * pitch + vectors * S::LANES);
+    assert!(to.iter().all(|to| columns.len() * channels + S::LANES <= to.len()));
+    let mut at = 0;
+    for (index, &[left, right, share]) in columns.iter().enumerate() {
+        let left = left as usize * channels;
+        let right = right as usize * channels;
+        if left >= end || right >= end {
+            return index;
+        }
+        let share = s.splat(f32::from_bits(share));
+        for channel in (0..vectors).map(|vector| vector * S::LANES) {
+            unrolled!(row < ROWS, {
+                // SAFETY: from below `end`, each row has a pixel's vectors. The assertion covers the stores.
+                unsafe {
+                    let from = from.get_unchecked(row * pitch + channel..);
+                    if TUNING.prefetches && ROWS > 1 {
+                        prefetch_line(from.as_ptr().wrapping_add(ahead).wrapping_add(left));
+                    }
+                    let value = mixed(
+                        s,
+                        from.get_unchecked(left..left + S::LANES),
+                        from.get_unchecked(right..right + S::LANES),
+                        share,
+                    );
+                    s.store(value, to[row].get_unchecked_mut(at + channel..at + channel + S::LANES));
+                }
+            });
+        }
+        at += channels;
+    }
+    columns.len()
+}
+
+/// For the input's last pixels, and for CPUs without vectors.
+#[inline(never)]
+fn partial_vectors<T: Lane>(columns: &[Column], channels: usize, from: &[T], to: &mut [f32]) {
+    let s = BASELINE;
+    for (index, &[left, right, share]) in columns.iter().enumerate() {
+        let share = s.splat(f32::from_bits(share));
+        for channel in (0..channels).step_by(lanes(s)) {
+            let [left, right] = [left, right].map(|pixel| &from[pixel as usize * channels + channel..]);
+            s.store(mixed(s, left, right, share), &mut to[index * channels + channel..]);
+        }
+    }
 }
 
 #[inline(always)]
