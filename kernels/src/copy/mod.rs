@@ -9,6 +9,7 @@ mod runs;
 mod shuffle;
 #[cfg(test)]
 mod tests;
+mod triples;
 mod unpack;
 mod view;
 
@@ -128,11 +129,11 @@ impl Strided {
             major = 1;
         }
         let last = axes.len() - 1;
-        let packed = axes[last].to == run && run.is_power_of_two();
+        let packed = axes[last].to == run;
         self.method = match axes.iter().position(|axis| axis.from == run as isize) {
             _ if let Some(depth) = shuffle::depth(axes, run, self.bytes) => Method::Shuffle(depth),
-            _ if packed && run <= 16 && axes[last].from == 0 => Method::Fill,
-            Some(adjacent) if packed && run <= 8 && adjacent < last => {
+            _ if packed && matches!(run, 1 | 2 | 4 | 8 | 16) && axes[last].from == 0 => Method::Fill,
+            Some(adjacent) if packed && matches!(run, 1..=4 | 8) && adjacent < last => {
                 axes[adjacent..last].rotate_left(1);
                 major = if adjacent == 0 { last - 1 } else { 0 };
                 Method::Transpose
@@ -287,5 +288,8 @@ fn transpose(isa: Isa, block: Block, from: &[u8], to: &mut [u8]) -> bool {
         return false;
     }
     let from = &from[block.start..];
+    if block.run == triples::RUN {
+        return triples::transpose(isa, Block { start: 0, ..block }, from, to);
+    }
     arch::transpose(isa, block, from, to) || narrow::transpose(isa, block, from, to)
 }

@@ -32,8 +32,8 @@ fn check(cpus: &[Cpu], from: &View, to: &View, width: usize) {
 #[test]
 fn transposes_match_around_every_tile_edge() {
     let cpus = cpus();
-    let sides = [1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 32, 33, 65, 130];
-    for width in [1, 2, 4, 8, 16] {
+    let sides = [1, 2, 3, 4, 5, 6, 8, 9, 15, 16, 17, 32, 33, 65, 130];
+    for width in [1, 2, 3, 4, 8, 16] {
         for (rows, columns) in sides.into_iter().flat_map(|rows| sides.map(|columns| (rows, columns))) {
             check(
                 &cpus,
