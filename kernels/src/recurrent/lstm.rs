@@ -32,6 +32,7 @@ pub struct Cell {
 impl Cell {
     /// Takes the input, forget, candidate and output gates. With no sums, the first is the
     /// complement of the second.
+    #[inline(never)]
     pub fn advance(&self, isa: Isa, gates: [Gate; 4], state: &mut [f32], hidden: &mut [f32]) {
         let [input, forget, candidate, output] = gates;
         let input = self.open(isa, input, Activation::Logistic, state);

@@ -2,6 +2,8 @@
 //!
 //! Integer cells also compute in floats, and round where their formats do. On their way no
 //! product is fused with a sum and no sum is reordered, so every CPU gives the same bits.
+//!
+//! Their loops are never inlined: in a caller that is built for size they would not be vectorised.
 
 mod lstm;
 pub mod small;
@@ -64,6 +66,7 @@ fn scaled_tanh<S: Simd>(s: S, scale: f32, values: &mut [f32]) {
 }
 
 /// The step of a plain RNN: `sums` become the new state.
+#[inline(never)]
 pub fn rnn(isa: Isa, activation: Activation, from_input: &[f32], sums: &mut [f32]) {
     sums.iter_mut().zip(from_input).for_each(|(sum, x)| *sum += x);
     activation.apply(isa, sums);

@@ -14,6 +14,7 @@ pub fn remember<T: Copy>(state: &mut [T], newest: &[T]) {
 }
 
 /// Adds to each unit the products of its filters' memories with their weights.
+#[inline(never)]
 pub fn weigh_floats(state: &[f32], weights: &[f32], sums: &mut [f32]) {
     let len = weights.len() / sums.len();
     for (sum, (state, weights)) in zip(sums, zip(state.chunks_exact(len), weights.chunks_exact(len))) {
