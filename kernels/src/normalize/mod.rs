@@ -54,7 +54,7 @@ impl Rows {
         let to = self.output.number.width();
         let block = (BLOCK / self.len).max(1) * self.len;
         // Chosen for the whole tensor, so that it does not depend on the threads.
-        let as_planes = planes::suit(self.len, output.len() / (self.len * to));
+        let as_planes = planes::suit(self.len, size_of::<f32>(), output.len() / (self.len * to));
         let skips_copy = [self.input, self.output] == [Quantized::plain(Number::F32); 2]
             && self.len >= softmax::SHORT
             && !as_planes;

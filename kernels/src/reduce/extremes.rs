@@ -29,7 +29,7 @@ pub fn arg_extreme(
         let input = &input[first * number.width()..];
         let lines = part.len() / words;
         part.fill(0);
-        if extent.inner > 1 || !planes::suit(extent.len, lines) {
+        if extent.inner > 1 || !planes::suit(extent.len, size_of::<f32>(), lines) {
             return search.run(cpu.isa, number, input, part);
         }
         planes::for_each(cpu.isa, input, number.width(), extent.len, lines, &mut |rows, planes, inner| {

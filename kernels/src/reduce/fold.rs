@@ -167,7 +167,7 @@ impl Reducer {
     /// rows that start `stride` elements apart.
     pub(super) fn apply(self, isa: Isa, input: &[u8], len: usize, stride: usize, results: &mut [u8]) {
         let width = self.gives.width();
-        if stride > 1 || !planes::suit(len, results.len() / width) {
+        if stride > 1 || !planes::suit(len, width, results.len() / width) {
             return (self.kernel)(isa, input, len, stride, results);
         }
         planes::for_each(

@@ -84,17 +84,12 @@ pub fn by_halves<T: Copy>(mut lanes: [T; MOST_LANES], count: usize, combine: imp
     lanes[0]
 }
 
-#[inline(always)]
-pub fn across<S: Simd>(s: S, value: S::F32, combine: impl Fn(f32, f32) -> f32) -> f32 {
-    let mut lanes = [0.0; MOST_LANES];
-    s.store(value, &mut lanes);
-    by_halves(lanes, S::LANES, combine)
-}
-
 /// The greatest lane. With a NaN among them it may be any lane.
 #[inline(always)]
 pub fn greatest<S: Simd>(s: S, value: S::F32) -> f32 {
-    across(s, value, |a, b| if a > b { a } else { b })
+    let mut lanes = [0.0; MOST_LANES];
+    s.store(value, &mut lanes);
+    by_halves(lanes, S::LANES, |a, b| if a > b { a } else { b })
 }
 
 /// Replaces each vector of `values` by `change(its place, it)`.

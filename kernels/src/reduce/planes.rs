@@ -10,6 +10,8 @@ use crate::simd::MOST_LANES;
 
 /// Longer rows fill vectors well enough by themselves.
 pub(crate) const MOST_LEN: usize = 32;
+/// The same for kernels that work on bytes.
+const MOST_BYTES: usize = 128;
 /// A block stays in the first-level cache.
 const BLOCK_BYTES: usize = 8 << 10;
 /// Fewer rows do not repay clearing a block.
@@ -18,9 +20,10 @@ const LEAST_ROWS: usize = 32;
 #[repr(align(64))]
 struct Block([u8; BLOCK_BYTES]);
 
-/// Whether so many rows of `len` elements are quicker as planes.
-pub(crate) fn suit(len: usize, rows: usize) -> bool {
-    (2..=MOST_LEN).contains(&len) && rows >= LEAST_ROWS
+/// Whether so many rows of `len` elements are quicker as planes, for a kernel with lanes of `lane_bytes`.
+pub(crate) fn suit(len: usize, lane_bytes: usize, rows: usize) -> bool {
+    let most = if lane_bytes == 1 { MOST_BYTES } else { MOST_LEN };
+    (2..=most).contains(&len) && rows >= LEAST_ROWS
 }
 
 /// Takes the rows of a block, their planes, and the elements from one plane to the next: whole vectors.

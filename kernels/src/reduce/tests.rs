@@ -8,7 +8,7 @@ use crate::Number;
 use crate::testing::{Random, assert_close, cpus};
 
 /// Lengths around one vector and around a block of four, for every width.
-const EDGES: [usize; 14] = [1, 2, 3, 5, 8, 9, 15, 16, 17, 31, 33, 64, 65, 131];
+const EDGES: [usize; 15] = [1, 2, 3, 5, 8, 9, 15, 16, 17, 31, 33, 64, 65, 128, 131];
 
 fn edge_cases() -> impl Iterator<Item = (Vec<usize>, Vec<bool>)> {
     let pairs = EDGES.into_iter().flat_map(|len| EDGES.map(|inner| vec![3, len, inner]));

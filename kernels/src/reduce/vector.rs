@@ -2,8 +2,8 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::fold::{greater, lesser};
-use super::lanes::{Lane, across, by_halves, padded};
+use super::lanes::{Lane, padded};
+use crate::gemm::mac::Lanes;
 use crate::simd::{MOST_LANES, Simd};
 use crate::{Isa, dispatch};
 
@@ -16,8 +16,6 @@ const BAND: usize = 8192;
 pub trait Combine {
     const IDENTITY: i32;
     fn vectors<S: Simd>(s: S, a: S::I32, b: S::I32) -> S::I32;
-    /// Combines `result` with every lane.
-    fn finish<S: Simd>(s: S, result: i32, lanes: S::I32) -> i32;
 }
 
 pub struct IntegerSum;
@@ -31,13 +29,6 @@ impl Combine for IntegerSum {
     fn vectors<S: Simd>(_: S, a: S::I32, b: S::I32) -> S::I32 {
         a + b
     }
-
-    #[inline(always)]
-    fn finish<S: Simd>(s: S, result: i32, lanes: S::I32) -> i32 {
-        let mut values = [0; MOST_LANES];
-        s.store_i32(lanes, &mut values);
-        result.wrapping_add(by_halves(values, S::LANES, i32::wrapping_add))
-    }
 }
 
 impl Combine for FloatSum {
@@ -46,11 +37,6 @@ impl Combine for FloatSum {
     #[inline(always)]
     fn vectors<S: Simd>(s: S, a: S::I32, b: S::I32) -> S::I32 {
         s.to_bits(s.with_bits(a) + s.with_bits(b))
-    }
-
-    #[inline(always)]
-    fn finish<S: Simd>(s: S, result: i32, lanes: S::I32) -> i32 {
-        (f32::from_bits(result as u32) + s.sum(s.with_bits(lanes))).to_bits() as i32
     }
 }
 
@@ -62,12 +48,6 @@ impl<const UPPER: bool> Combine for Bound<UPPER> {
         let a = s.with_bits(a);
         let b = s.with_bits(b);
         s.to_bits(s.select(s.equal(b, b), if UPPER { s.max(a, b) } else { s.min(a, b) }, b))
-    }
-
-    #[inline(always)]
-    fn finish<S: Simd>(s: S, result: i32, lanes: S::I32) -> i32 {
-        let pick = |a, b| if UPPER { greater(a, b) } else { lesser(a, b) };
-        pick(f32::from_bits(result as u32), across(s, s.with_bits(lanes), pick)).to_bits() as i32
     }
 }
 
@@ -85,26 +65,42 @@ pub fn fold<T: Lane, C: Combine>(isa: Isa, input: &[u8], len: usize, stride: usi
     }
 }
 
+/// The lanes of a vector of rows are combined together, which takes few shuffles for each.
 #[inline(always)]
-fn rows<S: Simd, T: Lane, C: Combine>(s: S, input: &[T], len: usize, results: &mut [i32]) {
-    for (result, row) in results.iter_mut().zip(input.chunks_exact(len)) {
-        let blocks = row.chunks_exact(UNROLL * S::LANES);
-        let mut sums = [s.splat_int(C::IDENTITY); UNROLL];
-        let rest = blocks.remainder();
-        for block in blocks {
-            accumulate::<S, T, C>(s, block, &mut sums);
+fn rows<S: Lanes, T: Lane, C: Combine>(s: S, input: &[T], len: usize, results: &mut [i32]) {
+    let mut rows = input.chunks_exact(len);
+    let mut sums = [s.splat_int(C::IDENTITY); MOST_LANES];
+    for results in results.chunks_mut(S::LANES) {
+        for (sum, row) in sums[..results.len()].iter_mut().zip(rows.by_ref()) {
+            *sum = row_lanes::<S, T, C>(s, row);
         }
-        let mut sum = C::vectors(s, C::vectors(s, sums[0], sums[1]), C::vectors(s, sums[2], sums[3]));
-        for piece in rest.chunks(S::LANES) {
-            let mut value = T::ints(s, piece);
-            if C::IDENTITY != 0 {
-                value =
-                    s.to_bits(padded(s, s.with_bits(value), piece.len(), f32::from_bits(C::IDENTITY as u32)));
-            }
-            sum = C::vectors(s, sum, value);
-        }
-        *result = C::finish(s, *result, sum);
+        let totals = s.fold_each(
+            sums,
+            #[inline(always)]
+            |a, b| C::vectors(s, a, b),
+        );
+        s.store_i32(C::vectors(s, s.load_i32(results), totals), results);
     }
+}
+
+/// A vector whose lanes combine to the row's result.
+#[inline(always)]
+fn row_lanes<S: Simd, T: Lane, C: Combine>(s: S, row: &[T]) -> S::I32 {
+    let blocks = row.chunks_exact(UNROLL * S::LANES);
+    let mut sums = [s.splat_int(C::IDENTITY); UNROLL];
+    let rest = blocks.remainder();
+    for block in blocks {
+        accumulate::<S, T, C>(s, block, &mut sums);
+    }
+    let mut sum = C::vectors(s, C::vectors(s, sums[0], sums[1]), C::vectors(s, sums[2], sums[3]));
+    for piece in rest.chunks(S::LANES) {
+        let mut value = T::ints(s, piece);
+        if C::IDENTITY != 0 {
+            value = s.to_bits(padded(s, s.with_bits(value), piece.len(), f32::from_bits(C::IDENTITY as u32)));
+        }
+        sum = C::vectors(s, sum, value);
+    }
+    sum
 }
 
 #[inline(always)]
