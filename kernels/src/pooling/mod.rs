@@ -48,6 +48,8 @@ const AWAY_FROM_ZERO: f32 = 1.0 + 2.0 * f32::EPSILON;
 const ROWS_AT_ONCE: usize = 4;
 /// The floats of a row that the first pass takes at a time, unless a few windows have more.
 const BLOCK: usize = 1 << 13;
+/// A wider window takes long enough to look for a cancellation before each.
+const MANY_TAPS: usize = 1024;
 
 // How `combine` joins two values. An enum cannot be a const parameter.
 const MAX: u8 = 0;
@@ -158,18 +160,23 @@ impl Pool {
     fn across<const OP: u8>(&self, cpu: &Cpu, x: Axis, columns: &[f32], rows: usize, results: &mut [f32]) {
         let Self { kind, window: Window { channels, .. }, clamp, .. } = *self;
         let nudge = if matches!(self.number, Number::F32 | Number::F16) { 1.0 } else { AWAY_FROM_ZERO };
-        dispatch!(cpu.isa, |s| for pixel in 0..x.output {
+        // At stride 1 the whole windows are one flat run, which fills vectors at any number of channels.
+        let whole_end = (x.before + x.input + 1).saturating_sub(x.taps).min(x.output);
+        let mut pixel = 0;
+        dispatch!(cpu.isa, |s| while pixel < x.output {
             let taps = covered(x, pixel);
-            if taps.len() > 1024 && cpu.gives_up() {
+            if taps.len() > MANY_TAPS && cpu.gives_up() {
                 return;
             }
+            let joins = x.stride == 1 && taps.len() == x.taps && x.taps <= MANY_TAPS;
+            let count = if joins { whole_end - pixel } else { 1 };
             let factor = s.splat(nudge / (rows as f32 * taps.len() as f32));
             let window = &columns[taps.start * channels..];
             let last = (taps.len() - 1) * channels;
             let to = &mut results[pixel * channels..];
             // A last vector that is too long spills into the next pixel, which then overwrites it.
-            for channel in (0..channels.div_ceil(lanes(s))).map(|index| index * lanes(s)) {
-                let window = &window[channel..][..last + lanes(s)];
+            for first in (0..(count * channels).div_ceil(lanes(s))).map(|index| index * lanes(s)) {
+                let window = &window[first..][..last + lanes(s)];
                 let mut value = s.load(&window[last..]);
                 let mut at = 0;
                 while at < last {
@@ -179,8 +186,9 @@ impl Pool {
                 if OP == SUM {
                     value = if kind == Kind::L2 { s.sqrt(value * factor) } else { value * factor };
                 }
-                s.store(clamp.apply(s, value), &mut to[channel..]);
+                s.store(clamp.apply(s, value), &mut to[first..]);
             }
+            pixel += count;
         });
     }
 }

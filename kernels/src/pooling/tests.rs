@@ -20,7 +20,12 @@ fn shapes() -> impl Iterator<Item = Window> {
         let axis = |input| Axis { taps: 3, before: 1, ..Axis::pointwise(input) };
         Window { batch: 2, y: axis(height), x: axis(35), channels: 19 }
     });
-    windows(60).chain(long).chain(sliding).map(move |window| Window {
+    // A few channels at stride 1 are combined across pixels.
+    let narrow = (1..=12).map(|taps| {
+        let axis = |input| Axis { taps, before: taps / 2, ..Axis::pointwise(input) };
+        Window { batch: 1, y: axis(5), x: axis(41), channels: 1 + taps % 3 }
+    });
+    windows(60).chain(long).chain(sliding).chain(narrow).map(move |window| Window {
         y: plain(window.y),
         x: plain(window.x),
         ..window
