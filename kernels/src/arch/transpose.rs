@@ -5,6 +5,10 @@ use crate::copy::{Block, TILE_BYTES};
 
 /// Columns in one sweep over the rows: their cache lines stay in L1 until they are used up.
 const STRIP: usize = 32;
+/// So many take one sweep, which writes the destination in order.
+const MOST_WHOLE: usize = 128;
+/// Columns that are a multiple of so many bytes apart share a few cache sets.
+const CLASHING_STEP: usize = 512;
 
 /// A register of 16-byte lanes. Every method needs the register's instruction set.
 pub(crate) trait Register: Copy {
@@ -63,8 +67,10 @@ unsafe fn sweep<R: Register, const N: usize>(block: Block, from: *const u8, to: 
     let across = N * R::LANES;
     let from_step = columns.from as usize;
     let to_step = rows.to;
-    for strip in 0..columns.len.div_ceil(STRIP) {
-        let tiles = strip * STRIP / across..columns.len.min((strip + 1) * STRIP).div_ceil(across);
+    let is_narrow = columns.len <= MOST_WHOLE && !from_step.is_multiple_of(CLASHING_STEP);
+    let each = if is_narrow { MOST_WHOLE } else { STRIP };
+    for strip in 0..columns.len.div_ceil(each) {
+        let tiles = strip * each / across..columns.len.min((strip + 1) * each).div_ceil(across);
         for row in (0..rows.len.div_ceil(N)).map(|tile| (tile * N).min(rows.len - N)) {
             for column in tiles.clone().map(|tile| (tile * across).min(columns.len - across)) {
                 // SAFETY: the tile ends within the block's rows and columns.

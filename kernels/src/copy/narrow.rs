@@ -6,6 +6,9 @@ use super::Block;
 use crate::Isa;
 use crate::arch::dispatch_narrow;
 
+/// The groups that are interleaved at a time.
+const STRETCH: usize = 16;
+
 /// Whether it took the block. `from` starts at its first element.
 pub(super) fn transpose(isa: Isa, block: Block, from: &[u8], to: &mut [u8]) -> bool {
     match (block.run, block.rows.len.min(block.columns.len)) {
@@ -54,11 +57,24 @@ fn either_way<T: Pod, const N: usize>(isa: Isa, block: Block, from: &[u8], to: &
     true
 }
 
+/// The last stretch overlaps the one before, since the compiler would leave a rest to a scalar loop.
+#[inline(always)]
+fn interleave<T: Copy, const N: usize>(planes: [&[T]; N], groups: &mut [[T; N]]) {
+    let len = groups.len();
+    if len < STRETCH {
+        return interleave_from(planes, 0, groups);
+    }
+    for index in 0..len.div_ceil(STRETCH) {
+        let first = (index * STRETCH).min(len - STRETCH);
+        interleave_from(planes, first, &mut groups[first..][..STRETCH]);
+    }
+}
+
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "closures and iterators may not inline into the dispatch")]
-fn interleave<T: Copy, const N: usize>(mut planes: [&[T]; N], groups: &mut [[T; N]]) {
+fn interleave_from<T: Copy, const N: usize>(mut planes: [&[T]; N], first: usize, groups: &mut [[T; N]]) {
     for plane in 0..N {
-        planes[plane] = &planes[plane][..groups.len()];
+        planes[plane] = &planes[plane][first..][..groups.len()];
     }
     for at in 0..groups.len() {
         for plane in 0..N {

@@ -31,7 +31,9 @@ pub(super) fn depth(axes: &[Axis], run: usize, bytes: usize) -> Option<usize> {
             };
             // Without neighbours in the source, each piece would be a single run.
             let has_neighbours = axes[depth..].iter().any(|axis| axis.from.unsigned_abs() < VECTOR);
-            return (suits && has_neighbours).then_some(depth);
+            let has_long_side = axes[depth + 1..].iter().any(|axis| is_adjacent(axis) && axis.len >= VECTOR);
+            let is_scattered = axes[axes.len() - 1].from.unsigned_abs() >= VECTOR;
+            return (suits && has_neighbours && !(has_long_side && is_scattered)).then_some(depth);
         }
     }
     None

@@ -99,6 +99,7 @@ fn shuffles_of_short_axes_match() {
         let views = [
             View::dense(&[4, long, 3, 3]).permuted(&[0, 1, 3, 2]),
             View::dense(&[3, long, 3, 2, 2]).permuted(&[0, 3, 1, 4, 2]),
+            View::dense(&[2, long, 2, 29]).permuted(&[0, 1, 3, 2]),
             View::dense(&[9, long, 3]).sliced(2, 2, 3, -1),
             View::dense(&[9, long, 4]).sliced(2, 1, 3, 1),
             View::dense(&[9, long, 3]).sliced(1, long - 1, long, -1),
