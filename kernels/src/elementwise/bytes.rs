@@ -6,19 +6,28 @@ use std::array::from_fn;
 
 use super::kernel::Kernel;
 use super::recipes::requantize;
-use super::{Binary, Format, Operand};
+use super::{Binary, Format, Operand, plain};
 use crate::arch::{ByteKernels, PreparedTable};
 use crate::math::ROUNDER;
 use crate::parts::Part;
 use crate::post::Clamp;
 use crate::{Isa, Number, Quantized};
 
-const BLOCK: usize = 32;
-pub(crate) type Block = [u8; BLOCK];
+pub(crate) type Block<const N: usize = 32> = [u8; N];
 
 /// Fills `out` block by block. The last one is padded.
 #[inline(always)]
-pub(crate) fn each_block([a, b]: [Operand; 2], out: &mut [u8], function: impl Fn(Block, Block) -> Block) {
+pub(crate) fn each_block(operands: [Operand; 2], out: &mut [u8], function: impl Fn(Block, Block) -> Block) {
+    each_block_of(operands, out, function);
+}
+
+/// [`each_block`] for blocks of another size.
+#[inline(always)]
+pub(crate) fn each_block_of<const N: usize>(
+    [a, b]: [Operand; 2],
+    out: &mut [u8],
+    function: impl Fn(Block<N>, Block<N>) -> Block<N>,
+) {
     let (blocks, rest) = out.as_chunks_mut();
     let count = blocks.len();
     let whole_a = a.map(|a| &a.as_chunks().0[..count]);
@@ -28,8 +37,8 @@ pub(crate) fn each_block([a, b]: [Operand; 2], out: &mut [u8], function: impl Fn
     }
     if !rest.is_empty() {
         let padded = |operand: Operand| {
-            let mut block = [0; BLOCK];
-            block[..rest.len()].copy_from_slice(operand.map_or(rest, |bytes| &bytes[count * BLOCK..]));
+            let mut block = [0; N];
+            block[..rest.len()].copy_from_slice(operand.map_or(rest, |bytes| &bytes[count * N..]));
             block
         };
         let last = function(padded(a), padded(b));
@@ -133,7 +142,7 @@ impl Mul {
     }
 }
 
-/// The kernel for a sum, a difference or a product of quantized bytes, unless the scales are extreme.
+/// The kernel for a function of two quantized bytes, if it has one at these scales.
 pub(super) fn binary(function: Binary, clamp: Clamp, [a, b]: [Format; 2], to: Format) -> Option<Kernel> {
     let flip: u8 = match to.number() {
         Number::I8 => 0x80,
@@ -162,6 +171,10 @@ pub(super) fn binary(function: Binary, clamp: Clamp, [a, b]: [Format; 2], to: Fo
             let zero_points = zero_points.map(|zero| zero as i16);
             let scale = (scale_a * scale_b / scale) as f32;
             (scale <= Mul::MOST_SCALE).then_some(Kernel::MulBytes(Mul { zero_points, scale, range }))
+        }
+        // Stored values of one format have the order of their real ones.
+        _ if [a, b] == [to; 2] && scale > 0.0 && clamp == Clamp::NONE => {
+            plain::byte_bound(function, to.number()).map(Kernel::Plain)
         }
         _ => None,
     }

@@ -170,6 +170,17 @@ pub(super) fn integer_binary(function: Binary, number: Number) -> Option<Loop> {
     })
 }
 
+/// The loop for the greater or the lesser of two bytes.
+pub(super) fn byte_bound(function: Binary, number: Number) -> Option<Loop> {
+    Some(match (number, function) {
+        (Number::I8, Binary::Max) => plain!(|x, y: i8| x.max(y)),
+        (Number::I8, Binary::Min) => plain!(|x, y: i8| x.min(y)),
+        (Number::U8, Binary::Max) => plain!(|x, y: u8| x.max(y)),
+        (Number::U8, Binary::Min) => plain!(|x, y: u8| x.min(y)),
+        _ => return None,
+    })
+}
+
 /// The loop for two floats of one type. `f32` has only those that lack a vector form.
 pub(super) fn float_binary(function: Binary, number: Number) -> Option<Loop> {
     use Binary::*;

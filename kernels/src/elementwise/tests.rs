@@ -150,6 +150,21 @@ fn quantized_results_are_the_nearest_step_and_the_same_on_every_cpu() {
 }
 
 #[test]
+fn bounds_of_bytes_in_one_format_are_those_of_the_stored_values() {
+    fn check<T: Pod + Ord>(number: Number) {
+        let format = Format::Quantized(Quantized { number, scale: 0.3, zero_point: 7 });
+        let bytes: [Vec<u8>; 2] = [1, 256].map(|step| (0..1 << 16).map(|at| (at / step) as u8).collect());
+        let [a, b] = bytes.each_ref().map(|bytes| cast_slice::<_, T>(bytes));
+        for (function, pick) in [(Binary::Max, T::max as fn(T, T) -> T), (Binary::Min, T::min)] {
+            let want: Vec<_> = a.iter().zip(b).map(|(&a, &b)| pick(a, b)).collect();
+            assert!(run::<T, T>(Row::binary(function, Clamp::NONE, [format; 2], format), &[a, b]) == want);
+        }
+    }
+    check::<i8>(Number::I8);
+    check::<u8>(Number::U8);
+}
+
+#[test]
 fn quantizing_saturates_and_turns_nan_into_zero() {
     let row =
         Row::convert(FLOAT, Format::Quantized(Quantized { number: Number::I16, scale: 0.5, zero_point: 3 }));

@@ -6,21 +6,26 @@ use std::array::from_fn;
 use bytemuck::cast;
 
 use crate::elementwise::Operand;
-use crate::elementwise::bytes::{Add, Block, Mul, Range, each_block};
+use crate::elementwise::bytes::{Add, Block, Mul, Range, each_block, each_block_of};
 use crate::{Isa, Level};
 
 /// Proves that the CPU has AVX2.
 #[derive(Clone, Copy)]
-pub(crate) struct ByteKernels(());
+pub(crate) struct ByteKernels(Isa);
 
 impl ByteKernels {
     pub fn new(isa: Isa) -> Option<Self> {
-        (isa.level() >= Level::Avx2).then_some(Self(()))
+        (isa.level() >= Level::Avx2).then_some(Self(isa))
     }
 
     pub fn look_up(self, table: &PreparedTable, operand: Operand, out: &mut [u8]) {
+        // Only the first CPUs with VNNI lack VBMI, so it has no level of its own.
+        if self.0.level() == Level::Avx512Vnni && is_x86_feature_detected!("avx512vbmi") {
+            // SAFETY: the level proves the rest of AVX-512.
+            return unsafe { permute(table.entries, operand, out) };
+        }
         // SAFETY: `self` proves AVX2.
-        unsafe { look_up(&table.0, operand, out) }
+        unsafe { look_up(&table.shuffles, operand, out) }
     }
 
     pub fn add(self, parameters: Add, operands: [Operand; 2], out: &mut [u8]) {
@@ -34,16 +39,31 @@ impl ByteKernels {
     }
 }
 
-/// Each half of a table in rows of 16 entries, every row XORed with the one before it.
-pub(crate) struct PreparedTable(Shuffles);
+pub(crate) struct PreparedTable {
+    entries: [u8; 256],
+    shuffles: Shuffles,
+}
 
+/// Each half of a table in rows of 16 entries, every row XORed with the one before it.
 type Shuffles = [[[u8; 16]; 8]; 2];
 
 impl PreparedTable {
     pub fn new(entries: &[u8; 256]) -> Self {
         let change = |at: usize| entries[at] ^ if at % 128 < 16 { 0 } else { entries[at - 16] };
-        Self(from_fn(|half| from_fn(|row| from_fn(|column| change(half * 128 + row * 16 + column)))))
+        let shuffles = from_fn(|half| from_fn(|row| from_fn(|column| change(half * 128 + row * 16 + column))));
+        Self { entries: *entries, shuffles }
     }
+}
+
+/// A permutation of two vectors covers half of the table, and an index's top bit picks the half.
+#[target_feature(enable = "avx512bw,avx512vbmi")]
+fn permute(entries: [u8; 256], operand: Operand, out: &mut [u8]) {
+    let halves: [[__m512i; 2]; 2] = cast(entries);
+    each_block_of([operand; 2], out, |block: Block<64>, _| {
+        let index = cast(block);
+        let entry = |[first, second]: [__m512i; 2]| _mm512_permutex2var_epi8(first, index, second);
+        cast(_mm512_mask_blend_epi8(_mm512_movepi8_mask(index), entry(halves[0]), entry(halves[1])))
+    });
 }
 
 /// A shuffle gives 0 for a negative index. So as the index drops by 16 for each row, the rows up to
