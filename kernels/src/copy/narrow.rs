@@ -15,6 +15,7 @@ pub(super) fn transpose(isa: Isa, block: Block, from: &[u8], to: &mut [u8]) -> b
         (1, 2) => either_way::<u8, 2>(isa, block, from, to),
         (1, 3) => either_way::<u8, 3>(isa, block, from, to),
         (1, 4) => either_way::<u8, 4>(isa, block, from, to),
+        (2, 2) => either_way::<u16, 2>(isa, block, from, to),
         (4, 2) => either_way::<u32, 2>(isa, block, from, to),
         (4, 3) => either_way::<u32, 3>(isa, block, from, to),
         _ => false,
