@@ -59,16 +59,18 @@ pub(super) fn run(isa: Isa, mut task: Task, scratch: &mut [f32]) {
     sums.fill(0.0);
 
     let mut sources = [&[][..]; MOST_ROWS];
-    sources.iter_mut().zip(task.rows.clone()).for_each(|(source, row)| *source = task.query(row));
+    sources.iter_mut().zip(task.queries()).for_each(|(source, query)| *source = query);
     add_transposed(isa, &sources[..rows], 0..depth, scale, queries);
     let mut shown = 0..count;
     let mut unmasked = 0..count;
-    if let Some(mask) = &task.mask {
-        sources.iter_mut().zip(task.rows.clone()).for_each(|(source, row)| *source = mask.row(row));
-        let each = task.rows.clone().map(|row| mask.shown(row));
-        shown = each.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(shown);
-        let each = task.rows.clone().map(|row| mask.zeros(row));
-        unmasked = each.fold(unmasked, |a, b| a.start.max(b.start)..a.end.min(b.end));
+    for (index, row) in task.mask_rows().enumerate() {
+        sources[index] = row.values;
+        shown = if index == 0 {
+            row.shown
+        } else {
+            shown.start.min(row.shown.start)..shown.end.max(row.shown.end)
+        };
+        unmasked = unmasked.start.max(row.zeros.start)..unmasked.end.min(row.zeros.end);
     }
 
     let mut softmax =
@@ -161,17 +163,19 @@ fn add_transposed(isa: Isa, rows: &[&[f32]], columns: Range<usize>, scale: f32, 
 #[inline(always)]
 fn finish<S: Lanes>(s: S, task: &mut Task, sums: &[f32], pitch: usize, totals: &[f32]) {
     let mut square = [s.splat_int(0); MOST_LANES];
+    let width = task.attention.width;
+    let mut results = task.results();
     for first in (0..pitch).step_by(S::LANES) {
         let factor = s.splat(1.0) / s.load(&totals[first..][..S::LANES]);
-        for column in (0..task.attention.width).step_by(S::LANES) {
-            for (vector, line) in
-                square[..S::LANES].iter_mut().zip(sums[column * pitch..].chunks_exact(pitch))
-            {
-                *vector = s.to_bits(s.load(&line[first..][..S::LANES]) * factor);
+        let mut rows = [const { None }; MOST_LANES];
+        rows[..S::LANES].fill_with(|| results.next());
+        for column in (0..width).step_by(S::LANES) {
+            for (line, vector) in square[..S::LANES].iter_mut().enumerate() {
+                *vector = s.to_bits(s.load(&sums[(column + line) * pitch + first..][..S::LANES]) * factor);
             }
             s.transpose(&mut square);
-            for (&vector, row) in square[..S::LANES].iter().zip(task.rows.start + first..task.rows.end) {
-                s.store(s.with_bits(vector), &mut task.result(row)[column..]);
+            for (&vector, row) in square.iter().zip(rows[..S::LANES].iter_mut().flatten()) {
+                s.store(s.with_bits(vector), &mut row[column..]);
             }
         }
     }

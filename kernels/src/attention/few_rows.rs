@@ -6,6 +6,8 @@ use crate::normalize::softmax_rows;
 use crate::simd::{MOST_LANES, Simd, prefetch_line, unrolled};
 use crate::{Isa, dispatch};
 
+/// Half of the widest vector.
+const MOST_ROWS: usize = MOST_LANES / 2;
 /// The keys that all rows pass over while they are in the nearest caches.
 const KEYS: usize = 256;
 /// The sums that are made side by side.
@@ -19,37 +21,47 @@ pub(super) fn scratch_len(attention: &Attention) -> usize {
 
 pub(super) fn run(isa: Isa, mut task: Task, scratch: &mut [f32]) {
     let &Attention { count, scale, beta, .. } = task.attention;
-    let rows = task.rows.clone();
     let pitch = count.next_multiple_of(MOST_LANES);
-    let scores = |row: usize, keys: std::ops::Range<usize>| {
-        (row - rows.start) * pitch + keys.start..(row - rows.start) * pitch + keys.end
+    let scores = &mut scratch[..task.rows.len() * pitch];
+    let mut shown = [const { 0..0 }; MOST_ROWS];
+    let shown = &mut shown[..task.rows.len()];
+    if task.mask.is_none() {
+        shown.fill(0..count);
+        scores.fill(0.0);
+    }
+    for ((row, shown), scores) in task.mask_rows().zip(&mut *shown).zip(scores.chunks_exact_mut(pitch)) {
+        scores[row.shown.clone()].copy_from_slice(&row.values[row.shown.clone()]);
+        *shown = row.shown;
+    }
+    let stretches = (0..shown.iter().map(|keys| keys.end).max().unwrap_or(0)).step_by(KEYS);
+    let part = |row: usize, first: usize| {
+        Some(shown[row].start.max(first)..shown[row].end.min(first + KEYS)).filter(|keys| !keys.is_empty())
     };
-    let end = rows.clone().map(|row| task.shown(row).end).max().unwrap_or(0);
-    // Each row's part of each stretch of keys.
-    let mask = task.mask;
-    let stretches = (0..end).step_by(KEYS);
-    let parts =
-        stretches.flat_map(|first| rows.clone().map(move |row| (first, row))).filter_map(|(first, row)| {
-            let shown = mask.map_or(0..count, |mask| mask.shown(row));
-            Some((row, shown.start.max(first)..shown.end.min(first + KEYS))).filter(|part| !part.1.is_empty())
-        });
 
-    for (row, keys) in parts.clone() {
-        let to = &mut scratch[scores(row, keys.clone())];
-        match mask {
-            Some(mask) => to.copy_from_slice(&mask.row(row)[keys.clone()]),
-            None => to.fill(0.0),
+    for first in stretches.clone() {
+        for (row, query) in task.queries().enumerate() {
+            let Some(keys) = part(row, first) else { continue };
+            add_product(
+                isa,
+                scale,
+                task.keys.starting_at(keys.start),
+                query,
+                &mut scores[row * pitch..][keys],
+            );
         }
-        add_product(isa, scale, task.keys.starting_at(keys.start), task.query(row), to);
     }
-    for row in rows.clone() {
-        let scores = &mut scratch[scores(row, task.shown(row))];
+    for (row, result) in task.results().enumerate() {
+        let scores = &mut scores[row * pitch..][shown[row].clone()];
         softmax_rows(isa, scores, scores.len(), beta);
-        task.result(row).fill(0.0);
+        result.fill(0.0);
     }
-    for (row, keys) in parts {
-        let values = task.values.starting_at(keys.start).transposed();
-        add_product(isa, 1.0, values, &scratch[scores(row, keys)], task.result(row));
+    let values = task.values;
+    for first in stretches {
+        for (row, result) in task.results().enumerate() {
+            let Some(keys) = part(row, first) else { continue };
+            let values = values.starting_at(keys.start).transposed();
+            add_product(isa, 1.0, values, &scores[row * pitch..][keys], result);
+        }
     }
 }
 

@@ -21,6 +21,14 @@ pub(super) struct Mask<'a> {
 /// Where the keys that a row shows start and end, and where a run of them that it leaves as they are does.
 pub type MaskBounds = [[usize; 2]; 2];
 
+pub(super) struct MaskRow<'a> {
+    pub values: &'a [f32],
+    /// The keys outside it count for nothing.
+    pub shown: Range<usize>,
+    /// Some keys whose scores it adds nothing to.
+    pub zeros: Range<usize>,
+}
+
 impl<'a> Mask<'a> {
     pub fn new(
         cpu: &Cpu,
@@ -40,19 +48,12 @@ impl<'a> Mask<'a> {
         Self { rows, values, count, bounds }
     }
 
-    pub fn row(&self, row: usize) -> &'a [f32] {
-        &self.values[self.rows.place(row)..][..self.count]
-    }
-
-    pub fn shown(&self, row: usize) -> Range<usize> {
-        let [[start, end], _] = self.bounds[self.rows.place(row) / self.count];
-        start..end
-    }
-
-    /// Some keys whose scores it adds nothing to.
-    pub fn zeros(&self, row: usize) -> Range<usize> {
-        let [_, [start, end]] = self.bounds[self.rows.place(row) / self.count];
-        start..end
+    #[inline(always)]
+    pub fn rows(self, rows: Range<usize>) -> impl Iterator<Item = MaskRow<'a>> {
+        self.rows.places(rows).map(move |place| {
+            let [shown, zeros] = self.bounds[place / self.count].map(|[start, end]| start..end);
+            MaskRow { values: &self.values[place..][..self.count], shown, zeros }
+        })
     }
 
     /// The most keys that a row shows.

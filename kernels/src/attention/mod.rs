@@ -15,8 +15,8 @@ mod tests;
 
 use std::ops::Range;
 
-use mask::Mask;
 pub use mask::MaskBounds;
+use mask::{Mask, MaskRow};
 pub use rotary::Rotary;
 
 use crate::copy::View;
@@ -106,20 +106,27 @@ struct Task<'a> {
     results: &'a Disjoint<'a, f32>,
 }
 
-impl Task<'_> {
-    fn query(&self, row: usize) -> &[f32] {
-        &self.queries[self.attention.queries.place(row)..][..self.attention.depth]
+impl<'a> Task<'a> {
+    #[inline(always)]
+    fn queries(&self) -> impl Iterator<Item = &'a [f32]> {
+        let Self { attention, queries, .. } = *self;
+        attention.queries.places(self.rows.clone()).map(move |place| &queries[place..][..attention.depth])
     }
 
-    /// The keys outside it count for nothing in this row.
-    fn shown(&self, row: usize) -> Range<usize> {
-        self.mask.as_ref().map_or(0..self.attention.count, |mask| mask.shown(row))
+    /// Empty if there is no mask.
+    #[inline(always)]
+    fn mask_rows(&self) -> impl Iterator<Item = MaskRow<'a>> {
+        self.mask.iter().flat_map(|mask| mask.rows(self.rows.clone()))
     }
 
-    fn result(&mut self, row: usize) -> &mut [f32] {
-        assert!(self.rows.contains(&row));
-        // SAFETY: no other task has this row, and `Attention::run` checks that rows do not meet.
-        unsafe { self.results.part(self.attention.results.place(row), self.attention.width) }
+    #[inline(always)]
+    fn results(&mut self) -> impl Iterator<Item = &mut [f32]> {
+        let Self { attention, results, .. } = *self;
+        // SAFETY: no other task has these rows, and `Attention::run` checks that rows do not meet.
+        attention
+            .results
+            .places(self.rows.clone())
+            .map(move |place| unsafe { results.part(place, attention.width) })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Rotary position embeddings: each number in the first half of a row turns with its twin in the second.
 
 use crate::copy::View;
-use crate::simd::{Simd, unrolled};
+use crate::simd::Simd;
 use crate::{Cpu, dispatch};
 
 /// A row `[a, b]` becomes `[a cos - b sin, b cos + a sin]`.
@@ -18,11 +18,12 @@ pub struct Rotary {
 impl Rotary {
     pub fn run(&self, cpu: &Cpu, operands: [&[f32]; 3], output: &mut [f32]) {
         cpu.split(output, 2 * self.half, 16 + self.half / 2, |first, part| {
+            let rows = first..first + part.len() / (2 * self.half);
+            let [inputs, cosines, sines] = self.rows.each_ref().map(|view| view.places(rows.clone()));
+            let places = inputs.zip(cosines).zip(sines);
             dispatch!(cpu.isa, |s| {
-                for (row, to) in (first..).zip(part.chunks_exact_mut(2 * self.half)) {
-                    let mut own = operands;
-                    unrolled!(at < 3, { own[at] = &operands[at][self.rows[at].place(row)..] });
-                    self.turn(s, own, to);
+                for (((input, cosine), sine), to) in places.zip(part.chunks_exact_mut(2 * self.half)) {
+                    self.turn(s, [&operands[0][input..], &operands[1][cosine..], &operands[2][sine..]], to);
                 }
             });
         });

@@ -159,6 +159,15 @@ fn nonzero_elements_are_found_in_order() {
 }
 
 #[test]
+fn places_follow_the_positions_from_any_index() {
+    let view = View::dense(&[3, 4, 5]).permuted(&[2, 0, 1]).sliced(2, 3, 3, -1);
+    let all = positions(&view);
+    for first in 0..all.len() {
+        assert_eq!(view.places(first..all.len()).collect::<Vec<_>>(), all[first..]);
+    }
+}
+
+#[test]
 fn a_reshaped_view_has_the_same_positions() {
     let shapes: [&[usize]; 7] =
         [&[24], &[2, 12], &[6, 4], &[4, 1, 6], &[2, 3, 4], &[3, 2, 2, 2], &[1, 4, 3, 2]];

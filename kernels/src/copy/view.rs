@@ -1,5 +1,7 @@
 //! Which elements of a buffer a copy reads or writes.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::step;
@@ -111,6 +113,23 @@ impl View {
             index /= len;
         }
         place
+    }
+
+    /// [`View::place`] of each index. It divides only where the last axis starts again.
+    #[inline(always)]
+    pub fn places(&self, indices: Range<usize>) -> impl Iterator<Item = usize> {
+        let (len, stride) = self.axes.last().copied().unwrap_or((1, 0));
+        let mut place = 0;
+        let mut line_end = 0;
+        indices.map(move |index| {
+            if index < line_end {
+                place = step(place, 1, stride);
+            } else {
+                place = self.place(index);
+                line_end = (index + 1).next_multiple_of(len);
+            }
+            place
+        })
     }
 
     /// Whether runs of `unit` from its elements cover the start of a buffer, each place once.
