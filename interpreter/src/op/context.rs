@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use flintlite_kernels::Cpu;
 
+use super::census::Census;
 use super::limits::{Canceller, Limits};
 use super::registry::OpTable;
 use super::{Eval, Kernel, Op, Planner, Prepare};
@@ -72,8 +73,7 @@ impl<K: Kernel> Kernel for UserKernel<K> {
 
 pub(crate) struct Context {
     pub graphs: Arc<[Arc<Graph>]>,
-    /// The most in any one of the graphs.
-    pub constant_bytes: usize,
+    pub census: Census,
     pub settings: Settings,
     pub ops: OpTable,
     pub planner: Box<dyn Planner>,
@@ -98,7 +98,7 @@ impl Context {
         let Limits { memory, packed_weights, nodes, .. } = settings.limits;
         Self {
             graphs: Arc::default(),
-            constant_bytes: 0,
+            census: Census::default(),
             settings,
             ops: OpTable::new(ops),
             planner,
@@ -114,11 +114,7 @@ impl Context {
     }
 
     pub fn set_graphs(&mut self, graphs: Arc<[Arc<Graph>]>) {
-        let constant_bytes = |graph: &Arc<Graph>| {
-            let constants = graph.tensors.iter().filter_map(|tensor| tensor.constant.as_ref());
-            constants.map(|constant| constant.bytes().len()).fold(0, usize::saturating_add)
-        };
-        self.constant_bytes = graphs.iter().map(constant_bytes).max().unwrap_or(0);
+        self.census = Census::of(&graphs);
         self.graphs = graphs;
     }
 

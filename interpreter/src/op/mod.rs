@@ -24,6 +24,7 @@
 
 mod builder;
 mod call;
+mod census;
 mod context;
 mod eval;
 mod features;

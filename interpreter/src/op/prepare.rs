@@ -192,6 +192,11 @@ impl<'a> Prepare<'a> {
         self.may_keep
     }
 
+    /// See [`Census::is_weight_bound`](super::census::Census::is_weight_bound).
+    pub(crate) fn is_weight_bound(&self) -> bool {
+        self.context.census.is_weight_bound(self.subgraph)
+    }
+
     /// Counts `count` values against the packing budget.
     pub(crate) fn keep<T>(&mut self, count: usize) {
         let kept = &mut self.outcome.requests.kept;

@@ -4,12 +4,12 @@
 
 use std::slice;
 
+use super::Order;
 use super::dot::{last_activations, totals};
 use super::epilogue::{Columns, finish, prefetch_columns};
 use super::mac::{Ints, Lanes, Mac, Word};
 use super::pack::{Decode, Matrix};
 use super::tile::{Job, add};
-use super::{Order, WeightFormat};
 use crate::simd::{LINE, MOST_LANES, Simd, prefetch_line, unrolled};
 
 /// Longer columns come from memory more quickly as streams, and repay the greater cost of starting each.
@@ -28,14 +28,11 @@ const STRIP: usize = 1024;
 /// The lines that are added to those sums at once.
 const LINES: usize = 4;
 
-pub(crate) fn is_short(format: WeightFormat, depth: usize) -> bool {
-    depth <= if format.is_float() { SHORT_FLOAT_DEPTH } else { SHORT_INTEGER_DEPTH }
-}
-
 /// Whether the columns are short, and follow each other.
 pub(crate) fn has_short_columns(matrix: &Matrix, rows: usize) -> bool {
     let is_dense = matrix.order == Order::ByColumn && matrix.pitch == matrix.column_bytes;
-    let is_short = is_short(matrix.format, matrix.depth) || rows == 1 && matrix.bytes.len() <= CACHED_BYTES;
+    let short_depth = if matrix.format.is_float() { SHORT_FLOAT_DEPTH } else { SHORT_INTEGER_DEPTH };
+    let is_short = matrix.depth <= short_depth || rows == 1 && matrix.bytes.len() <= CACHED_BYTES;
     is_dense && is_short && matrix.runs.count() == 1 && matrix.column_bytes > 0
 }
 

@@ -105,6 +105,8 @@ pub struct Problem {
     pub constant: bool,
     /// They are among so many others that a copy is kept only where it gains most.
     pub frugal: bool,
+    /// Reading weights takes most of their graph's time, so for few rows a copy of any size is kept.
+    pub weight_bound: bool,
 }
 
 impl Problem {
@@ -120,6 +122,7 @@ impl Problem {
             output: Output::Floats(Clamp::NONE),
             constant: false,
             frugal: false,
+            weight_bound: false,
         }
     }
 

@@ -12,13 +12,13 @@ use super::panels::Panels;
 use super::stage::Stage;
 use super::sweep::SweepFn;
 use super::winograd::Winograd;
-use super::{Order, Problem, WeightFormat, gemv, nibbles};
+use super::{Order, Problem, WeightFormat, nibbles};
 use crate::arch::TUNING;
 use crate::simd::MOST_LANES;
 use crate::window::{Axis, Window};
 use crate::{Cpu, Isa, NoKernel};
 
-/// Weights past this size are not packed whole, unless a single row would read them slowly as they are.
+/// Weights past this size are not packed whole, unless their graph is [weight-bound](Problem::weight_bound).
 pub const WHOLE_BYTES: usize = 1 << 20;
 /// Where packing anew at each run costs only a few percent, just this much of a layer's integers is kept.
 const SMALL_BYTES: usize = 48 << 10;
@@ -35,6 +35,8 @@ const RESIDENT_BYTES: usize = 320 << 10;
 
 /// With more rows it pays to pack weights that are stored by depth.
 const MOST_ROWS_BY_DEPTH: f32 = 2.0;
+/// With the widest vectors, each further pass of rows over the weights would wait on the second-level cache.
+const MOST_WIDE_DOT_ROWS: f32 = 8.0;
 /// What it costs a column, in multiply-adds of vectors, to finish a dot product, to start a run of one, and
 /// to start a panel.
 const DOT_COST: f32 = 6.0;
@@ -174,10 +176,10 @@ impl Product {
         match self.kernel.word {
             // Their point is to save memory.
             _ if self.problem().format == WeightFormat::ScaledBytes => SMALL_BYTES,
+            _ if keeps_any_size(self.problem()) => usize::MAX,
             // They have no dot products to fall back on.
             Word::Halves if rows == 1 => WHOLE_BYTES,
             _ if self.problem().frugal && !AWKWARD_ROWS.contains(&rows) => SMALL_BYTES,
-            _ if rows == 1 && self.streams() && self.has_slow_dots() => usize::MAX,
             Word::Float | Word::Halves => WHOLE_BYTES,
             Word::Quad { .. } if self.kernel.flush == Flush::Never && (5..=MANY_ROWS).contains(&rows) => {
                 WHOLE_BYTES
@@ -223,13 +225,8 @@ impl Product {
         self.kernel.flush != Flush::Wide
             && self.isa.has_vectors()
             && !(kept && self.streams() && problem.columns > self.kernel.lanes)
+            && !(self.kernel.lanes == MOST_LANES && rows > MOST_WIDE_DOT_ROWS)
             && dots < tiles
-    }
-
-    /// Adding up lanes, or finding each lane's scale, would take longer than reading the weights.
-    fn has_slow_dots(&self) -> bool {
-        let format = self.problem().format;
-        format.is_nibbles() || gemv::is_short(format, self.problem().depth())
     }
 
     /// With the widest vectors even one row keeps up with memory, and packed weights stream best.
@@ -306,6 +303,11 @@ impl Product {
             self.problem().format.bytes_for(self.problem().depth().min(1 << 24)) / TUNING.bytes_a_cycle;
         (each / self.kernel.lanes).saturating_mul(rows).max(reading.saturating_mul(self.problem().columns))
     }
+}
+
+/// Whether packing at each run would add much to the whole graph's time.
+pub(super) fn keeps_any_size(problem: &Problem) -> bool {
+    problem.constant && problem.weight_bound && problem.window.pixels() < AWKWARD_ROWS.end
 }
 
 /// Leaves out taps that only ever lie on padding, as long as each column's other weights stay together.

@@ -232,6 +232,19 @@ fn matrices_of_every_flavour() {
     }
 }
 
+#[test]
+fn a_weight_bound_graph_keeps_large_weights_for_few_rows() {
+    let cpus = cpus();
+    for (rows, weight_bound, kept) in [(12, true, true), (12, false, false), (64, true, false)] {
+        let problem = Problem { constant: true, weight_bound, ..Problem::new(rows, 531, 520) };
+        for cpu in &cpus {
+            let product = Product::new(cpu.isa, 1, &problem).unwrap();
+            assert_eq!(product.packed_len() > 0 && product.keeps_packed(), kept, "{:?}", cpu.isa);
+        }
+        check(&cpus, problem, &mut Random(8));
+    }
+}
+
 /// With any size of block that the depth allows.
 fn nibbles_for(problem: &Problem, random: &mut Random) -> WeightFormat {
     let sizes: Vec<_> =
@@ -457,7 +470,7 @@ fn winograd_in_floats_and_exactly_in_integers() {
     for (input, format, output) in [0, 3, 4, 5, 9].map(|index| flavours()[index]) {
         // Floats take the small tile only on outputs such as 6x6, which the large one covers badly.
         for (size, spread, channels, columns) in
-            [(6, 0, 66, 40), (6, 3, 66, 40), (11, 3, 130, 17), (27, 3, 32, 33)]
+            [(6, 0, 66, 40), (6, 3, 66, 40), (11, 3, 130, 17), (27, 3, 32, 33), (33, 2, 150, 5)]
         {
             let mut axis = |before| {
                 let output = size + random.between(0, spread);

@@ -15,9 +15,6 @@ use super::plain_weights::Conversion;
 use crate::ir::view;
 use crate::ops::prelude::*;
 
-/// More weights come from memory at each run, packed or not, and a second copy of them would be felt.
-const LARGE_MODEL_BYTES: usize = 16 << 20;
-
 /// Which of a node's inputs hold a layer's parameters.
 #[derive(Clone, Copy)]
 pub(crate) struct Parameters {
@@ -51,7 +48,8 @@ impl Layer {
             input: input.0,
             output: output.0,
             constant: weights.constant.is_some() && node.may_keep(),
-            frugal: node.context.constant_bytes > LARGE_MODEL_BYTES,
+            frugal: node.context.census.is_large,
+            weight_bound: node.is_weight_bound(),
             ..shape
         };
         let channels = problem.columns / repeats(&problem);

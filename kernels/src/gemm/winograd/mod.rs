@@ -20,6 +20,7 @@ use super::grid::Rectangle;
 use super::mac::{Flush, Word};
 use super::microkernel::Microkernel;
 use super::pack::Matrix;
+use super::product::keeps_any_size;
 use super::run::{following, share};
 use super::stage::Stage;
 use super::tile::Job;
@@ -33,7 +34,9 @@ use crate::{Cpu, Isa};
 
 /// The transformed input of a block.
 const BLOCK_BYTES: usize = 480 << 10;
-/// The transformed weights of a stretch.
+/// Each block transforms all the weights. For fewer tiles that costs more than their leaving the cache does.
+const LEAST_TILES: usize = 48;
+/// The transformed weights of a stretch. CPUs with the widest vectors have the cache for twice as many.
 const STRETCH_BYTES: usize = 150 << 10;
 const FLOATS: bool = Part::WinogradF32.is_built();
 pub(crate) const INTEGERS: bool = Part::WinogradInt8.is_built() && TUNING.integer_winograd;
@@ -108,7 +111,8 @@ impl Winograd {
         // The plain product packs its weights once for several small images.
         let pixels = y.output as f32 * x.output as f32;
         let images = (problem.window.batch as f32).min(96.0 / pixels).max(1.0);
-        let direct = 4.5 * words as f32 * (pixels + 5.0 / images);
+        let packing = if keeps_any_size(problem) { 0.0 } else { 5.0 / images };
+        let direct = 4.5 * words as f32 * (pixels + packing);
         let plans = [2, 4].map(|side| Self::with_side(isa, kernel, threads, problem, side));
         plans
             .into_iter()
@@ -128,7 +132,8 @@ impl Winograd {
         let positions = (side + 2) * (side + 2);
         let down = y.output.div_ceil(side);
         let across = x.output.div_ceil(side);
-        let mut blocks = down.div_ceil((BLOCK_BYTES / (4 * positions * words * across)).max(1));
+        let lines = (BLOCK_BYTES / (4 * positions * words * across)).max(LEAST_TILES.div_ceil(across));
+        let mut blocks = down.div_ceil(lines);
         let apart = batch * down * across >= 40 * threads && batch * down >= 4 * threads;
         if apart && batch < threads {
             blocks = blocks.next_multiple_of(threads);
@@ -140,8 +145,9 @@ impl Winograd {
             }
             _ => usize::MAX,
         };
-        let stretch =
-            words.div_ceil(words.div_ceil(exact.min(STRETCH_BYTES / (4 * positions * kernel.width()))));
+        let stretch_bytes = if kernel.lanes == MOST_LANES { 2 * STRETCH_BYTES } else { STRETCH_BYTES };
+        let longest = exact.min(stretch_bytes / (4 * positions * kernel.width()));
+        let stretch = words.div_ceil(words.div_ceil(longest));
         let window = Window {
             y: Axis { output: down * side, ..y },
             x: Axis { output: across * side, ..x },
@@ -162,7 +168,9 @@ impl Winograd {
             [y.output * x.output, self.words, self.positions()].map(|n| n as f32);
         let tiles = pixels / (self.side * self.side) as f32;
         let blocks = y.output.div_ceil(self.stage.size[0]) as f32;
-        let products = positions * words * 0.55 * tiles.max(4.0 * blocks);
+        // A product of fewer rows waits on its weights.
+        let least_tiles = 0.75 * self.kernel.height() as f32;
+        let products = positions * words * 0.55 * tiles.max(least_tiles * blocks);
         let transforms = tiles
             * positions
             * (2.5 * words / columns as f32 + 2.0 * self.words.div_ceil(self.stretch) as f32);
