@@ -2,9 +2,9 @@
 //!
 //! Each peak of a heat map may be the root of a pose, which grows along the skeleton. Points are `[y, x]`, in cells.
 
-use flintlite_kernels::Quantized;
-
 use bytemuck::Pod;
+use flintlite_kernels::reduce::{Ranked, sort_ranked};
+use flintlite_kernels::{Number, Quantized};
 
 use crate::ops::prelude::*;
 use crate::ops::signal::Settings;
@@ -59,9 +59,9 @@ impl Kernel for Decoder {
         node.set_output(1, DataType::F32, &[1, most_poses, KEYPOINTS])?;
         node.set_output(2, DataType::F32, &[1, most_poses])?;
         node.set_output(3, DataType::F32, &[1])?;
-        node.reserve::<usize>(node.input(0)?.elements());
+        node.reserve::<Ranked>(node.input(0)?.elements());
         node.reserve::<Pose>(most_poses);
-        node.reserve::<usize>(most_poses);
+        node.reserve::<Ranked>(most_poses);
         node.reserve::<f32>(most_poses);
         let threshold = settings.float("score_threshold");
         Ok(Self {
@@ -83,7 +83,7 @@ impl Kernel for Decoder {
         let least_logit = -((f64::from(self.threshold) + 1e-6).recip() - 1.0).ln() as f32;
         let poses = io.scratch::<Pose>(self.most_poses)?;
         let mut count = 0;
-        for &root in maps.peaks(least_logit, roots) {
+        for root in indices(maps.peaks(least_logit, roots)) {
             io.context.canceller.check()?;
             let keypoint = root % KEYPOINTS;
             let point = maps.refined(maps.logits.cell_of(root).map(|place| place as f32), keypoint);
@@ -104,9 +104,13 @@ fn mean_score(pose: &Pose, counts: impl Fn(usize) -> bool) -> f32 {
         / KEYPOINTS as f32
 }
 
-/// From the highest score down, and in order among equals.
-fn rank(indices: &mut [usize], score: &dyn Fn(usize) -> f32) {
-    indices.sort_unstable_by(|&a, &b| score(b).total_cmp(&score(a)).then(a.cmp(&b)));
+/// It sorts from the highest score down, and in order among equals.
+fn ranked(score: f32, index: usize) -> Ranked {
+    [!Number::F32.total_key(bytemuck::bytes_of(&score), 0), index as u64]
+}
+
+fn indices(entries: &[Ranked]) -> impl Iterator<Item = usize> {
+    entries.iter().map(|&[_, index]| index as usize)
 }
 
 fn zeroed<'a, T: Pod>(io: &mut Eval<'a>, index: usize) -> Result<&'a mut [T]> {
@@ -131,23 +135,26 @@ impl Decoder {
 
     /// Scores each pose without the keypoints that a better one has too, and writes those that still pass.
     fn report(&self, io: &mut Eval, poses: &[Pose]) -> Result<()> {
-        let order = &mut io.scratch::<usize>(self.most_poses)?[..poses.len()];
+        let order = &mut io.scratch::<Ranked>(self.most_poses)?[..poses.len()];
         let scores = io.scratch::<f32>(self.most_poses)?;
-        order.iter_mut().enumerate().for_each(|(index, slot)| *slot = index);
-        rank(order, &|index| mean_score(&poses[index], |_| true));
-        for (place, &index) in order.iter().enumerate() {
+        for (index, (entry, pose)) in order.iter_mut().zip(poses).enumerate() {
+            *entry = ranked(mean_score(pose, |_| true), index);
+        }
+        sort_ranked(order);
+        for (place, index) in indices(order).enumerate() {
             scores[index] = mean_score(&poses[index], |keypoint| {
                 let [y, x, _] = poses[index][keypoint];
-                !order[..place].iter().any(|&better| self.is_near(&poses[better], keypoint, [y, x]))
+                !indices(&order[..place]).any(|better| self.is_near(&poses[better], keypoint, [y, x]))
             });
             io.context.canceller.check()?;
         }
-        rank(order, &|index| scores[index]);
-        let count = order.iter().take_while(|&&index| scores[index] >= self.threshold).count();
+        order.iter_mut().enumerate().for_each(|(index, entry)| *entry = ranked(scores[index], index));
+        sort_ranked(order);
+        let count = indices(order).take_while(|&index| scores[index] >= self.threshold).count();
         let points = zeroed::<[Point; KEYPOINTS]>(io, 0)?;
         let keypoint_scores = zeroed::<[f32; KEYPOINTS]>(io, 1)?;
         let pose_scores = zeroed::<f32>(io, 2)?;
-        for (place, &index) in order[..count].iter().enumerate() {
+        for (place, index) in indices(&order[..count]).enumerate() {
             points[place] = poses[index].map(|[y, x, _]| [y * self.stride, x * self.stride]);
             keypoint_scores[place] = poses[index].map(|[_, _, score]| score);
             pose_scores[place] = scores[index];
@@ -212,8 +219,8 @@ struct Maps<'a> {
 }
 
 impl Maps<'_> {
-    /// The indices of the logits that no neighbouring cell exceeds, from the highest down.
-    fn peaks<'a>(&self, least: f32, found: &'a mut [usize]) -> &'a [usize] {
+    /// The logits that no neighbouring cell exceeds, from the highest down.
+    fn peaks<'a>(&self, least: f32, found: &'a mut [Ranked]) -> &'a [Ranked] {
         let logits = &self.logits;
         let mut count = 0;
         for index in (0..found.len()).filter(|&index| logits.get(index) >= least) {
@@ -221,11 +228,11 @@ impl Maps<'_> {
             let around = |axis: usize| cell[axis].saturating_sub(1)..logits.size[axis].min(cell[axis] + 2);
             let exceeds = |y, x| logits.at([y, x], index % KEYPOINTS) > logits.get(index);
             if !around(0).any(|y| around(1).any(|x| exceeds(y, x))) {
-                found[count] = index;
+                found[count] = ranked(logits.get(index), index);
                 count += 1;
             }
         }
-        rank(&mut found[..count], &|index| logits.get(index));
+        sort_ranked(&mut found[..count]);
         &found[..count]
     }
 
