@@ -23,12 +23,6 @@ macro_rules! dispatch {
 }
 pub(crate) use dispatch;
 
-/// Calls `body` where the compiler may use vectors of up to 256 bits.
-#[inline(always)]
-pub(crate) fn dispatch_narrow(_: Isa, body: impl FnOnce()) {
-    body();
-}
-
 pub(crate) fn byte_depthwise(_: Isa, _signed: bool, _: &Window) -> Option<Kernel> {
     None
 }

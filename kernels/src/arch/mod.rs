@@ -5,7 +5,7 @@
 //! | Item | What it is |
 //! |---|---|
 //! | `Level`, `LEVELS` | Its instruction sets, weakest first |
-//! | `BASELINE`, `dispatch!`, `dispatch_narrow` | Its [`Simd`](crate::simd::Simd) types, and the choice between them |
+//! | `BASELINE`, `dispatch!` | Its [`Simd`](crate::simd::Simd) types, and the choice between them |
 //! | `Fp16` | Its `f16` [`Arithmetic`](crate::simd::Arithmetic) |
 //! | `TUNING` | The costs and sizes that choose a method |
 //! | `microkernels` | The rows of the matrix product's table |

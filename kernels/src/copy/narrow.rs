@@ -4,14 +4,12 @@ use bytemuck::Pod;
 
 use super::Block;
 use crate::Isa;
-use crate::arch::dispatch_narrow;
-
-/// The groups that are interleaved at a time.
-const STRETCH: usize = 16;
+use crate::simd::{dispatch_short, is_portable};
 
 /// Whether it took the block. `from` starts at its first element.
 pub(super) fn transpose(isa: Isa, block: Block, from: &[u8], to: &mut [u8]) -> bool {
     match (block.run, block.rows.len.min(block.columns.len)) {
+        _ if !isa.has_vectors() => false,
         (1, 2) => either_way::<u8, 2>(isa, block, from, to),
         (1, 3) => either_way::<u8, 3>(isa, block, from, to),
         (1, 4) => either_way::<u8, 4>(isa, block, from, to),
@@ -38,44 +36,29 @@ fn either_way<T: Pod, const N: usize>(isa: Isa, block: Block, from: &[u8], to: &
     if (columns.len, to_step) == (N, N) {
         let planes = std::array::from_fn(|plane| &from[plane * from_step..][..rows.len]);
         let groups = &mut to.as_chunks_mut::<N>().0[..rows.len];
-        dispatch_narrow(
-            isa,
-            #[inline(always)]
-            || interleave(planes, groups),
-        );
+        dispatch_short!(isa, |s| {
+            assert!(!is_portable(s), "this path needs vectors");
+            interleave(planes, groups)
+        });
     } else if (rows.len, from_step) == (N, N) && to_step >= columns.len {
         let mut planes = to.chunks_mut(to_step);
         let planes = std::array::from_fn(|_| planes.next().unwrap_or_default());
         let groups = &from.as_chunks::<N>().0[..columns.len];
-        dispatch_narrow(
-            isa,
-            #[inline(always)]
-            || deinterleave(groups, planes),
-        );
+        dispatch_short!(isa, |s| {
+            assert!(!is_portable(s), "this path needs vectors");
+            deinterleave(groups, planes)
+        });
     } else {
         return false;
     }
     true
 }
 
-/// The last stretch overlaps the one before, since the compiler would leave a rest to a scalar loop.
-#[inline(always)]
-fn interleave<T: Copy, const N: usize>(planes: [&[T]; N], groups: &mut [[T; N]]) {
-    let len = groups.len();
-    if len < STRETCH {
-        return interleave_from(planes, 0, groups);
-    }
-    for index in 0..len.div_ceil(STRETCH) {
-        let first = (index * STRETCH).min(len - STRETCH);
-        interleave_from(planes, first, &mut groups[first..][..STRETCH]);
-    }
-}
-
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "closures and iterators may not inline into the dispatch")]
-fn interleave_from<T: Copy, const N: usize>(mut planes: [&[T]; N], first: usize, groups: &mut [[T; N]]) {
+fn interleave<T: Copy, const N: usize>(mut planes: [&[T]; N], groups: &mut [[T; N]]) {
     for plane in 0..N {
-        planes[plane] = &planes[plane][first..][..groups.len()];
+        planes[plane] = &planes[plane][..groups.len()];
     }
     for at in 0..groups.len() {
         for plane in 0..N {

@@ -18,12 +18,11 @@ pub(crate) use transpose::transpose;
 
 pub(crate) use super::intrinsics::{opaque, opaque_pointer};
 use super::{LevelRow, Tuning};
-use crate::Isa;
 
 /// An instruction set that kernels are written for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Level {
-    /// NEON all the same, without the paths that [need vectors](Isa::has_vectors).
+    /// NEON all the same, without the paths that [need vectors](crate::Isa::has_vectors).
     Portable,
     Neon,
     NeonDot,
@@ -55,12 +54,6 @@ macro_rules! dispatch {
     }};
 }
 pub(crate) use dispatch;
-
-/// Calls `body` where the compiler may use vectors of up to 256 bits.
-#[inline(always)]
-pub(crate) fn dispatch_narrow(_: Isa, body: impl FnOnce()) {
-    body();
-}
 
 /// Does nothing: no distances have been timed on arm64.
 #[inline(always)]

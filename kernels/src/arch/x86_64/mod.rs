@@ -19,8 +19,7 @@ pub(crate) use transpose::transpose;
 
 pub(crate) use super::intrinsics::{opaque, opaque_pointer};
 use super::{LevelRow, ProductCosts, Tuning};
-use crate::Isa;
-use crate::simd::{Portable, Simd};
+use crate::simd::Portable;
 
 /// An instruction set that kernels are written for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -82,15 +81,6 @@ macro_rules! dispatch {
     (@enter $s:ident, $body:expr) => { $crate::simd::Simd::enter($s, #[inline(always)] || $body) };
 }
 pub(crate) use dispatch;
-
-/// Calls `body` where the compiler may use vectors of up to 256 bits.
-#[inline(always)]
-pub(crate) fn dispatch_narrow(isa: Isa, body: impl FnOnce()) {
-    match Avx2::new(isa) {
-        Some(s) => s.enter(body),
-        None => body(),
-    }
-}
 
 /// A hint that the line at `address`, which need not be valid, will soon be used.
 #[inline(always)]
