@@ -63,14 +63,13 @@ pub(super) fn run(isa: Isa, mut task: Task, scratch: &mut [f32]) {
     add_transposed(isa, &sources[..rows], 0..depth, scale, queries);
     let mut shown = 0..count;
     let mut unmasked = 0..count;
-    for (index, row) in task.mask_rows().enumerate() {
-        sources[index] = row.values;
-        shown = if index == 0 {
-            row.shown
-        } else {
-            shown.start.min(row.shown.start)..shown.end.max(row.shown.end)
-        };
-        unmasked = unmasked.start.max(row.zeros.start)..unmasked.end.min(row.zeros.end);
+    if let Some(mask) = task.mask {
+        shown = Range { start: count, end: 0 };
+        for (source, row) in sources.iter_mut().zip(mask.rows(task.rows.clone())) {
+            *source = row.values;
+            shown = shown.start.min(row.shown.start)..shown.end.max(row.shown.end);
+            unmasked = unmasked.start.max(row.zeros.start)..unmasked.end.min(row.zeros.end);
+        }
     }
 
     let mut softmax =

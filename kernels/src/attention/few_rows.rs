@@ -24,16 +24,19 @@ pub(super) fn run(isa: Isa, mut task: Task, scratch: &mut [f32]) {
     let pitch = count.next_multiple_of(MOST_LANES);
     let scores = &mut scratch[..task.rows.len() * pitch];
     let mut shown = [const { 0..0 }; MOST_ROWS];
-    let shown = &mut shown[..task.rows.len()];
-    if task.mask.is_none() {
-        shown.fill(0..count);
-        scores.fill(0.0);
+    let mut end = 0;
+    let mut mask_rows = task.mask.map(|mask| mask.rows(task.rows.clone()));
+    for (shown, scores) in shown.iter_mut().zip(scores.chunks_exact_mut(pitch)) {
+        if let Some(row) = mask_rows.as_mut().and_then(Iterator::next) {
+            scores[row.shown.clone()].copy_from_slice(&row.values[row.shown.clone()]);
+            *shown = row.shown;
+        } else {
+            scores.fill(0.0);
+            *shown = 0..count;
+        }
+        end = end.max(shown.end);
     }
-    for ((row, shown), scores) in task.mask_rows().zip(&mut *shown).zip(scores.chunks_exact_mut(pitch)) {
-        scores[row.shown.clone()].copy_from_slice(&row.values[row.shown.clone()]);
-        *shown = row.shown;
-    }
-    let stretches = (0..shown.iter().map(|keys| keys.end).max().unwrap_or(0)).step_by(KEYS);
+    let stretches = (0..end).step_by(KEYS);
     let part = |row: usize, first: usize| {
         Some(shown[row].start.max(first)..shown[row].end.min(first + KEYS)).filter(|keys| !keys.is_empty())
     };

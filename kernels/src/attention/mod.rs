@@ -15,8 +15,8 @@ mod tests;
 
 use std::ops::Range;
 
+use mask::Mask;
 pub use mask::MaskBounds;
-use mask::{Mask, MaskRow};
 pub use rotary::Rotary;
 
 use crate::copy::View;
@@ -111,12 +111,6 @@ impl<'a> Task<'a> {
     fn queries(&self) -> impl Iterator<Item = &'a [f32]> {
         let Self { attention, queries, .. } = *self;
         attention.queries.places(self.rows.clone()).map(move |place| &queries[place..][..attention.depth])
-    }
-
-    /// Empty if there is no mask.
-    #[inline(always)]
-    fn mask_rows(&self) -> impl Iterator<Item = MaskRow<'a>> {
-        self.mask.iter().flat_map(|mask| mask.rows(self.rows.clone()))
     }
 
     #[inline(always)]

@@ -191,6 +191,7 @@ impl Winograd {
 
     /// A block's staged input and its windows' offsets, its transformed input and its tiles' offsets, its
     /// pixels' magnitudes, and the list of its refused tiles.
+    #[inline(never)]
     fn block_parts(&self) -> [usize; 6] {
         let transformed = self.positions() * padded(self.tiles() * self.words);
         let pixels = (self.stage.size[0] + 2) * (self.stage.size[1] + 2);
@@ -205,6 +206,7 @@ impl Winograd {
     }
 
     /// A panel's packed weights, a stretch's transformed weights, its sums, and the pixels' sums.
+    #[inline(never)]
     fn panel_parts(&self) -> [usize; 4] {
         let width = self.kernel.width();
         let positions = self.positions();
@@ -371,6 +373,7 @@ impl Winograd {
     }
 
     /// Stores a block's bare sums with a packed panel, as `[rows][vectors]`.
+    #[inline(never)]
     fn multiply(&self, block: Block, panel: &[u32], ahead: &[u8], sums: &mut [u32]) {
         let pitch = panel.len() / (block.runs.count() * block.runs.words);
         let bytes = &Disjoint::new(cast_slice_mut(sums));
