@@ -104,7 +104,10 @@ fn floats_match_their_twin() {
             let input: Vec<_> = input.iter().copied().map(f16::from_f32).collect();
             let mut got = vec![f16::NAN; want.len()];
             run(cpu, plan, &window, layer, cast_slice(&input), cast_slice_mut(&mut got));
-            assert_close(&got.into_iter().map(f32::from).collect::<Vec<_>>(), &want, 1e-2, (window, "f16"));
+            let got: Vec<_> = got.into_iter().map(f32::from).collect();
+            // Both the number of roundings and the sums that they round grow with the taps.
+            let tolerance = 1e-2 * (window.taps() as f32 / 32.0).max(1.0);
+            assert_close(&got, &want, tolerance, (window, "f16"));
         }
     }
 }
