@@ -1,7 +1,7 @@
 //! Keeps the standard library's reader of debug information out of a build for given models.
 //!
 //! Only the unwinder's walk over the stack calls that code, to print a backtrace that a stripped library has no names
-//! for. With a walk that finds no frames, LTO drops it. Panics unwind through other functions, as before.
+//! for. With a walk that finds no frames, LTO drops it. Panics unwind through other functions.
 
 use std::ffi::{c_int, c_void};
 

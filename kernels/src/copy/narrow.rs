@@ -4,7 +4,7 @@ use bytemuck::Pod;
 
 use super::Block;
 use crate::Isa;
-use crate::simd::{dispatch_short, is_portable};
+use crate::simd::dispatch_short_vectors;
 
 /// Whether it took the block. `from` starts at its first element.
 pub(super) fn transpose(isa: Isa, block: Block, from: &[u8], to: &mut [u8]) -> bool {
@@ -36,18 +36,12 @@ fn either_way<T: Pod, const N: usize>(isa: Isa, block: Block, from: &[u8], to: &
     if (columns.len, to_step) == (N, N) {
         let planes = std::array::from_fn(|plane| &from[plane * from_step..][..rows.len]);
         let groups = &mut to.as_chunks_mut::<N>().0[..rows.len];
-        dispatch_short!(isa, |s| {
-            assert!(!is_portable(s), "this path needs vectors");
-            interleave(planes, groups)
-        });
+        dispatch_short_vectors!(isa, |s| interleave(planes, groups));
     } else if (rows.len, from_step) == (N, N) && to_step >= columns.len {
         let mut planes = to.chunks_mut(to_step);
         let planes = std::array::from_fn(|_| planes.next().unwrap_or_default());
         let groups = &from.as_chunks::<N>().0[..columns.len];
-        dispatch_short!(isa, |s| {
-            assert!(!is_portable(s), "this path needs vectors");
-            deinterleave(groups, planes)
-        });
+        dispatch_short_vectors!(isa, |s| deinterleave(groups, planes));
     } else {
         return false;
     }

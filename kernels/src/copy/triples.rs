@@ -6,7 +6,7 @@ use bytemuck::cast;
 
 use super::{Axis, Block, TILE_BYTES, runs};
 use crate::Isa;
-use crate::simd::{Simd, dispatch_short, is_portable, unrolled};
+use crate::simd::{Simd, dispatch_short_vectors, unrolled};
 
 pub(super) const RUN: usize = 3;
 /// The runs on a side of a tile.
@@ -29,8 +29,7 @@ pub(super) fn transpose(isa: Isa, block: Block, from: &[u8], to: &mut [u8]) -> b
     if !isa.has_vectors() || height == 0 || width == 0 || from_step < RUN {
         return false;
     }
-    dispatch_short!(isa, |s| {
-        assert!(!is_portable(s), "this path needs vectors");
+    dispatch_short_vectors!(isa, |s| {
         // The compiler would merge shuffles that it knows with the transpose, into longer code.
         let places = std::hint::black_box([WIDEN, NARROW]);
         for strip in (0..width).step_by(STRIP) {

@@ -7,7 +7,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use super::{Kind, Pool};
 use crate::parts::Part;
 use crate::post::Clamp;
-use crate::simd::{Arithmetic, Fp16, dispatch_short, dispatch_vectors, is_portable};
+use crate::simd::{Arithmetic, Fp16, dispatch_short_vectors, dispatch_vectors};
 use crate::window::Window;
 use crate::window::direct::{Fold, runs};
 use crate::{Isa, Number};
@@ -80,8 +80,7 @@ fn bytes<T: Pod + Ord, const N: usize>(
     let stored = |bound: f32| bytemuck::cast(bound.clamp(limits[0], limits[1]) as i32 as u8);
     let fold = Greatest::<T, N> { low: stored(pool.clamp.low), high: stored(pool.clamp.high) };
     let mut to = cast_slice_mut(to);
-    dispatch_short!(isa, |s| for run in runs(&pool.window, y, columns) {
-        assert!(!is_portable(s), "this path needs vectors");
+    dispatch_short_vectors!(isa, |s| for run in runs(&pool.window, y, columns) {
         run.fill(fold, cast_slice(image), &mut to);
     });
 }

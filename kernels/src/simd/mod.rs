@@ -63,6 +63,17 @@ macro_rules! dispatch_short {
 }
 pub(crate) use dispatch_short;
 
+/// Both [`dispatch_short!`] and [`dispatch_vectors!`].
+macro_rules! dispatch_short_vectors {
+    ($isa:expr, |$s:ident| $body:expr) => {
+        $crate::simd::dispatch_short!($isa, |$s| match $crate::simd::is_portable($s) {
+            true => unreachable!("this path needs vectors"),
+            false => $body,
+        })
+    };
+}
+pub(crate) use dispatch_short_vectors;
+
 /// [`Simd::LANES`], where the type has no name.
 #[inline(always)]
 pub(crate) fn lanes<S: Simd>(_: S) -> usize {
