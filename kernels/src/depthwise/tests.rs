@@ -105,8 +105,8 @@ fn floats_match_their_twin() {
             let mut got = vec![f16::NAN; want.len()];
             run(cpu, plan, &window, layer, cast_slice(&input), cast_slice_mut(&mut got));
             let got: Vec<_> = got.into_iter().map(f32::from).collect();
-            // Both the number of roundings and the sums that they round grow with the taps.
-            let tolerance = 1e-2 * (window.taps() as f32 / 32.0).max(1.0);
+            // The longest windows round more often, and round larger sums.
+            let tolerance = if window.taps() < 128 { 1e-2 } else { 4e-2 };
             assert_close(&got, &want, tolerance, (window, "f16"));
         }
     }

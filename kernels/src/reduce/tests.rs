@@ -174,12 +174,15 @@ fn top_k_is_the_start_of_a_stable_sort() {
 fn scans_match_in_every_direction() {
     for (inner, exclusive, reverse) in (0..8).map(|bits| (1 + (bits & 4), bits & 1 > 0, bits & 2 > 0)) {
         let len = 6;
-        let input: Vec<_> = Random(2).ints::<i16>(3 * 6 * inner).into_iter().map(i32::from).collect();
-        let total = |at: usize| {
-            let step = at / inner % len;
-            let line = at - at / inner % len * inner;
-            let counts = |other: &usize| if *other == step { !exclusive } else { (*other > step) == reverse };
-            (0..len).filter(counts).fold(0, |sum, other| sum + input[line + other * inner])
+        let totals = |input: &[i32]| {
+            let total = |at: usize| {
+                let step = at / inner % len;
+                let line = at - at / inner % len * inner;
+                let counts =
+                    |other: &usize| if *other == step { !exclusive } else { (*other > step) == reverse };
+                (0..len).filter(counts).fold(0, |sum, other| input[line + other * inner].wrapping_add(sum))
+            };
+            (0..input.len()).map(total).collect::<Vec<_>>()
         };
         let sums = |number, input: &[i32]| {
             let mut scan = Scan::new(Fold::Sum, number, Extent { outer: 3, len, inner }).unwrap();
@@ -190,9 +193,11 @@ fn scans_match_in_every_direction() {
         };
         let as_floats =
             |values: &[i32]| values.iter().map(|&x| (x as f32).to_bits() as i32).collect::<Vec<_>>();
-        let want: Vec<_> = (0..input.len()).map(total).collect();
-        assert_eq!(sums(Number::I32, &input), want);
-        assert_eq!(sums(Number::F32, &as_floats(&input)), as_floats(&want));
+        let wrapping = Random(2).ints::<i32>(3 * 6 * inner);
+        assert_eq!(sums(Number::I32, &wrapping), totals(&wrapping));
+        // Floats hold the sums of these exactly.
+        let small: Vec<_> = wrapping.iter().map(|x| x >> 16).collect();
+        assert_eq!(sums(Number::F32, &as_floats(&small)), as_floats(&totals(&small)));
     }
 }
 
